@@ -1,0 +1,101 @@
+"""The usual Hugging Face recipe, as the baseline: Seq2SeqTrainer, peft, and features padded to 30 s.
+
+It gets the same clips, labels, precision and threads as whisper-adapt. Its features are computed before
+the clock starts, and it has no augmentation, no dropout and no validation.
+"""
+
+import argparse
+import json
+import tempfile
+import time
+from pathlib import Path
+
+import torch
+from peft import LoraConfig, get_peft_model
+from transformers import (
+    Seq2SeqTrainer,
+    Seq2SeqTrainingArguments,
+    TrainerCallback,
+    WhisperForConditionalGeneration,
+    WhisperProcessor,
+)
+
+from whisper_adapt.data_prep.capitals import lower_capitals
+from whisper_adapt.data_prep.readers import read_corpus
+from whisper_adapt.data_prep.splits import assign_splits
+
+BATCH = 8
+
+
+class StepClock(TrainerCallback):
+    def __init__(self):
+        self.times = []
+
+    def on_step_end(self, *args, **kwargs):
+        self.times.append(time.perf_counter())
+
+
+def collate(rows):
+    labels = [torch.tensor(row["labels"]) for row in rows]
+    return {
+        "input_features": torch.stack([row["input_features"] for row in rows]),
+        "labels": torch.nn.utils.rnn.pad_sequence(labels, batch_first=True, padding_value=-100),
+    }
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("corpus", type=Path)
+    parser.add_argument("--model", default="openai/whisper-tiny")
+    parser.add_argument("--language", default="en")
+    parser.add_argument("--epochs", type=int, default=3)
+    parser.add_argument("--lr", type=float, default=1e-3)
+    parser.add_argument("--precision", choices=["fp32", "bf16", "fp16"], default="fp32")
+    parser.add_argument("--steps", type=int, default=-1, help="stop after this many steps, for timing")
+    parser.add_argument("--adapter", type=Path, help="where to save the adapter")
+    args = parser.parse_args()
+
+    clips = [c for c in lower_capitals(assign_splits(read_corpus(args.corpus))) if c.split == "train"]
+    if args.steps > 0:
+        clips = clips[:: max(1, len(clips) // (args.steps * BATCH))][: args.steps * BATCH]
+    processor = WhisperProcessor.from_pretrained(args.model, language=args.language, task="transcribe")
+    rows = [
+        {
+            "input_features": processor(c.read(), sampling_rate=16000, return_tensors="pt").input_features[0],
+            "labels": processor.tokenizer(" " + c.text).input_ids[1:],  # the model adds the start token
+        }
+        for c in clips
+    ]
+    torch.manual_seed(0)
+    model = get_peft_model(
+        WhisperForConditionalGeneration.from_pretrained(args.model, dtype=torch.float32),
+        LoraConfig(r=32, lora_alpha=64, target_modules=["q_proj", "v_proj"]),
+    )
+    clock = StepClock()
+    with tempfile.TemporaryDirectory() as scratch:
+        settings = Seq2SeqTrainingArguments(
+            scratch,
+            per_device_train_batch_size=BATCH,
+            learning_rate=args.lr,
+            warmup_steps=0.1,
+            num_train_epochs=args.epochs,
+            max_steps=args.steps,
+            bf16=args.precision == "bf16",
+            fp16=args.precision == "fp16",
+            use_cpu=not torch.cuda.is_available(),
+            save_strategy="no",
+            logging_steps=20,
+            report_to=[],
+            remove_unused_columns=False,
+            label_names=["labels"],
+        )
+        Seq2SeqTrainer(model, settings, data_collator=collate, train_dataset=rows, callbacks=[clock]).train()
+    if args.adapter:
+        model.save_pretrained(args.adapter)
+    # The first step warms up, and is not timed.
+    speed = BATCH * (len(clock.times) - 1) / (clock.times[-1] - clock.times[0])
+    print(json.dumps({"clips_per_second": speed, "threads": torch.get_num_threads()}))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,1 @@
+"""From adapters and checkpoints to CTranslate2 models."""

@@ -1,0 +1,26 @@
+"""The error for a user's mistake."""
+
+from collections.abc import Iterable, Sequence
+from difflib import get_close_matches
+
+MAX_LISTED = 20
+
+
+class UserError(Exception):
+    """A mistake that the user can fix. Commands print it without a traceback and exit with 2."""
+
+
+def refuse(heading: str, problems: Sequence[str]) -> None:
+    """Raise one error that lists the problems, if there are any."""
+    if not problems:
+        return
+    lines = [f"  {problem}" for problem in problems[:MAX_LISTED]]
+    if len(problems) > MAX_LISTED:
+        lines.append(f"  ... and {len(problems) - MAX_LISTED} more")
+    raise UserError("\n".join([heading, *lines]))
+
+
+def suggest(word: str, choices: Iterable[str]) -> str:
+    """A sentence, with a leading space, that offers the nearest choice; empty if none is near."""
+    nearest = get_close_matches(word, list(choices), n=1)
+    return f" Did you mean {nearest[0]}?" if nearest else ""

@@ -1,0 +1,53 @@
+"""Atomic writes, the cache folder and content hashes."""
+
+import hashlib
+import json
+import os
+import shutil
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from platformdirs import user_cache_path
+
+
+@contextmanager
+def atomic(target: Path) -> Iterator[Path]:
+    """A path to write a file or folder at, which becomes `target` only if the block finishes."""
+    target.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(prefix=f".{target.name}.", dir=target.parent) as scratch:
+        draft = Path(scratch) / target.name
+        yield draft
+        if target.is_dir():
+            shutil.rmtree(target)
+        draft.replace(target)
+
+
+def write_text(path: Path, text: str) -> None:
+    """Write UTF-8 text, whole or not at all."""
+    with atomic(path) as draft:
+        draft.write_text(text, encoding="utf-8", newline="")
+
+
+def write_json(path: Path, value: object) -> None:
+    """Write indented JSON, whole or not at all."""
+    write_text(path, json.dumps(value, indent=2, ensure_ascii=False, allow_nan=False) + "\n")
+
+
+def cache_folder(kind: str) -> Path:
+    """A folder of the cache, readable by its owner only. Anything in it can be deleted."""
+    folder = Path(os.environ.get("WHISPER_ADAPT_CACHE") or user_cache_path("whisper-adapt")) / kind
+    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    return folder
+
+
+def digest(*parts: object) -> str:
+    """A hash of JSON-like values that is the same in every process."""
+    return hashlib.sha256(json.dumps(parts, sort_keys=True, default=str).encode()).hexdigest()[:16]
+
+
+def file_digest(path: Path) -> str:
+    """A hash of a file's content."""
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()[:16]

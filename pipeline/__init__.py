@@ -1,0 +1,1 @@
+"""What runs in the field. Imports no torch."""
