@@ -10,10 +10,11 @@ from pathlib import Path
 from charset_normalizer import from_bytes
 
 from .errors import UserError
+from .files import atomic
 
 TABLE_SUFFIXES = (".csv", ".tsv", ".jsonl", ".ndjson")
 HEADER_SEARCH_LINES = 20  # a title may stand above the header
-FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "'")
+FORMULA = re.compile(r"'*\s*[-=+@]")  # written behind an apostrophe, which reading takes off again
 
 Row = dict[str, str]
 Synonyms = Mapping[str, Sequence[str]]  # a column's name -> the headers that mean it, best first
@@ -48,9 +49,20 @@ def column_name(header: str) -> str:
     return re.sub(r"[\s-]+", "_", header.strip().lower())
 
 
-def as_cell(text: str) -> str:
-    """Text that a spreadsheet will not run as a formula."""
-    return f"'{text}" if text.startswith(FORMULA_STARTS) else text
+def write_table(path: Path, rows: Sequence[Mapping[str, object]]) -> None:
+    """Write CSV that spreadsheets open as UTF-8, and whose text they do not run as formulas."""
+    with atomic(path) as draft, draft.open("w", encoding="utf-8-sig", newline="") as file:
+        writer = csv.DictWriter(file, list(dict.fromkeys(name for row in rows for name in row)))
+        writer.writerow({name: _shielded(name) for name in writer.fieldnames})
+        writer.writerows({name: _shielded(value) for name, value in row.items()} for row in rows)
+
+
+def _shielded(value: object) -> object:
+    return f"'{value}" if isinstance(value, str) and FORMULA.match(value) else value
+
+
+def _unshielded(cell: str) -> str:
+    return cell[1:] if cell.startswith("'") and FORMULA.match(cell) else cell
 
 
 def _names(headers: Sequence[str], synonyms: Synonyms) -> list[str]:
@@ -66,9 +78,7 @@ def _missing_columns(where: str, synonyms: Synonyms, required: Sequence[str]) ->
     return UserError(f"{where} needs the columns {wanted}.")
 
 
-def _json_rows(
-    path: Path, lines: list[str], synonyms: Synonyms, required: Sequence[str]
-) -> Iterator[tuple[int, Row]]:
+def _json_rows(path: Path, lines: list[str], synonyms: Synonyms, required: Sequence[str]) -> Iterator[tuple[int, Row]]:
     for number, line in enumerate(lines, 1):
         if not line.strip():
             continue
@@ -94,7 +104,7 @@ def _delimited_rows(
             if twice := [name for name in synonyms if names.count(name) > 1]:
                 raise UserError(f"{path}:{start} has two columns for {twice[0]}. Remove or rename one.")
             for number, cells in _records(path, lines, start, delimiter):
-                cells = [cell.strip() for cell in cells]
+                cells = [_unshielded(cell.strip()) for cell in cells]
                 if any(cells[len(names) :]):
                     raise UserError(
                         f"{path}:{number} has {len(cells)} cells, but the header has {len(names)}. "

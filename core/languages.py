@@ -1,0 +1,52 @@
+"""Language codes, and telling which language a text is in."""
+
+import re
+from collections.abc import Sequence
+from functools import cache
+
+from lingua import Language, LanguageDetectorBuilder
+
+from .errors import UserError, suggest
+
+# ISO codes that Whisper spells another way, and some languages' names for themselves.
+ALIASES = {
+    **{"nb": "no", "jv": "jw", "fil": "tl", "ger": "de"},
+    **{"deutsch": "de", "englisch": "en", "italiano": "it", "español": "es", "français": "fr"},
+}
+DETECTABLE = {ALIASES.get(code := known.iso_code_639_1.name.lower(), code): known for known in Language.all()}
+CODES = {known: code for code, known in DETECTABLE.items()}
+THREE_LETTERS = {known.iso_code_639_3.name.lower(): code for known, code in CODES.items()}
+
+
+@cache
+def language_code(name: str) -> str:
+    """`de`, from de, DE, de-AT, deu or German. A code comes back even if Whisper lacks the language."""
+    plain = re.split(r"[-_(]", name.lower())[0].strip()
+    if code := ALIASES.get(plain) or THREE_LETTERS.get(plain):
+        return code
+    if re.fullmatch("[a-z]{2,3}", plain):
+        return plain
+    from transformers.models.whisper.tokenization_whisper import TO_LANGUAGE_CODE  # slow to import
+
+    if plain not in TO_LANGUAGE_CODE:
+        raise UserError(f"{name!r} is not a known language.{suggest(plain, TO_LANGUAGE_CODE)} Give one code, like de.")
+    return TO_LANGUAGE_CODE[plain]
+
+
+def detect_languages(texts: Sequence[str], candidates: Sequence[str]) -> list[str | None]:
+    """The main language of each text among the candidates; None where it gives no clue."""
+    if len(candidates) == 1 or not texts:
+        return [candidates[0] for _ in texts]
+    if unknown := [code for code in candidates if code not in DETECTABLE]:
+        raise UserError(f"Text in {', '.join(unknown)} cannot be told from other text. Add a language column.")
+    detector = LanguageDetectorBuilder.from_languages(*(DETECTABLE[code] for code in candidates)).build()
+    return [CODES[found] if found else None for found in detector.detect_languages_in_parallel_of(list(texts))]
+
+
+def guess_languages(texts: Sequence[str]) -> list[tuple[str, float]]:
+    """For each text, the likeliest of all the detectable languages, and its probability."""
+    # Latin and Esperanto attract short text in other languages.
+    detector = LanguageDetectorBuilder.from_all_languages_without(Language.LATIN, Language.ESPERANTO).build()
+    best = [values[0] for values in detector.compute_language_confidence_values_in_parallel(list(texts))]
+    detector.unload_language_models()
+    return [(CODES[guess.language], guess.value) for guess in best]

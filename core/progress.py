@@ -1,0 +1,49 @@
+"""Progress and notes, on stderr."""
+
+import sys
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from datetime import timedelta
+
+from rich.console import Console
+from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
+
+from .hardware import launched_by_accelerate
+
+LINE_SECONDS = 10  # between lines, where a bar cannot be redrawn
+BAR_WIDTH = 20
+
+
+def note(message: str) -> None:
+    """Tell the user something that is not a result."""
+    print(message, file=sys.stderr, flush=True)
+
+
+@contextmanager
+def progress(title: str, total: int, done: int = 0) -> Iterator[Callable[[str], None]]:
+    """Show a bar, and give a function that advances it by one and sets the text beside it.
+
+    With no terminal to draw on, the bar is printed as a line now and then.
+    """
+    # `accelerate launch` pipes stderr, and leaves stdout on the terminal.
+    if sys.stderr.isatty() or (launched_by_accelerate() and sys.stdout.isatty()):
+        console = Console(stderr=sys.stderr.isatty())
+        columns = TextColumn(title), BarColumn(BAR_WIDTH), MofNCompleteColumn(), TimeRemainingColumn()
+        with Progress(*columns, TextColumn("left  {task.description}"), console=console) as bar:
+            task = bar.add_task("", total=total, completed=done)
+            yield lambda detail: bar.update(task, advance=1, description=detail)
+        return
+
+    first, started = done, time.monotonic()
+    shown = started
+
+    def advance(detail: str) -> None:
+        nonlocal done, shown
+        done, now = done + 1, time.monotonic()
+        if now - shown >= LINE_SECONDS or done == total:
+            shown, left = now, timedelta(seconds=round((now - started) / (done - first) * (total - done)))
+            filled = "#" * (BAR_WIDTH * done // total)
+            note(f"{title} [{filled:-<{BAR_WIDTH}}] {done}/{total}  {left} left  {detail}".rstrip())
+
+    yield advance
