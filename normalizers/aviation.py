@@ -1,0 +1,102 @@
+"""The normalizer for cockpit and radio speech in English and German.
+
+Where a written form is ambiguous it takes one reading, and at worst counts a false error. It does not
+merge two spoken forms in order to agree with both.
+"""
+
+import re
+from collections.abc import Mapping
+from functools import lru_cache
+
+from whisper_normalizer.english import EnglishSpellingNormalizer
+
+from .notation import read_notation
+from .numbers import BREAK, to_digits
+from .rules import SHIPPED_FILLERS, WORDS, Pair, Rewriter, Rules
+
+_LISTS = WORDS["aviation"]
+_DIGITS = "0123456789"
+_CONTRACTIONS = {"n't": "not", "'re": "are", "'ll": "will", "'ve": "have"}
+# No vowel, or shaped like the ICAO code of a central European or British airport.
+_UNPRONOUNCEABLE = re.compile(
+    r"[bcdfghj-np-tv-xz]{2,6}|e[dt][dfhlmnrstvw][b-df-hk-np-tvw]|eg[bcklnp][bcdfhklnpstw]|l[fks][a-z]{2}|low[gikw]"
+)
+_UNITS = "meile|seemeile|minute|sekunde|tonne|knoten|fuss|meter|grad|kilometer|prozent|komma"
+# Rules on the finished tokens, joined by spaces, that depend on the digits around them.
+_BY_CONTEXT = [
+    (re.compile(r"\b(?:decimal|dezimal)(?= \d)|(?<=\d )(?:komma|comma|punkt|dot)(?= \d)"), "point"),
+    (re.compile(r"(?<=\bflight level )(?:0 )+(?=\d)"), ""),
+    (re.compile(r"(?<=\bmach )0 (?=point \d)"), ""),
+    # 118.700 is said "one one eight decimal seven".
+    (re.compile(r"(?<=1 [0-3] \d point \d)(?: 0 0| 0)(?! \d)|(?<=1 [0-3] \d point \d \d) 0(?! \d)"), ""),
+]
+_ONE_OF_A_UNIT = re.compile(rf"\beine?[nmr]? (?=(?:{_UNITS})\b)")
+_KILOS = re.compile(r"(?<=0 0 )kilo\b")  # after round hundreds a weight, else the letter
+
+
+def _pairs(table: Mapping[str, list[str]]) -> list[Pair]:
+    return [(form.split(), same.split()) for same, forms in table.items() for form in forms]
+
+
+class Aviation:
+    def __init__(self, language: str, rules: Rules) -> None:
+        self.language = language
+        homographs = _LISTS["homographs"].get(language, [])
+        self._spelled = frozenset(_LISTS["spelled"]) - frozenset(homographs)
+        self._fillers = frozenset(SHIPPED_FILLERS.filler_words(language))
+        self._spellings = _american_spellings() if language == "en" else {}
+        self._own = Rewriter(rules.pairs(language, self._words))
+        contractions = _pairs(_LISTS["contractions"]) if language == "en" else []
+        self._expand = Rewriter(contractions)
+        self._same = Rewriter([*Rules(WORDS["compounds"]).pairs(language, str.split), *_pairs(_LISTS["same"])])
+        self._units = Rewriter(
+            ([digit, *form], [digit, *same]) for form, same in _pairs(_LISTS["same_after_number"]) for digit in _DIGITS
+        )
+        self._letters = Rewriter(_pairs(WORDS["alphabet"]))
+        self._homographs = Rewriter((list(word), [word]) for word in homographs if len(word) > 2)
+        self._word = lru_cache(maxsize=2**16)(self._uncached_word)
+        self._spell = lru_cache(maxsize=2**16)(self._uncached_spell)
+
+    def __call__(self, text: str) -> str:
+        words = self._own(read_notation(text, self.language))
+        text = " ".join(to_digits([part for word in self._expand(words) for part in self._word(word)]))
+        # One rewrite can set up another ("fl" "0", "cat india"), so they run until nothing changes.
+        while (rewritten := self._rewrite(text)) != text:
+            text = rewritten
+        return text
+
+    def _rewrite(self, text: str) -> str:
+        if "ein" in text:
+            text = _ONE_OF_A_UNIT.sub("1 ", text)
+        words = self._letters(self._units(self._same(_KILOS.sub("kilograms", text).split())))
+        text = " ".join(self._homographs([letter for word in words for letter in self._spell(word)]))
+        if "0" in text or any(word in text for word in ("ecimal", "ezimal", "omma", "punkt", "dot")):
+            for pattern, replacement in _BY_CONTEXT:
+                text = pattern.sub(replacement, text)
+        return text
+
+    def _words(self, text: str) -> list[str]:
+        return [word for word in read_notation(text, self.language) if word != BREAK]
+
+    def _uncached_word(self, word: str) -> tuple[str, ...]:
+        if word in self._fillers:
+            return ()
+        if word == "&":
+            return ("und" if self.language == "de" else "and",)
+        for ending, full in _CONTRACTIONS.items() if self.language == "en" else ():
+            if word.endswith(ending) and word != ending:
+                return (
+                    *(part for stem in self._expand([word.removesuffix(ending)]) for part in self._word(stem)),
+                    full,
+                )
+        return (self._spellings.get(word, word),)
+
+    def _uncached_spell(self, word: str) -> tuple[str, ...]:
+        unpronounceable = _UNPRONOUNCEABLE.fullmatch(word) and word not in _LISTS["not_spelled"]
+        return tuple(word) if word in self._spelled or unpronounceable else (word,)
+
+
+def _american_spellings() -> dict[str, str]:
+    """Whisper's table, less the entries that are no respelling of one word."""
+    table: dict[str, str] = EnglishSpellingNormalizer().mapping
+    return {old: new for old, new in table.items() if new.isalpha() and new not in table and new != "hmm"}
