@@ -103,8 +103,7 @@ def _kaldi_file(path: Path) -> dict[str, tuple[str, str]]:
 def _kaldi_rows(folder: Path) -> Iterator[Source]:
     files, texts = _kaldi_file(folder / "wav.scp"), _kaldi_file(folder / "text")
     segments, speakers, languages = (
-        _kaldi_file(folder / name) if (folder / name).is_file() else {}
-        for name in ("segments", "utt2spk", "utt2lang")
+        _kaldi_file(folder / name) if (folder / name).is_file() else {} for name in ("segments", "utt2spk", "utt2lang")
     )
     refuse(
         f"{folder / 'text'} lacks transcripts. Add them, or remove these lines:",
@@ -135,10 +134,10 @@ def _clip(folder: Path, origin: str, row: Row) -> Clip:
     split = row.get("split", "").lower()
     if split and split not in SPLIT_NAMES:
         raise UserError(f"the split {split!r} is not train, validation or test")
-    start = _time(row.get("start", ""))
-    end = _time(row.get("end", ""))
+    start = parse_time(row.get("start", ""))
+    end = parse_time(row.get("end", ""))
     if row.get("start") and row.get("duration") and not end:
-        end = start + _time(row["duration"])
+        end = start + parse_time(row["duration"])
     return Clip(
         audio=next((place for place in places if place.is_file()), places[0]).absolute(),
         text=" ".join(unicodedata.normalize("NFC", row["text"]).split()),
@@ -153,7 +152,7 @@ def _clip(folder: Path, origin: str, row: Row) -> Clip:
     )
 
 
-def _time(cell: str) -> float:
+def parse_time(cell: str) -> float:
     """Seconds, from 83.5, 83,5 or 0:01:23.5."""
     if not cell:
         return 0.0

@@ -32,9 +32,7 @@ def assign_splits(clips: Sequence[Clip], validation: float = 0.1, test: float = 
         raise UserError("The train split is empty: every row is marked validation or test.")
     group = next((key for key in GROUPINGS if len({key(clip) for clip in pool}) > len(missing)), None)
     if group is None:
-        raise UserError(
-            f"{len(pool)} training clip(s) are too few to cut {' and '.join(missing)} from. Add more rows."
-        )
+        raise UserError(f"{len(pool)} training clip(s) are too few to cut {' and '.join(missing)} from. Add more rows.")
 
     places = {name: position(name) for name in {group(clip) for clip in pool}}
     left = sorted(places, key=places.__getitem__)
@@ -49,6 +47,5 @@ def assign_splits(clips: Sequence[Clip], validation: float = 0.1, test: float = 
         chosen.update(dict.fromkeys(left[:count], split))
         left = left[count:]
     return [
-        replace(clip, split=chosen.get(group(clip), "train")) if clip.split in ("", "train") else clip
-        for clip in clips
+        replace(clip, split=chosen.get(group(clip), "train")) if clip.split in ("", "train") else clip for clip in clips
     ]

@@ -1,0 +1,84 @@
+"""Augmentation of audio and of features. The generator that is passed in decides every draw."""
+
+import random
+from collections.abc import Sequence
+
+import numpy as np
+from audiomentations import BandPassFilter, ClippingDistortion, Compose, Gain, PitchShift
+from scipy.signal import fftconvolve
+
+from ..core.audio import SAMPLE_RATE, Audio, resample
+from ..core.features import FRAME_RATE, Mel
+from ..recipes.schema import Augment, Chances
+from .noise import Noise
+
+NEVER = Chances(**dict.fromkeys(Chances.model_fields, 0.0))
+FREQUENCY_MASKS = 2
+FREQUENCY_MASK_SHARE = 0.15  # of the bins, at most
+TIME_MASK_FRAMES = 12  # at most: shorter than a syllable, so that no word has to be invented
+TIME_MASKS_A_SECOND = 0.7
+
+
+class Augmenter:
+    """A recipe's augmentation, in the order that sound meets it: voice, room, noise, channel, features."""
+
+    def __init__(self, settings: Augment) -> None:
+        self.settings = settings
+        self.chance = chance = settings.chance if settings.enabled else NEVER
+        self.noise = Noise.load(settings.noise)
+        self._voice = Compose([PitchShift(*settings.pitch, p=chance.pitch), Gain(*settings.gain, p=chance.gain)])
+        band = BandPassFilter(1500, 1900, 1.5, 1.7, min_rolloff=12, max_rolloff=24, p=1)  # about 0.3 to 3 kHz
+        self._radio = Compose([ClippingDistortion(0, 10, p=0.7), band], p=chance.radio)
+
+    def draw_speed(self, rng: np.random.Generator) -> float:
+        """A playback speed. It is drawn apart from the rest, as windows are planned from its result."""
+        return round(rng.uniform(*self.settings.speed), 2) if rng.random() < self.chance.speed else 1.0
+
+    def voice(self, audio: Audio, speed: float, rng: np.random.Generator) -> Audio:
+        """One clip at another speed, pitch and level. It lasts 1/speed as long, and keeps its end."""
+        return _seeded(self._voice, resample(audio, SAMPLE_RATE * speed), rng)
+
+    def channel(self, audio: Audio, rng: np.random.Generator) -> Audio:
+        """A whole window in a room, in noise and over a radio. Its times do not move."""
+        if rng.random() < self.chance.reverb:
+            audio = _reverberate(audio, rng)
+        if rng.random() < self.chance.noise:
+            audio = self.noise.add(audio, rng.uniform(*self.settings.snr), rng)
+        return _seeded(self._radio, audio, rng)
+
+    def mask(self, mel: Mel, spans: Sequence[tuple[float, float]], rng: np.random.Generator) -> None:
+        """SpecAugment, in place, within the spans (in seconds) that hold speech."""
+        for start, end in spans:
+            speech = mel[:, round(start * FRAME_RATE) : round(end * FRAME_RATE)]
+            if rng.random() >= self.chance.spec_augment or speech.shape[1] <= TIME_MASK_FRAMES:
+                continue
+            fill = speech.mean()  # not zero, which is how padding looks
+            for _ in range(FREQUENCY_MASKS):
+                speech[_band(len(speech), int(FREQUENCY_MASK_SHARE * len(speech)), rng)] = fill
+            for _ in range(round(TIME_MASKS_A_SECOND * (end - start))):
+                speech[:, _band(speech.shape[1], TIME_MASK_FRAMES, rng)] = fill
+
+
+def _band(size: int, widest: int, rng: np.random.Generator) -> slice:
+    width = rng.integers(widest + 1)
+    first = rng.integers(size - width + 1)
+    return slice(first, first + width)
+
+
+def _seeded(transform: Compose, audio: Audio, rng: np.random.Generator) -> Audio:
+    # audiomentations draws from the global generators.
+    seed = int(rng.integers(2**32))
+    random.seed(seed)
+    np.random.seed(seed)
+    changed: Audio = transform(audio, SAMPLE_RATE)
+    return changed
+
+
+def _reverberate(audio: Audio, rng: np.random.Generator) -> Audio:
+    """Convolve with a direct path and a diffuse tail. Simulating a room takes longer than training on it."""
+    samples = int(rng.uniform(0.15, 0.6) * SAMPLE_RATE)  # until the tail is 60 dB down
+    response = rng.standard_normal(samples) * np.logspace(0, -3, samples)
+    response *= 10 ** (-rng.uniform(0, 12) / 20) / np.linalg.norm(response)
+    response[0] = 1
+    wet: Audio = fftconvolve(audio, (response / np.linalg.norm(response)).astype(np.float32))[: len(audio)]
+    return wet

@@ -1,0 +1,60 @@
+"""A Whisper language code for every clip."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+
+from faster_whisper.tokenizer import _LANGUAGE_CODES as WHISPER_LANGUAGES
+
+from ..core.errors import UserError, refuse
+from ..core.languages import detect_languages, guess_languages, language_code
+from ..core.progress import note
+from .clip import Clip
+
+SURVEY_ROWS = 400
+SURE = 0.3  # the detector's confidence, among all its languages, from which a row counts in a survey
+SURE_ROWS = 0.15  # the share of rows that must be that sure
+CORPUS_SHARE = 0.1  # the share of sure rows that makes a language one of the corpus's
+
+
+def whisper_language(name: str) -> str:
+    """The code of a language that Whisper has."""
+    code = language_code(name)
+    if code not in WHISPER_LANGUAGES:
+        raise UserError(f"Whisper has no language {name!r}. Give the code of a related language that it has.")
+    return code
+
+
+def assign_languages(clips: Sequence[Clip], candidates: Sequence[str]) -> list[Clip]:
+    """Check the languages that rows name, and give the other rows the candidate that their text is in."""
+    candidates = list(dict.fromkeys(whisper_language(name) for name in candidates))
+    codes, problems = {}, []
+    for name, origin in {clip.language: clip.origin for clip in reversed(clips) if clip.language}.items():
+        try:
+            codes[name] = whisper_language(name)
+        except UserError as error:
+            problems.append(f"{origin}: {error}")
+    refuse("The corpus names unknown languages:", problems)
+
+    unnamed = [clip.text for clip in clips if not clip.language]
+    if unnamed and not candidates:
+        candidates = _survey(unnamed, sorted(set(codes.values())))
+        note(f"The transcripts read as {', '.join(candidates)}. If that is wrong, set data.language.")
+    found = detect_languages(unnamed, candidates)
+    # Text with no letters takes the commonest language.
+    usual = max(candidates, key=Counter(found).__getitem__, default="")
+    guesses = iter(found)
+    return [replace(clip, language=codes[clip.language] if clip.language else next(guesses) or usual) for clip in clips]
+
+
+def _survey(texts: Sequence[str], named: Sequence[str]) -> list[str]:
+    """The languages that a corpus is clearly in."""
+    sample = list(texts[:: max(1, len(texts) // SURVEY_ROWS)])
+    sure = Counter(code for code, probability in guess_languages(sample) if probability >= SURE)
+    found = [code for code, rows in sure.most_common() if rows >= CORPUS_SHARE * sure.total()]
+    if sure.total() < SURE_ROWS * len(sample) or not found or not set(found) <= set(WHISPER_LANGUAGES):
+        raise UserError(
+            f"{len(texts)} rows name no language, and their text does not settle it. "
+            "Say which: data.language=de, or data.language=de,en for several."
+        )
+    return list(dict.fromkeys([*found, *named]))

@@ -1,0 +1,80 @@
+"""Noise, recorded or generated, mixed in at an exact signal-to-noise ratio."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+import scipy.fft
+
+from ..core.audio import SAMPLE_RATE, Audio, audio_seconds, read_audio
+from ..core.errors import UserError
+from ..core.files import digest, file_digest
+
+AUDIO_SUFFIXES = {".wav", ".flac", ".mp3", ".ogg", ".opus", ".aif", ".aiff", ".m4a"}
+SILENT = 1e-7  # root mean square
+
+
+@dataclass(frozen=True)
+class Noise:
+    """Recordings with their lengths in seconds. With none, noise is generated.
+
+    audiomentations mixes noise too, but cannot give it alone, as windows without speech need, and draws
+    from global generators, which evaluation's threads would share.
+    """
+
+    files: tuple[tuple[Path, float], ...] = ()
+
+    @classmethod
+    def load(cls, path: Path | None) -> Self:
+        """The recordings in a folder and below it, or one file."""
+        if path is None:
+            return cls()
+        found = [path] if path.is_file() else sorted(path.rglob("[!.]*"))
+        files = [(file, audio_seconds(file)) for file in found if file.suffix.lower() in AUDIO_SUFFIXES]
+        if not (usable := tuple((file, seconds) for file, seconds in files if seconds > 0)):
+            raise UserError(f"There is no noise recording at {path}.")
+        return cls(usable)
+
+    @cached_property
+    def fingerprint(self) -> str:
+        return digest([file_digest(path) for path, _ in self.files])
+
+    def draw(self, samples: int, rng: np.random.Generator) -> Audio:
+        """A random stretch at unit power, or silence if that is what the recording holds there."""
+        if self.files:
+            path, length = self.files[rng.integers(len(self.files))]
+            seconds = min(length, samples / SAMPLE_RATE)
+            start = rng.uniform(0, length - seconds)
+            noise = np.resize(read_audio(path, start, start + seconds), samples)
+        else:
+            noise = _generate(samples, rng)
+        level = _rms(noise)
+        return noise / level if level > SILENT else noise
+
+    def add(self, speech: Audio, snr: float, rng: np.random.Generator) -> Audio:
+        """The speech, with noise `snr` decibels below its mean power."""
+        mixed: Audio = speech + self.draw(len(speech), rng) * np.float32(_rms(speech) * 10 ** (-snr / 20))
+        return mixed
+
+
+def _rms(audio: Audio) -> float:
+    return float(np.sqrt(np.mean(np.square(audio))))
+
+
+def _generate(samples: int, rng: np.random.Generator) -> Audio:
+    """Something between white and brown noise, with resonances, and at times a machine's hum or beat."""
+    size = scipy.fft.next_fast_len(samples, real=True)
+    hertz = scipy.fft.rfftfreq(size, 1 / SAMPLE_RATE)
+    decibels = -rng.uniform(0, 6) * np.log2(np.maximum(hertz, 80))
+    decibels += np.interp(hertz, np.geomspace(50, SAMPLE_RATE / 2, 12), rng.normal(0, 4, 12))
+    if rng.random() < 0.4:
+        harmonics = np.arange(1, 9) * rng.uniform(50, 450) * size / SAMPLE_RATE
+        decibels[harmonics.astype(int)] += rng.uniform(10, 35, len(harmonics))
+    spectrum = scipy.fft.rfft(rng.standard_normal(size, np.float32)) * 10 ** (decibels.astype(np.float32) / 20)
+    noise: Audio = scipy.fft.irfft(spectrum, size)[:samples]
+    if rng.random() < 0.3:
+        phase = np.arange(samples, dtype=np.float32) * (2 * np.pi * rng.uniform(0.3, 8) / SAMPLE_RATE)
+        noise *= 1 + rng.uniform(0.2, 0.9) * np.sin(phase)
+    return noise

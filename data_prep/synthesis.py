@@ -1,0 +1,95 @@
+"""A synthetic corpus from phrase templates, kept in the cache."""
+
+import random
+from collections import defaultdict
+from itertools import islice
+from pathlib import Path
+
+import numpy as np
+import soundfile
+from filelock import FileLock
+
+from ..core.audio import SAMPLE_RATE
+from ..core.errors import UserError
+from ..core.files import atomic, cache_folder, digest
+from ..core.progress import progress
+from ..core.tables import write_table
+from ..normalizers import get_normalizer
+from ..recipes.schema import Synth
+from .clip import SPLITS
+from .phrases import Phrases, Sentence
+from .splits import position
+from .voices import check_voice, speak, speaks
+
+VERSION = 1  # of the way that speech is made; part of the cache key
+DRAWS_A_CLIP = 50  # before the templates count as used up
+PIPER_SHARE = 0.6  # of the sentences that a Piper voice can speak: there are few, but they sound more human
+MAX_MARGIN = 0.4  # seconds of silence at each end
+
+
+def synthesize_corpus(settings: Synth) -> Path:
+    """The folder of a corpus whose splits share no sentence and no voice."""
+    assert settings.phrases is not None
+    phrases = Phrases.load(settings.phrases)
+    key = digest(VERSION, phrases.model_dump(), settings.model_dump(exclude={"phrases"}))
+    folder = cache_folder("corpora") / key
+    with FileLock(folder.with_suffix(".lock")):
+        if not folder.is_dir():
+            with atomic(folder) as draft:
+                _record(cast_sentences(phrases, settings), draft, settings.seed)
+    return folder
+
+
+def cast_sentences(phrases: Phrases, settings: Synth) -> list[tuple[str, Sentence, str]]:
+    """Each clip's split, sentence and voice."""
+    voices: dict[str, tuple[str, ...]] = dict(settings.voices)
+    owners: dict[str, str] = {}
+    for split, names in voices.items():
+        for name in names:
+            check_voice(name)
+            if owners.setdefault(name, split) != split:
+                raise UserError(f"The voice {name} is in both {owners[name]} and {split}. Keep it in one.")
+
+    rng = random.Random(settings.seed)
+    cast = []
+    for split, sentences in _split_sentences(phrases, dict(settings.clips), rng).items():
+        for sentence in sentences:
+            languages = {language for language, _ in sentence.speech}
+            able = [voice for voice in voices[split] if speaks(voice, languages)]
+            if not able:
+                raise UserError(f"synth.voices.{split} has no voice that speaks {' and '.join(sorted(languages))}.")
+            piper = [voice for voice in able if voice.startswith("piper:")]
+            cast.append((split, sentence, rng.choice(piper if piper and rng.random() < PIPER_SHARE else able)))
+    return cast
+
+
+def _split_sentences(phrases: Phrases, sizes: dict[str, int], rng: random.Random) -> dict[str, list[Sentence]]:
+    plain = get_normalizer("multilingual")
+    found: defaultdict[str, dict[str, Sentence]] = defaultdict(dict)
+    for sentence in islice(phrases.draw(rng), DRAWS_A_CLIP * sum(sizes.values())):
+        words = plain(sentence.text)
+        place = position(words)  # a sentence has one split, whatever the seed and the sizes
+        split = "test" if place < 0.15 else "validation" if place < 0.25 else "train"
+        if len(found[split]) < sizes[split]:
+            found[split][words] = sentence
+        if all(len(found[split]) == sizes[split] for split in SPLITS):
+            break
+    if empty := [split for split in SPLITS if not found[split]]:
+        raise UserError(f"The phrases give too few different sentences to fill the {empty[0]} split. Add more.")
+    # Where the templates run out, sentences are spoken again.
+    return {split: (list(found[split].values()) * sizes[split])[: sizes[split]] for split in SPLITS}
+
+
+def _record(cast: list[tuple[str, Sentence, str]], folder: Path, seed: int) -> None:
+    folder.mkdir()
+    rows = []
+    with progress("Synthesizing speech", len(cast)) as advance:
+        for number, (split, sentence, voice) in enumerate(cast):
+            rng = np.random.default_rng([seed, number])
+            margins = rng.integers(int(MAX_MARGIN * SAMPLE_RATE), size=2)
+            name = f"{number:06}.flac"
+            soundfile.write(folder / name, np.pad(speak(voice, sentence.speech, rng), margins), SAMPLE_RATE)
+            labels = {"speaker": voice, "language": sentence.language, "split": split, "scenario": sentence.scenario}
+            rows.append({"file_name": name, "text": sentence.text, **labels, "synthetic": "true"})
+            advance("")
+    write_table(folder / "metadata.csv", rows)

@@ -1,0 +1,102 @@
+"""Speech from text, by Piper and espeak-ng."""
+
+import ctypes
+from collections.abc import Sequence
+from functools import cache
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import espeakng_loader
+import numpy as np
+from huggingface_hub import hf_hub_download
+
+from ..core.audio import Audio, resample
+from ..core.errors import UserError, suggest
+
+if TYPE_CHECKING:
+    from piper import PiperVoice
+
+PIPER_VOICES = "rhasspy/piper-voices"
+ESPEAK_ACCENTS = {"en": ("en-us", "en", "en-gb-x-rp", "en-gb-scotland", "en-029")}
+ESPEAK_WORDS_A_MINUTE = 170
+# From espeak-ng's speak_lib.h.
+SYNCHRONOUS, DONT_EXIT, UTF8, RATE, PITCH = 2, 0x8000, 1, 1, 3
+Receiver = ctypes.CFUNCTYPE(ctypes.c_int, ctypes.POINTER(ctypes.c_short), ctypes.c_int, ctypes.c_void_p)
+
+
+def check_voice(voice: str) -> None:
+    """Refuse a name that is not piper:LOCALE-NAME-QUALITY, or espeak:VARIANT with a variant that exists."""
+    engine, _, name = voice.partition(":")
+    variants = [f"espeak:{path.name}" for path in (Path(espeakng_loader.get_data_path()) / "voices/!v").iterdir()]
+    if not (voice in variants or (engine == "piper" and name.count("-") == 2)):
+        raise UserError(
+            f"{voice!r} is not a voice like piper:en_US-john-medium or espeak:m3.{suggest(voice, variants)}"
+        )
+
+
+def speaks(voice: str, languages: set[str]) -> bool:
+    """Whether the voice has all these languages. A Piper voice has one."""
+    return voice.startswith("espeak:") or languages == {voice.removeprefix("piper:").partition("_")[0]}
+
+
+def speak(voice: str, speech: Sequence[tuple[str, str]], rng: np.random.Generator) -> Audio:
+    """Stretches of (language, text) in one voice, at a random rate and pitch."""
+    engine, _, name = voice.partition(":")
+    rate, pitch = rng.uniform(0.9, 1.3), rng.uniform(-1, 1)
+    if engine == "piper":
+        return _speak_piper(name, " ".join(text for _, text in speech), rate, pitch, rng)
+    accent = int(rng.integers(1000))
+    return np.concatenate([_espeak().speak(name, *stretch, rate, pitch, accent) for stretch in speech])
+
+
+@cache
+def _piper(name: str) -> "PiperVoice":
+    from piper import PiperVoice
+
+    locale, speaker, quality = name.split("-")
+    file = f"{locale.partition('_')[0]}/{locale}/{speaker}/{quality}/{name}.onnx"
+    try:
+        model, config = (hf_hub_download(PIPER_VOICES, file + suffix) for suffix in ("", ".json"))
+    except Exception as error:  # the hub client raises its own errors and its HTTP library's
+        raise UserError(f"The voice piper:{name} could not be downloaded from {PIPER_VOICES}.\n{error}") from error
+    return PiperVoice.load(model, config)
+
+
+def _speak_piper(name: str, text: str, rate: float, pitch: float, rng: np.random.Generator) -> Audio:
+    from piper import SynthesisConfig
+
+    voice = _piper(name)
+    higher = 2 ** (pitch / 6)  # Piper has no pitch control: it speaks slower, and is played faster
+    speaker = int(rng.integers(voice.config.num_speakers)) if voice.config.num_speakers > 1 else None
+    config = SynthesisConfig(speaker_id=speaker, length_scale=higher / rate, volume=0.7)
+    samples = np.concatenate([chunk.audio_float_array for chunk in voice.synthesize(text, config)])
+    return resample(samples.astype(np.float32), voice.config.sample_rate * higher)
+
+
+class _Espeak:
+    def __init__(self) -> None:
+        self.library = ctypes.CDLL(espeakng_loader.get_library_path())
+        self.rate = self.library.espeak_Initialize(SYNCHRONOUS, 0, espeakng_loader.get_data_path().encode(), DONT_EXIT)
+        if self.rate <= 0:
+            raise RuntimeError(f"espeak-ng could not read its data at {espeakng_loader.get_data_path()}")
+        self.chunks: list[bytes] = []
+        self.receiver = Receiver(self._receive)  # held here, as the library keeps only its address
+        self.library.espeak_SetSynthCallback(self.receiver)
+
+    def _receive(self, samples: "ctypes._Pointer[ctypes.c_short]", count: int, _events: int) -> int:
+        self.chunks.append(ctypes.string_at(samples, 2 * count) if samples else b"")
+        return 0
+
+    def speak(self, variant: str, language: str, text: str, rate: float, pitch: float, accent: int) -> Audio:
+        accents = ESPEAK_ACCENTS.get(language, (language,))
+        if self.library.espeak_SetVoiceByName(f"{accents[accent % len(accents)]}+{variant}".encode()):
+            raise UserError(f"espeak-ng does not speak the language {language!r}.")
+        self.library.espeak_SetParameter(RATE, round(ESPEAK_WORDS_A_MINUTE * rate), 0)
+        self.library.espeak_SetParameter(PITCH, round(50 + 25 * pitch), 0)
+        self.chunks.clear()
+        encoded = text.encode()
+        self.library.espeak_Synth(encoded, ctypes.c_size_t(len(encoded) + 1), 0, 1, 0, UTF8, None, None)
+        return resample(np.frombuffer(b"".join(self.chunks), np.int16) * np.float32(0.7 / 2**15), self.rate)
+
+
+_espeak = cache(_Espeak)

@@ -1,0 +1,140 @@
+"""From YAML files and key=value overrides to a checked recipe."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import yaml
+from pydantic import BaseModel, ValidationError
+from pydantic.fields import FieldInfo
+
+from ..core.errors import UserError, refuse, suggest
+from ..core.tables import read_lines
+from .schema import Recipe
+
+SHIPPED = Path(__file__).parent
+
+Settings = dict[str, Any]  # dotted key -> value
+
+
+def _fields(section: type[BaseModel], prefix: str = "") -> Iterator[tuple[str, FieldInfo]]:
+    for name, field in section.model_fields.items():
+        if isinstance(field.default, BaseModel):
+            yield from _fields(type(field.default), f"{prefix}{name}.")
+        else:
+            yield prefix + name, field
+
+
+FIELDS = dict(_fields(Recipe))
+
+
+def load_recipe(arguments: Sequence[str] = ()) -> Recipe:
+    """The recipe that `recipe=NAME|FILE` and `key=value` arguments describe. Its paths are absolute."""
+    overrides: Settings = {}
+    for argument in arguments:
+        key, equals, value = argument.partition("=")
+        if not equals:
+            raise UserError(f"{argument!r} is not key=value. Write, for example, train.epochs=3, with no spaces.")
+        overrides[key.lstrip("-")] = parse_yaml(value, argument) if value.startswith(("[", "{")) else value
+    source = overrides.pop("recipe", None)
+    settings = _read(_locate(str(source), Path()), ()) if source else {}
+    return _validated(settings | _anchored(flatten(overrides), Path()))
+
+
+def dump_recipe(recipe: Recipe) -> str:
+    """YAML that gives the same recipe again, in whatever folder it is told to."""
+    return yaml.safe_dump(recipe.model_dump(mode="json", exclude={"out"}), sort_keys=False, allow_unicode=True)
+
+
+def flatten(tree: Mapping[str, Any], prefix: str = "") -> Settings:
+    """Nested sections as dotted keys."""
+    flat: Settings = {}
+    for name, value in tree.items():
+        key = prefix + name
+        if isinstance(value, dict) and key not in FIELDS:
+            flat |= flatten(value, f"{key}.")
+        elif value != "" or key in FIELDS:  # a section may be left empty
+            flat[key] = value
+    return flat
+
+
+def parse_yaml(text: str, where: str) -> Any:
+    """YAML with every scalar left as text, so that `no` stays Norwegian and the schema types the rest."""
+    try:
+        return yaml.load(text, yaml.BaseLoader)
+    except yaml.YAMLError as error:
+        raise UserError(f"{where} is not valid YAML: {error}") from error
+
+
+def _locate(source: str, folder: Path) -> Path:
+    shipped = {path.stem: path for path in SHIPPED.glob("*.yaml")}
+    path = shipped.get(source, folder / Path(source).expanduser())
+    if not path.is_file():
+        raise UserError(
+            f"The recipe {source!r} is neither a file nor one of: {', '.join(sorted(shipped))}."
+            + suggest(source, shipped)
+        )
+    return path.resolve()
+
+
+def _read(path: Path, extending: tuple[Path, ...]) -> Settings:
+    if path in extending:
+        raise UserError(f"{path} extends itself.")
+    tree = parse_yaml("".join(read_lines(path)), str(path)) or {}
+    if not isinstance(tree, dict):
+        raise UserError(f"{path} must hold `key: value` lines.")
+    parent = tree.pop("extends", None)
+    inherited = _read(_locate(str(parent), path.parent), (*extending, path)) if parent else {}
+    return inherited | {"name": re.sub(r"\W", "_", path.stem)} | _anchored(flatten(tree), path.parent)
+
+
+def _anchored(settings: Settings, folder: Path) -> Settings:
+    """Settings with their nulls read, and with relative paths starting at the folder they were written in."""
+    anchored = dict(settings)
+    for key, value in settings.items():
+        if key not in FIELDS or not isinstance(value, str):
+            continue
+        if value in ("", "null", "~") and FIELDS[key].default in (None, (), {}):
+            anchored[key] = FIELDS[key].default
+        elif FIELDS[key].annotation == Path | None:
+            anchored[key] = (folder / Path(value).expanduser()).resolve()
+        elif key == "model" and _is_checkpoint(path := folder / Path(value).expanduser()):
+            anchored[key] = str(path.resolve())
+    return anchored
+
+
+def _is_checkpoint(path: Path) -> bool:
+    return (path / "config.json").is_file() or (path / "recipe.yaml").is_file()
+
+
+def _nearest_key(key: str) -> str:
+    last = {"learning_rate": "lr"}.get(key.rpartition(".")[2], key.rpartition(".")[2])
+    inside = [known for known in FIELDS if known.startswith(f"{key}.")]
+    if inside:
+        return f" It is a section, with {', '.join(inside)}."
+    moved = [known for known in FIELDS if known.endswith(f".{last}")]
+    return f" Did you mean {' or '.join(moved)}?" if moved else suggest(key, [*FIELDS, "recipe", "extends"])
+
+
+def _validated(settings: Settings) -> Recipe:
+    refuse(
+        "The recipe has unknown keys:",
+        [f"{key} is not a key.{_nearest_key(key)}" for key in settings if key not in FIELDS],
+    )
+    tree: dict[str, Any] = {}
+    for key, value in settings.items():
+        *sections, name = key.split(".")
+        branch = tree
+        for section in sections:
+            branch = branch.setdefault(section, {})
+        branch[name] = value
+    try:
+        return Recipe.model_validate(tree)
+    except ValidationError as error:
+        problems: dict[str, str] = {}
+        for fault in error.errors():
+            key = ".".join(part for part in fault["loc"] if isinstance(part, str))
+            given = f"={settings[key]}" if key in settings else ""
+            problems.setdefault(key, f"  {key}{given}: {fault['msg'].removeprefix('Value error, ')}")
+        raise UserError("\n".join(["The recipe has values that do not fit:", *problems.values()])) from None

@@ -1,0 +1,157 @@
+"""Every recipe key, with its type and default."""
+
+from pathlib import Path
+from typing import Annotated, Literal, Self, TypeVar
+
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+
+from ..normalizers import ALL_LANGUAGES, NormalizerName, Rules
+
+T = TypeVar("T")
+
+
+def _listed(value: object) -> object:
+    return [item.strip() for item in value.split(",")] if isinstance(value, str) else value
+
+
+def _by_language(value: object) -> object:
+    return value if isinstance(value, dict) else {ALL_LANGUAGES: value}
+
+
+def _rising(bounds: tuple[float, float]) -> tuple[float, float]:
+    if bounds[0] > bounds[1]:
+        raise ValueError("the lower bound comes first")
+    return bounds
+
+
+List = Annotated[tuple[T, ...], BeforeValidator(_listed)]  # one value stands for a list of one
+Range = Annotated[tuple[T, T], BeforeValidator(_listed), AfterValidator(_rising)]
+Share = Annotated[float, Field(ge=0, le=1)]
+Count = Annotated[int, Field(ge=1)]
+Positive = Annotated[float, Field(gt=0)]
+Layer = Literal["q_proj", "k_proj", "v_proj", "out_proj", "fc1", "fc2"]
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+
+class Data(Section):
+    path: Path | None = None
+    language: List[str] = ()
+    validation: Annotated[float, Field(gt=0, lt=0.5)] = 0.1
+    test: Annotated[float, Field(gt=0, lt=0.5)] = 0.1
+
+
+class Voices(Section):
+    train: List[str] = ()
+    validation: List[str] = ()
+    test: List[str] = ()
+
+
+class Sizes(Section):
+    train: Count = 600
+    validation: Count = 60
+    test: Count = 120
+
+
+class Synth(Section):
+    phrases: Path | None = None
+    clips: Sizes = Sizes()
+    voices: Voices = Voices()
+    seed: Annotated[int, Field(ge=0)] = 0
+
+
+class Lora(Section):
+    rank: Count = 32
+    alpha: Positive = 64
+    layers: Annotated[List[Layer], Field(min_length=1)] = ("q_proj", "k_proj", "v_proj", "out_proj", "fc1", "fc2")
+
+
+class Train(Section):
+    epochs: Count = 3
+    lr: Positive | None = None
+    batch_size: Count = 8
+    accumulation: Count = 1
+    schedule: Literal["cosine", "linear"] = "linear"
+    warmup: Share = 0.1
+    weight_decay: Annotated[float, Field(ge=0)] = 0.01
+    precision: Literal["auto", "fp32", "bf16", "fp16"] = "auto"
+    gradient_checkpointing: bool | None = None
+    validation_clips: Count = 200
+    checkpoint_seconds: Annotated[float, Field(ge=0)] = 120
+    seed: Annotated[int, Field(ge=0, lt=2**32)] = 0
+
+
+class Windows(Section):
+    """Shares of each epoch's clips. The rest get fitted windows."""
+
+    sketched: Share = 0.5
+    packed: Share = 0.12
+    padded: Share = 0.01
+    no_speech: Share = 0.03
+    prompted: Share = 0.15
+
+    @model_validator(mode="after")
+    def _within_one_epoch(self) -> Self:
+        if round(self.sketched + self.packed + self.padded, 6) > 1:
+            raise ValueError("sketched, packed and padded add up to more than 1")
+        return self
+
+
+class Chances(Section):
+    noise: Share = 0.3
+    speed: Share = 0.5
+    pitch: Share = 0.05
+    gain: Share = 0.5
+    radio: Share = 0.05
+    reverb: Share = 0.1
+    spec_augment: Share = 0.5
+
+
+class Augment(Section):
+    enabled: bool = True
+    chance: Chances = Chances()
+    noise: Path | None = None
+    snr: Range[float] = (10, 30)
+    speed: Range[Annotated[float, Field(ge=0.5, le=2)]] = (0.9, 1.1)
+    pitch: Range[Annotated[float, Field(ge=-12, le=12)]] = (-2, 2)
+    gain: Range[float] = (-10, 6)
+
+
+class Export(Section):
+    quantization: Literal["int8", "float16", "bfloat16", "float32"] = "int8"
+
+
+class Eval(Section):
+    normalizer: NormalizerName = "multilingual"
+    split: Literal["test", "validation"] = "test"
+    beam_size: Count = 5
+    noise: Path | None = None
+    snr: List[Annotated[float, Field(ge=-40, le=100)]] = ()
+    by: List[str] = ()
+
+
+class Normalize(Section):
+    compounds: List[str] = ()
+    fillers: Annotated[dict[str, List[str]], BeforeValidator(_by_language)] = {}
+    replacements: dict[str, str] = {}
+
+    def rules(self) -> Rules:
+        return Rules(self.compounds, self.fillers, self.replacements)
+
+
+class Recipe(Section):
+    name: Annotated[str, Field(pattern=r"^\w[\w .-]*$")] = "default"
+    model: str = "auto"
+    out: Path | None = None
+    vocabulary: Path | None = None
+    data: Data = Data()
+    synth: Synth = Synth()
+    lora: Lora = Lora()
+    train: Train = Train()
+    windows: Windows = Windows()
+    augment: Augment = Augment()
+    export: Export = Export()
+    eval: Eval = Eval()
+    normalize: Normalize = Normalize()
