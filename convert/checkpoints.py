@@ -1,0 +1,102 @@
+"""Whisper checkpoints, by size, hub id or folder."""
+
+import json
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from huggingface_hub import snapshot_download
+
+from ..core.errors import UserError, suggest
+from ..core.files import atomic, cache_folder, digest
+
+if TYPE_CHECKING:
+    import torch
+    from transformers import WhisperForConditionalGeneration
+
+SIZES = {
+    **{size: f"openai/whisper-{size}" for size in ("tiny", "base", "small", "medium")},
+    **{f"{size}.en": f"openai/whisper-{size}.en" for size in ("tiny", "base", "small", "medium")},
+    **{size: f"openai/whisper-{size}" for size in ("large-v2", "large-v3", "large-v3-turbo")},
+    "large": "openai/whisper-large-v3",
+    "turbo": "openai/whisper-large-v3-turbo",
+}
+# Repositories hold the same weights in several formats; the first that is there is enough.
+WEIGHTS = (("model.safetensors", "model-*.safetensors"), ("pytorch_model.bin", "pytorch_model-*.bin"))
+
+
+@dataclass(frozen=True)
+class Checkpoint:
+    """A transformers Whisper on this disk."""
+
+    name: str  # its hub id or folder
+    folder: Path
+
+    @cached_property
+    def config(self) -> dict[str, Any]:
+        return dict(json.loads((self.folder / "config.json").read_text(encoding="utf-8")))
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """Changes when the files do. The hub's cache names each file by its content."""
+        files = sorted(file.resolve() for file in self.folder.iterdir() if file.is_file())
+        if not Path(self.name).is_dir():
+            return digest([file.name for file in files])
+        return digest([(file, file.stat().st_size, file.stat().st_mtime_ns) for file in files])
+
+    @cached_property
+    def tokenizer_file(self) -> Path:
+        """tokenizer.json, built from vocab.json and merges.txt if the checkpoint has only those."""
+        if (file := self.folder / "tokenizer.json").is_file():
+            return file
+        if not (self.folder / "vocab.json").is_file():
+            raise UserError(f"{self.name} has no tokenizer.json. Copy in that of the model it was tuned from.")
+        from transformers import WhisperTokenizer
+
+        file = cache_folder("models") / f"{self.fingerprint}-tokenizer.json"
+        with atomic(file) as draft:
+            WhisperTokenizer.from_pretrained(self.folder).backend_tokenizer.save(str(draft))
+        return file
+
+    def load(self, dtype: "torch.dtype") -> "WhisperForConditionalGeneration":
+        from transformers import WhisperForConditionalGeneration
+        from transformers.utils import logging
+
+        logging.disable_progress_bar()
+        return WhisperForConditionalGeneration.from_pretrained(self.folder, dtype=dtype)
+
+
+def find_checkpoint(model: str) -> Checkpoint:
+    """The checkpoint, downloaded only if the hub's cache lacks it."""
+    name = SIZES.get(model, model)
+    checkpoint = Checkpoint(name, Path(name) if Path(name).is_dir() else _download(name))
+    if not (checkpoint.folder / "config.json").is_file() or checkpoint.config.get("model_type") != "whisper":
+        raise UserError(f"model={model} is not a Whisper checkpoint in the transformers format.")
+    if not _has_weights(checkpoint.folder):
+        raise UserError(f"model={model} has no weights: no model.safetensors or pytorch_model.bin.")
+    return checkpoint
+
+
+def _has_weights(folder: Path) -> bool:
+    return any(any(folder.glob(pattern)) for patterns in WEIGHTS for pattern in patterns)
+
+
+def _download(name: str) -> Path:
+    if name.count("/") != 1 or name.startswith((".", "/")):
+        raise UserError(
+            f"model={name} is neither a size (tiny, base, small, medium, large, turbo), a hub id nor a folder."
+            + suggest(name, SIZES)
+        )
+    failure: Exception | None = None
+    for offline, weights in ((offline, weights) for offline in (True, False) for weights in WEIGHTS):
+        try:
+            folder = snapshot_download(name, allow_patterns=["*.json", "*.txt", *weights], local_files_only=offline)
+        except Exception as error:  # the hub client raises its own errors and its HTTP library's
+            failure = error
+            if not offline:
+                break
+        else:
+            if _has_weights(Path(folder)) or (not offline and weights == WEIGHTS[-1]):
+                return Path(folder)
+    raise UserError(f"{name} is not a folder, and could not be downloaded. Check the name and the network.\n{failure}")

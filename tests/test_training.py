@@ -1,0 +1,207 @@
+"""The model, the step and the loop, on small random models."""
+
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+import torch
+from accelerate import Accelerator
+from support import tone_clips
+from transformers import WhisperConfig, WhisperForConditionalGeneration
+
+from whisper_adapt.core.errors import UserError
+from whisper_adapt.data_prep.augment import Augmenter
+from whisper_adapt.recipes.loader import load_recipe
+from whisper_adapt.train.batches import BatchBuilder, pad_batch
+from whisper_adapt.train.checkpoint import copy_adapter
+from whisper_adapt.train.loop import fit, learning_rate
+from whisper_adapt.train.model import FittedWhisper
+from whisper_adapt.train.step import Batch, Stepper, choose_precision, summed_loss
+from whisper_adapt.train.validation import decode_clips
+
+LAYERS = load_recipe().lora.layers
+
+
+def adapted(checkpoint, dtype=torch.float32, checkpointing=None):
+    whisper = checkpoint.load(dtype)
+    torch.manual_seed(0)
+    return FittedWhisper(whisper, 4, 8, LAYERS, checkpointing)
+
+
+def random_rows(rows=2, frames=100):
+    generator = torch.Generator().manual_seed(0)
+    tokens = torch.randint(1000, (rows, 7), generator=generator)
+    return torch.randn(rows, 80, frames, generator=generator), tokens[:, :-1], tokens[:, 1:].clone()
+
+
+@pytest.mark.parametrize(
+    ("width", "encoder", "decoder", "bins", "total", "trainable"),
+    [
+        (384, 4, 4, 80, 38_350_464, 589_824),
+        (512, 6, 6, 80, 73_773_568, 1_179_648),
+        (768, 12, 12, 80, 245_273_856, 3_538_944),
+        (1024, 24, 24, 80, 773_295_104, 9_437_184),
+        (1280, 32, 4, 128, 815_431_680, 6_553_600),
+        (1280, 32, 32, 128, 1_559_219_200, 15_728_640),
+    ],
+    ids=["tiny", "base", "small", "medium", "turbo", "large"],
+)
+def test_parameter_counts_equal_the_papers_table_9(width, encoder, decoder, bins, total, trainable):
+    sizes = {
+        f"{part}_{size}": n
+        for part in ("encoder", "decoder")
+        for size, n in (("attention_heads", width // 64), ("ffn_dim", 4 * width))
+    }
+    config = WhisperConfig(
+        vocab_size=51865 + (bins == 128),
+        num_mel_bins=bins,
+        d_model=width,
+        encoder_layers=encoder,
+        decoder_layers=decoder,
+        **sizes,
+    )
+    with torch.device("meta"):
+        model = FittedWhisper(WhisperForConditionalGeneration(config), 32, 64, ["q_proj", "v_proj"])
+    assert sum(weight.numel() for weight in model.adapter().values()) == trainable
+    assert sum(weight.numel() for weight in model.parameters()) == total
+
+
+def test_loss_and_gradients_on_a_full_window_equal_those_of_transformers_and_peft(checkpoint, tmp_path):
+    from peft import PeftModel
+
+    model, (features, inputs, targets) = adapted(checkpoint), random_rows(frames=3000)
+    for weight in model.adapter().values():
+        torch.nn.init.normal_(weight, std=0.1)
+    targets[0, :3] = -100
+    model.save_adapter(tmp_path, checkpoint.name)
+    plain = PeftModel.from_pretrained(checkpoint.load(torch.float32), tmp_path, is_trainable=True).eval()
+    expected = 9 * plain(input_features=features, decoder_input_ids=inputs, labels=targets).loss
+    loss = summed_loss(model, Batch.of(features, inputs, targets))
+    (loss + expected).backward()
+    assert loss.item() == pytest.approx(expected.item(), rel=1e-5)
+    for name, weight in model.adapter().items():
+        torch.testing.assert_close(
+            weight.grad, plain.get_parameter(name.removeprefix("peft.")).grad, atol=1e-4, rtol=1e-3
+        )
+
+
+@torch.no_grad()
+def test_sketched_padding_is_nearer_to_a_full_window_than_none(checkpoint):
+    model, (features, inputs, _) = adapted(checkpoint), random_rows()
+
+    def decoded(padding):
+        padded, positions, bias = pad_batch(list(features.numpy()), padding, np.random.default_rng(0))
+        return model.decode(inputs, model.encode(padded, positions, bias), bias)
+
+    full = decoded("full")
+    assert (decoded("sketched") - full).norm() < 0.3 * (decoded("fitted") - full).norm()
+
+
+@pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16, torch.float16])
+def test_t7_every_adapter_learns_with_gradient_checkpointing(checkpoint, dtype):
+    model = adapted(checkpoint, dtype, checkpointing=True)
+    stepper, batch = Stepper(model, Accelerator(), 0), Batch.of(*random_rows())
+    losses = [stepper.step([batch], 1e-2).item() for _ in range(2)]
+    assert all(weight.any() and weight.dtype == torch.float32 for weight in model.adapter().values())
+    assert losses[1] < losses[0]
+
+
+def test_accumulation_gives_the_gradient_of_one_batch(checkpoint):
+    features, inputs, targets = random_rows(rows=4)
+    targets[0, :5] = -100
+    gradients = []
+    for size in (4, 1):
+        stepper = Stepper(adapted(checkpoint), Accelerator(), 0)
+        stepper.step(
+            [Batch.of(*rows) for rows in zip(*(t.split(size) for t in (features, inputs, targets)), strict=True)], 0
+        )
+        gradients.append(stepper.gradient)
+    torch.testing.assert_close(*gradients)
+
+
+def test_precision_goes_by_hardware(monkeypatch):
+    for capability, expected in (((7, 0), "fp16"), ((8, 0), "bf16")):
+        monkeypatch.setattr(torch.cuda, "get_device_capability", lambda _, found=capability: found)
+        assert choose_precision(torch.device("cuda")) == expected
+    for features, expected in (({"avx2": True}, "fp32"), ({"avx512_bf16": True}, "bf16")):
+        monkeypatch.setattr(torch.cpu, "get_capabilities", lambda found=features: found)
+        assert choose_precision(torch.device("cpu")) == expected
+
+
+@pytest.mark.parametrize(
+    ("schedule", "rates"), [("linear", [0.5, 1, 1, 0.75, 0.5, 0.25]), ("cosine", [0.5, 1, 1, 0.854, 0.5, 0.146])]
+)
+def test_schedules(schedule, rates):
+    settings = load_recipe([f"train={{lr: 1, warmup: 0.34, schedule: {schedule}}}"]).train
+    assert [learning_rate(settings, step, 6) for step in range(6)] == pytest.approx(rates, abs=1e-3)
+
+
+def test_the_step_imports_without_the_audio_and_export_libraries():
+    absent = ["ctranslate2", "faster_whisper", "datasets", "audiomentations", "pydantic", "jiwer", "lingua"]
+    program = f"import sys; sys.modules.update(dict.fromkeys({absent})); import whisper_adapt.train.step"
+    assert subprocess.run([sys.executable, "-c", program]).returncode == 0
+
+
+@pytest.fixture
+def run(checkpoint, vocabulary, tmp_path):
+    clips = tone_clips(tmp_path, [f"check {number}" for number in range(10)], languages=("en", "de"))
+
+    def run(name, *settings, validate=lambda model: 0.5):
+        chances = "augment.chance={noise: 1, pitch: 0.5, radio: 0.5, reverb: 0.5}"
+        recipe = load_recipe(["train={lr: 0.01, epochs: 2, batch_size: 2, checkpoint_seconds: 0}", chances, *settings])
+        model, builder = adapted(checkpoint), BatchBuilder(clips, vocabulary, Augmenter(recipe.augment), 80)
+        return model, fit(model, builder, recipe, Accelerator(), lambda: validate(model), tmp_path / name)
+
+    return run
+
+
+@pytest.mark.parametrize("stop", [3, 5])
+def test_t13_a_resumed_run_equals_an_unbroken_one(run, monkeypatch, stop):
+    whole, history = run("whole.pt")
+    step, taken = Stepper.step, []
+
+    def interrupted(*arguments):
+        taken.append(1)
+        if len(taken) == stop + 1:
+            raise KeyboardInterrupt
+        return step(*arguments)
+
+    monkeypatch.setattr(Stepper, "step", interrupted)
+    with pytest.raises(KeyboardInterrupt):
+        run("broken.pt")
+    resumed, again = run("broken.pt")
+    assert len(taken) == len(history.losses) + 1 and again.losses == history.losses and again.clips == 20
+    torch.testing.assert_close(copy_adapter(resumed), copy_adapter(whole), atol=0, rtol=0)
+
+
+def test_the_best_epoch_on_validation_is_kept(run):
+    seen = []
+
+    def validate(model):
+        seen.append(copy_adapter(model))
+        return [0.9, 0.2, 0.4][len(seen) - 1]
+
+    model, history = run("run.pt", "train.epochs=3", validate=validate)
+    assert history.best_epoch == 2
+    torch.testing.assert_close(copy_adapter(model), seen[1], atol=0, rtol=0)
+
+
+def test_divergence_is_reported(run):
+    with pytest.raises(UserError, match="diverged"):
+        run("run.pt", "train.lr=1e30")
+
+
+def test_s5_t4_validation_decodes_from_the_language_token_alone(checkpoint, vocabulary, tmp_path):
+    model, clips = adapted(checkpoint), tone_clips(tmp_path, ["one two", "one two"], languages=("en", "de"))
+    fed, decode = [], model.decode
+    model.decode = lambda tokens, *rest, **options: fed.append(tokens) or decode(tokens, *rest, **options)
+    decode_clips(model, vocabulary, clips)
+    assert fed[0].tolist() == [[50258, 50259, 50359, 50363], [50258, 50261, 50359, 50363]]
+    # Each later token is the model's own choice, as a pass without the cache confirms.
+    tokens = torch.cat(fed, dim=1)
+    from whisper_adapt.core.features import log_mel
+
+    features, _, _ = pad_batch([log_mel(clip.read(), 80) for clip in clips], "fitted", None)
+    chosen = model.logits(decode(tokens, model.encode(features)))[:, 3:-1, :50258].argmax(-1)
+    assert torch.equal(chosen, tokens[:, 4:])

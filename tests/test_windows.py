@@ -1,0 +1,191 @@
+"""What the model is shown: plans, labels, features and augmentation."""
+
+from collections import Counter
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import soundfile
+from faster_whisper.audio import pad_or_trim
+from faster_whisper.feature_extractor import FeatureExtractor
+from support import RATE, said, tone, tone_clips, write_tone
+
+from whisper_adapt.core.errors import UserError
+from whisper_adapt.core.features import fitted_frames
+from whisper_adapt.data_prep.augment import Augmenter
+from whisper_adapt.data_prep.noise import Noise
+from whisper_adapt.recipes.loader import load_recipe
+from whisper_adapt.recipes.schema import Chances
+from whisper_adapt.train.batches import BatchBuilder
+from whisper_adapt.train.limits import check_limits
+from whisper_adapt.train.plan import Group, Part, Planner, Window
+from whisper_adapt.train.step import IGNORED
+
+EVERY_KIND = ("windows={packed: 0.5, padded: 0.1, sketched: 0.2, no_speech: 0.1, prompted: 0.5}",)
+
+
+def prepare(clips, vocabulary, *settings):
+    recipe = load_recipe(settings)
+    builder = BatchBuilder(clips, vocabulary, Augmenter(recipe.augment), 80)
+    counts = [len(tokens) for tokens in builder.tokens]
+    return builder, Planner(clips, counts, recipe.windows, recipe.train, builder.augmenter.draw_speed)
+
+
+def windows_of(planner, epoch=0):
+    return [window for step in planner.epoch(epoch) for group in step for window in group.windows]
+
+
+def only(**chances):
+    return Augmenter(
+        load_recipe().augment.model_copy(update={"chance": Chances(**dict.fromkeys(Chances.model_fields, 0) | chances)})
+    )
+
+
+@pytest.fixture(scope="module")
+def prepared(tmp_path_factory, vocabulary):
+    texts = [f"gear down {number}" for number in range(80)]
+    return prepare(tone_clips(tmp_path_factory.mktemp("tones"), texts, 3, ("en", "de")), vocabulary, *EVERY_KIND)
+
+
+@pytest.fixture(scope="module")
+def labelled(prepared):
+    builder, planner = prepared
+    return [(window, builder.label(window)) for epoch in range(3) for window in windows_of(planner, epoch)]
+
+
+def test_an_epoch_holds_each_clip_once_and_every_kind_of_window(prepared):
+    _, planner = prepared
+    windows = windows_of(planner)
+    assert sorted(part.clip for window in windows for part in window.parts) == list(range(80))
+    assert {group.padding for step in planner.epoch(0) for group in step} == {"fitted", "sketched", "full"}
+    assert all(any(map(kind, windows)) for kind in (lambda w: w.cut, lambda w: w.prompted, lambda w: not w.parts))
+    assert planner.epoch(0) == planner.epoch(0) != planner.epoch(1)
+
+
+def test_batches_hold_clips_of_like_duration(vocabulary):
+    clips = [said("x", end=1 + number % 2 * 20) for number in range(32)]
+    _, planner = prepare(clips, vocabulary, "windows={packed: 0, padded: 0, sketched: 0, no_speech: 0}")
+    assert all(len({window.seconds > 10 for window in step[0].windows}) == 1 for step in planner.epoch(0))
+
+
+def test_t1_one_start_token(labelled, vocabulary):
+    assert all(label.inputs.count(vocabulary.special.sot) == 1 for _, label in labelled)
+
+
+def test_t2_one_supervised_end_token_a_row_after_padding(prepared, vocabulary):
+    builder, planner = prepared
+    for group in (group for step in planner.epoch(0) for group in step):
+        batch = builder.batch(group)
+        rows = batch.labelled[batch.targets == vocabulary.special.eot] // batch.inputs.shape[1]
+        assert rows.tolist() == list(range(len(group.windows)))
+
+
+def test_t3_joined_clips_keep_their_word_boundaries(labelled, vocabulary):
+    for window, label in labelled:
+        text = vocabulary.special.decode([token for token in label.targets if token != IGNORED])
+        assert text == "".join(f" gear down {part.clip}" for part in window.parts)
+
+
+def test_t4_each_row_has_its_own_language_token(prepared, labelled, vocabulary):
+    tokens = {"en": 50259, "de": 50261}
+    for window, label in labelled:
+        start = label.inputs.index(vocabulary.special.sot)
+        assert all(tokens[prepared[0].clips[part.clip].language] == label.inputs[start + 1] for part in window.parts)
+        assert label.targets[start] == (label.inputs[start + 1] if window.parts else vocabulary.special.no_speech)
+
+
+def test_t5_t6_overlong_rows_are_named_before_training(vocabulary):
+    clips = [
+        said("fine", end=30.02, split="train", origin="t:2"),
+        said("long", end=31, split="train", origin="t:3"),
+        said("word " * 444, end=20, split="validation", origin="t:4"),
+        said("a <|endoftext|>", end=2, split="train", origin="t:5"),
+        said("heard whole", end=100, split="test", origin="t:6"),
+    ]
+    with pytest.raises(UserError) as refusal:
+        check_limits(clips, vocabulary)
+    assert [line.split(": ")[0].strip() for line in str(refusal.value).splitlines()[1:]] == ["t:3", "t:4", "t:5"]
+
+
+def test_t6_labels_fit_with_prompt_and_timestamps(vocabulary):
+    clips = [said(" ".join(["word"] * words), end=2) for words in [443, 440, 300, 100, 60, 50] * 10]
+    builder, planner = prepare(clips, vocabulary, *EVERY_KIND, "windows.prompted=1")
+    windows = windows_of(planner)
+    assert max(len(builder.label(window).inputs) for window in windows) == 448
+    packed = [builder.label(window) for window in windows if len(window.parts) > 1]
+    assert packed and all(sum(target != IGNORED for target in label.targets) <= 224 for label in packed)
+
+
+def test_t8_cut_speech_gets_only_its_start_time(labelled, vocabulary):
+    cut = [(window, label) for window, label in labelled if window.cut]
+    assert cut
+    for window, label in cut:
+        ending = [vocabulary.timestamp(window.parts[-1].end), vocabulary.timestamp(window.cut.start)]
+        assert label.targets[-3:] == [*ending, vocabulary.special.eot]
+
+
+def test_t10_prompts_carry_no_loss(labelled, vocabulary):
+    prompted = [label for _, label in labelled if label.inputs[0] == vocabulary.special.sot_prev]
+    assert prompted
+    assert all(set(label.targets[: label.inputs.index(vocabulary.special.sot)]) == {IGNORED} for label in prompted)
+
+
+def test_t11_masks_fall_on_speech():
+    mel = np.random.default_rng(0).normal(size=(80, 1000)).astype(np.float32)
+    masked = mel.copy()
+    only(spec_augment=1).mask(masked, [(2, 6)], np.random.default_rng(1))
+    changed = np.nonzero((masked != mel).any(axis=0))[0]
+    assert changed.min() >= 200 and changed.max() < 600
+
+
+@pytest.mark.parametrize("speed", [0.9, 1.1])
+def test_t11_a_final_beep_survives_and_timestamps_follow(tmp_path, vocabulary, speed):
+    soundfile.write(tmp_path / "a.wav", np.concatenate([np.zeros(int(1.9 * RATE)), tone(0.1)]), RATE)
+    clip = replace(said("beep", end=2), audio=tmp_path / "a.wav")
+    builder = BatchBuilder([clip], vocabulary, only(pitch=1), 80)
+    window = Window((Part(0, speed, 0.5, 2 / speed),), 4, "en", seed=0, timed=True)
+    audio, end = builder.audio(window), (builder.label(window).targets[-2] - vocabulary.timestamp(0)) / 50
+    assert end == pytest.approx(0.5 + 2 / speed, abs=0.02)
+    assert np.sum(audio[int((end - 0.15) * RATE) : int((end + 0.02) * RATE)] ** 2) > 0.6 * np.sum(tone(0.1) ** 2)
+
+
+def test_t17_training_features_equal_faster_whispers(tmp_path, vocabulary):
+    clips = tone_clips(tmp_path, ["x"], 1.234)
+    builder, _ = prepare(clips, vocabulary, "augment.enabled=false")
+    window = Window((Part(0, 1, 0, 1.234),), 1.234, "en", seed=0)
+    served = pad_or_trim(FeatureExtractor()(clips[0].read())[:, :-1])  # as its transcribe() does
+    for padding in ("full", "fitted", "sketched"):
+        features = builder.batch(Group((window,), padding)).features[0].numpy()
+        assert np.array_equal(features, served[:, : features.shape[1]])
+
+
+def test_fitted_windows_are_never_taken_for_mel_features():
+    assert not {fitted_frames(frames) // 2 for frames in range(3001)} & {80, 128}
+
+
+@pytest.mark.parametrize("kind", ["noise", "pitch", "gain", "radio", "reverb"])
+def test_each_augmentation_acts_and_follows_its_seed(kind):
+    augmenter, audio = only(**{kind: 1}), tone(1) + tone(1, 5000)
+
+    def heard(seed):
+        rng = np.random.default_rng(seed)
+        return augmenter.channel(augmenter.voice(audio, 1, rng), rng)
+
+    first, other, again = heard(0), heard(1), heard(0)
+    assert first.shape == audio.shape and first.dtype == np.float32
+    assert np.array_equal(first, again) and not np.allclose(first, other, atol=1e-3)
+
+
+@pytest.mark.parametrize("recorded", [True, False])
+def test_noise_is_mixed_at_the_stated_snr(tmp_path, recorded):
+    noise = Noise.load(write_tone(tmp_path / "hum.wav", 0.3, 50).parent if recorded else None)
+    added = noise.add(tone(2), -5, np.random.default_rng(0)) - tone(2)
+    assert 10 * np.log10(np.mean(tone(2) ** 2) / np.mean(added**2)) == pytest.approx(-5, abs=0.01)
+
+
+def test_shares_of_windows_follow_the_recipe(vocabulary):
+    _, planner = prepare([said("x", end=3)] * 1000, vocabulary, *EVERY_KIND)
+    clips = Counter()
+    for group in (group for step in planner.epoch(0) for group in step):
+        clips[group.padding] += group.clips
+    assert clips == {"full": 600, "sketched": 200, "fitted": 200}

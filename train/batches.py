@@ -1,0 +1,131 @@
+"""From planned windows to tensors. Features are made afresh and never stored."""
+
+import math
+from collections import defaultdict
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+
+from ..core.audio import SAMPLE_RATE, Audio
+from ..core.features import FULL_FRAMES, WINDOW_SECONDS, Mel, fitted_frames, log_mel, pad_mel
+from ..data_prep.augment import Augmenter
+from ..data_prep.clip import Clip
+from .plan import Group, Padding, Window
+from .step import IGNORED, Batch
+from .tokens import Label, Vocabulary
+
+LABEL_STEP = 4  # label lengths are multiples of this
+SKETCH_POSITIONS = 25  # encoder positions that stand for all the padding of a 30 s window
+KEPT_AUDIO_SECONDS = 3600  # decoded audio held between epochs: 230 MB
+PROMPT_TOKENS, PACKED_PROMPT_TOKENS = 24, 160  # at most
+
+
+class BatchBuilder:
+    """Builds any window of a corpus from its seed, whatever was built before."""
+
+    def __init__(self, clips: Sequence[Clip], vocabulary: Vocabulary, augmenter: Augmenter, bins: int) -> None:
+        self.clips, self.vocabulary, self.augmenter, self.bins = clips, vocabulary, augmenter, bins
+        self.tokens = [vocabulary.encode(clip.text) for clip in clips]
+        self._by_language = defaultdict(list)
+        for index, clip in enumerate(clips):
+            self._by_language[clip.language].append(index)
+        self._kept: dict[int, Audio] = {}
+        self._keeps = int(np.searchsorted(np.cumsum([clip.seconds for clip in clips]), KEPT_AUDIO_SECONDS))
+
+    def batch(self, group: Group) -> Batch:
+        mels = [self.features(window) for window in group.windows]
+        labels = [self.label(window) for window in group.windows]
+        features, positions, bias = pad_batch(mels, group.padding, np.random.default_rng(group.windows[0].seed))
+
+        length = LABEL_STEP * math.ceil(max(len(label.inputs) for label in labels) / LABEL_STEP)
+        inputs = torch.full((len(labels), length), self.vocabulary.special.eot)
+        targets = torch.full((len(labels), length), IGNORED)
+        for row, label in enumerate(labels):
+            inputs[row, : len(label.inputs)] = torch.tensor(label.inputs)
+            targets[row, : len(label.targets)] = torch.tensor(label.targets)
+        return Batch.of(features, inputs, targets, positions, bias)
+
+    def audio(self, window: Window) -> Audio:
+        rng = np.random.default_rng([window.seed, 0])
+        samples = round(window.seconds * SAMPLE_RATE)
+        if not window.parts:
+            level = 0 if rng.random() < 0.1 else 10 ** (rng.uniform(-70, -15) / 20)
+            return self.augmenter.noise.draw(samples, rng) * np.float32(level)
+        audio = np.zeros(samples, np.float32)
+        for part in (*window.parts, window.cut) if window.cut else window.parts:
+            first = round(part.start * SAMPLE_RATE)
+            voice = self.augmenter.voice(self._read(part.clip), part.speed, rng)[: samples - first]
+            audio[first : first + len(voice)] += voice
+        return self.augmenter.channel(audio, rng)
+
+    def features(self, window: Window) -> Mel:
+        mel = log_mel(self.audio(window), self.bins)
+        spans = [(part.start, part.end) for part in window.parts]
+        self.augmenter.mask(mel, spans, np.random.default_rng([window.seed, 1]))
+        return mel
+
+    def label(self, window: Window) -> Label:
+        stamp = self.vocabulary.timestamp
+        spoken = [part for part in window.parts if self.tokens[part.clip]]
+        body: list[int] = []
+        for part in spoken:
+            text = self.tokens[part.clip]
+            body += [stamp(part.start), *text, stamp(part.end)] if window.timed else text
+        if window.cut and spoken:
+            body.append(stamp(window.cut.start))  # a lone start tells the decoder to resume there
+        if window.timed and not spoken:
+            body = [stamp(0)]  # decoders force a first timestamp
+        prompt = self._prompt(window, np.random.default_rng([window.seed, 2])) if window.prompted else []
+        return self.vocabulary.label(body, window.language, timed=window.timed, speech=bool(spoken), prompt=prompt)
+
+    def _prompt(self, window: Window, rng: np.random.Generator) -> list[int]:
+        """Previous text as faster-whisper passes it, with its timestamps, or a list of words."""
+        own = [part.clip for part in window.parts]
+        pool = self._by_language[window.language]
+        others = [pool[draw] for draw in rng.integers(len(pool), size=12) if pool[draw] not in own]
+        limit = PACKED_PROMPT_TOKENS if len(own) > 1 else PROMPT_TOKENS
+        if rng.random() < (0.8 if len(own) > 1 else 0.4):
+            prompt: list[int] = []
+            time = 0.0
+            for index in others[: rng.integers(1, 13)]:
+                seconds = min(self.clips[index].seconds, WINDOW_SECONDS)
+                time = time if time + seconds <= WINDOW_SECONDS else 0.0
+                stamps = self.vocabulary.timestamp(time), self.vocabulary.timestamp(time := time + seconds)
+                prompt += [stamps[0], *self.tokens[index], stamps[1]] if window.timed else self.tokens[index]
+            return prompt[-limit:]
+        # Mostly words that are not said, so that a prompt is a hint and never something to copy.
+        sources = others[:6] + own[: rng.integers(2)]
+        words = [word for index in sources for word in self._some_words(index, rng)]
+        return self.vocabulary.encode(", ".join(words[index] for index in rng.permutation(len(words))))[:limit]
+
+    def _some_words(self, index: int, rng: np.random.Generator) -> list[str]:
+        words = self.clips[index].text.split()
+        return [words[rng.integers(len(words))].strip(".,;:!?")] if words else []
+
+    def _read(self, index: int) -> Audio:
+        audio = self._kept[index] if index in self._kept else self.clips[index].read()
+        if index < self._keeps:
+            self._kept[index] = audio
+        return audio
+
+
+def pad_batch(
+    mels: Sequence[Mel], padding: Padding, rng: np.random.Generator
+) -> tuple[torch.Tensor, torch.Tensor | None, torch.Tensor | None]:
+    """Stack features; for sketched padding, also give each encoder position's place and attention bias.
+
+    Padding differs only by position, so a sample of it can stand for the whole: each sampled position draws
+    the attention of the stretch that it was taken from. That shows the model a 30 s window at nearly the
+    cost of a fitted one.
+    """
+    frames = FULL_FRAMES if padding == "full" else fitted_frames(max(mel.shape[1] for mel in mels))
+    positions = bias = None
+    if padding == "sketched" and frames + 2 * SKETCH_POSITIONS < FULL_FRAMES:
+        exact = frames // 2  # the encoder halves the frame rate
+        stretch = (FULL_FRAMES // 2 - exact) / SKETCH_POSITIONS
+        sampled = exact + stretch * (np.arange(SKETCH_POSITIONS) + rng.random(SKETCH_POSITIONS))
+        positions = torch.cat([torch.arange(exact), torch.from_numpy(sampled).long()])
+        bias = torch.cat([torch.zeros(exact), torch.full((SKETCH_POSITIONS,), math.log(stretch))])
+        frames += 2 * SKETCH_POSITIONS
+    return torch.from_numpy(np.stack([pad_mel(mel, frames) for mel in mels])), positions, bias

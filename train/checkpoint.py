@@ -1,0 +1,56 @@
+"""All that a run needs to go on from where it stopped."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import torch
+
+from ..core.files import atomic
+from .model import FittedWhisper
+from .step import Stepper
+
+Weights = dict[str, torch.Tensor]
+
+
+@dataclass
+class History:
+    """Where training stands. Batches follow from the seed, the epoch and the step, so no generator is kept."""
+
+    epoch: int = 0
+    step: int = 0  # within the epoch
+    clips: int = 0
+    seconds: float = 0.0  # spent on training clips
+    losses: list[float] = field(default_factory=list)  # one a step
+    validation: list[float] = field(default_factory=list)  # one error rate an epoch
+    best: Weights = field(default_factory=dict)
+
+    @property
+    def best_epoch(self) -> int:
+        """Counted from 1. A tie goes to the later epoch, which has seen more."""
+        return len(self.validation) - self.validation[::-1].index(min(self.validation))
+
+
+def copy_adapter(model: FittedWhisper) -> Weights:
+    return {name: weight.detach().to("cpu", copy=True) for name, weight in model.adapter().items()}
+
+
+def save_checkpoint(path: Path, stepper: Stepper, history: History) -> None:
+    state = {
+        "adapter": copy_adapter(stepper.model),
+        "optimizer": stepper.optimizer.state_dict(),
+        "scaler": stepper.scaler.state_dict(),
+        "history": vars(history),
+    }
+    with atomic(path) as draft:
+        torch.save(state, draft)
+
+
+def resume(path: Path, stepper: Stepper) -> History:
+    """Restore the stepper and its model from the checkpoint, if there is one."""
+    if not path.exists():
+        return History()
+    state = torch.load(path, map_location="cpu", weights_only=True)
+    stepper.model.load_state_dict(state["adapter"], strict=False)
+    stepper.optimizer.load_state_dict(state["optimizer"])
+    stepper.scaler.load_state_dict(state["scaler"])
+    return History(**state["history"])

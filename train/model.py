@@ -1,0 +1,146 @@
+"""Whisper with LoRA, run on windows of any length. Imports only torch, transformers and peft."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import psutil
+import torch
+from peft import LoraConfig, get_peft_model
+from torch import Tensor, nn
+from torch.nn.functional import gelu, scaled_dot_product_attention
+from torch.utils.checkpoint import checkpoint
+from transformers import AttentionInterface, DynamicCache, EncoderDecoderCache, WhisperForConditionalGeneration
+
+ATTENTION = "whisper_adapt"
+SHORT_POSITIONS = 500
+ACTIVATIONS_A_LAYER = 20  # tensors of the model's width that a layer keeps for its backward pass
+
+
+def _attend(
+    module: nn.Module, query: Tensor, key: Tensor, value: Tensor, bias: Tensor | None, **_: object
+) -> tuple[Tensor, None]:
+    """Attention for queries that are already scaled."""
+    causal = bool(module.is_causal) and query.shape[2] > 1
+    if query.is_cpu and query.dtype == torch.bfloat16 and key.shape[2] <= SHORT_POSITIONS and not causal:
+        # On short windows, plain attention has a faster bf16 backward pass than the CPU's fused kernel.
+        scores = query @ key.mT
+        mixed = (scores if bias is None else scores + bias).softmax(-1) @ value
+    else:
+        mixed = scaled_dot_product_attention(query, key, value, bias, is_causal=causal, scale=1.0)
+    return mixed.transpose(1, 2), None
+
+
+AttentionInterface.register(ATTENTION, _attend)
+
+
+class FittedWhisper(nn.Module):
+    """Runs Whisper's layers itself, as transformers insists on 3,000 frames. Dropout stays off.
+
+    It computes in the frozen weights' type; the adapters stay in fp32. With `checkpointing=None`, activations
+    are recomputed only for batches that would otherwise take a third of the device's memory.
+    """
+
+    def __init__(
+        self,
+        whisper: WhisperForConditionalGeneration,
+        rank: int,
+        alpha: float,
+        layers: Sequence[str],
+        checkpointing: bool | None = None,
+    ) -> None:
+        super().__init__()
+        self.dtype, self.checkpointing = whisper.dtype, checkpointing
+        whisper.config._attn_implementation = ATTENTION
+        config = LoraConfig(r=rank, lora_alpha=alpha, target_modules=list(layers))  # type: ignore[arg-type]
+        self.peft = get_peft_model(whisper, config)
+        self.eval()
+
+    @property
+    def whisper(self) -> Any:
+        return self.peft.get_base_model()
+
+    @property
+    def device(self) -> torch.device:
+        return next(self.parameters()).device
+
+    def adapter(self) -> dict[str, nn.Parameter]:
+        """The weights that are trained."""
+        return {name: weight for name, weight in self.named_parameters() if weight.requires_grad}
+
+    def save_adapter(self, folder: Path, base_model: str) -> None:
+        """Write what peft loads, with the name that finds the base model on another machine."""
+        self.peft.peft_config["default"].base_model_name_or_path = base_model
+        self.peft.save_pretrained(str(folder), save_embedding_layers=False)
+        (folder / "README.md").unlink(missing_ok=True)  # an empty form that names this machine's cache
+
+    def autocast(self) -> torch.autocast:
+        half = self.dtype != torch.float32
+        return torch.autocast(self.device.type, self.dtype if half else None, enabled=half)
+
+    def encode(self, features: Tensor, positions: Tensor | None = None, bias: Tensor | None = None) -> Tensor:
+        """Encoder states. `positions` and `bias` describe sketched padding."""
+        encoder = self.whisper.model.encoder
+        hidden = gelu(encoder.conv2(gelu(encoder.conv1(features.to(self.dtype))))).mT.contiguous()
+        table = encoder.embed_positions.weight
+        hidden = hidden + (table[: hidden.shape[1]] if positions is None else table[positions])
+        recompute, mask = self._recomputes(hidden), self._mask(bias)
+        for layer in encoder.layers:
+            hidden = _run(layer, recompute, hidden, mask)
+        states: Tensor = encoder.layer_norm(hidden)
+        return states
+
+    def decode(
+        self, tokens: Tensor, states: Tensor, bias: Tensor | None = None, cache: EncoderDecoderCache | None = None
+    ) -> Tensor:
+        """Decoder states for tokens that follow those in the cache."""
+        decoder = self.whisper.model.decoder
+        first = 0 if cache is None else cache.get_seq_length()
+        hidden = decoder.embed_tokens(tokens) + decoder.embed_positions.weight[first : first + tokens.shape[1]]
+        recompute, mask = self._recomputes(states), self._mask(bias)
+        for layer in decoder.layers:
+            hidden = _run(layer, recompute, hidden, None, states, mask, cache)
+        decoded: Tensor = decoder.layer_norm(hidden)
+        return decoded
+
+    def logits(self, decoded: Tensor) -> Tensor:
+        logits: Tensor = self.whisper.proj_out(decoded)
+        return logits
+
+    @torch.no_grad()
+    def generate(self, features: Tensor, prefixes: Tensor, end: int, limit: int) -> list[list[int]]:
+        """Greedy text tokens for each row, at most `limit`."""
+        cache = EncoderDecoderCache(DynamicCache(), DynamicCache())
+        tokens = prefixes.to(self.device)
+        columns: list[Tensor] = []
+        ended = torch.zeros(len(tokens), dtype=torch.bool, device=self.device)
+        with self.autocast():
+            states = self.encode(features.to(self.device))
+            while len(columns) < limit and not ended.all():
+                # Every token after the end token is a special one.
+                best = self.logits(self.decode(tokens, states, cache=cache)[:, -1])[:, : end + 1].argmax(-1)
+                ended |= best == end
+                columns.append(best.masked_fill(ended, end))
+                tokens = best[:, None]
+        return [[token for token in row if token != end] for row in torch.stack(columns, 1).tolist()]
+
+    def _mask(self, bias: Tensor | None) -> Tensor | None:
+        return None if bias is None else bias.to(self.dtype)[None, None, None]
+
+    def _recomputes(self, states: Tensor) -> bool:
+        if self.checkpointing is not None or not torch.is_grad_enabled():
+            return bool(self.checkpointing) and torch.is_grad_enabled()
+        config = self.whisper.config
+        held = states.nbytes * (ACTIVATIONS_A_LAYER * config.encoder_layers + 4 * config.decoder_layers)
+        memory = (
+            torch.cuda.get_device_properties(states.device).total_memory
+            if states.is_cuda
+            else psutil.virtual_memory().total
+        )
+        return bool(held > memory / 3)
+
+
+def _run(layer: nn.Module, recompute: bool, *inputs: object) -> Tensor:
+    # The reentrant form would give no gradient to adapters whose input needs none: all the encoder's.
+    output: Tensor = checkpoint(layer, *inputs, use_reentrant=False) if recompute else layer(*inputs)
+    return output

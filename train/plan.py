@@ -1,0 +1,165 @@
+"""Which clips share a window, a batch and a step in one epoch. No audio is read here."""
+
+import math
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Literal
+
+import numpy as np
+
+from ..core.features import FRAME_RATE, WINDOW_SECONDS, fitted_frames
+from ..data_prep.clip import Clip
+from ..recipes.schema import Train, Windows
+from .tokens import FRAMING_TOKENS, PRINTABLE_TOKENS
+
+Padding = Literal["fitted", "sketched", "full"]
+
+TIMED_CHANCE = 0.75  # for a lone clip in a 30 s window: stock faster-whisper asks for timestamps by default
+PACKED_PROMPT_CHANCE = 0.5  # long audio is decoded with the previous text
+MAX_LEAD = 0.9  # seconds; decoders allow no first timestamp past 1 s
+MEAN_GAP, MAX_GAP = 0.6, 3.0  # seconds between packed clips
+MIN_CUT = 0.2  # seconds of a cut clip that must be heard
+
+
+@dataclass(frozen=True, slots=True)
+class Part:
+    """A clip's place in a window."""
+
+    clip: int
+    speed: float
+    start: float  # seconds into the window
+    seconds: float  # at that speed
+
+    @property
+    def end(self) -> float:
+        return self.start + self.seconds
+
+
+@dataclass(frozen=True, slots=True)
+class Window:
+    """One row of a batch. With no parts, it holds noise."""
+
+    parts: tuple[Part, ...]
+    seconds: float
+    language: str
+    seed: int
+    cut: Part | None = None  # speech that crosses the window's end: heard, and left for the next window
+    timed: bool = False
+    prompted: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Group:
+    """Windows that go through the model together."""
+
+    windows: tuple[Window, ...]
+    padding: Padding
+
+    @property
+    def clips(self) -> int:
+        return sum(len(window.parts) for window in self.windows)
+
+
+Step = list[Group]
+
+
+@dataclass(frozen=True)
+class Planner:
+    """Plans epochs in which every clip is trained on exactly once."""
+
+    clips: Sequence[Clip]
+    token_counts: Sequence[int]
+    shares: Windows
+    settings: Train
+    draw_speed: Callable[[np.random.Generator], float]
+
+    @property
+    def steps_an_epoch(self) -> int:
+        return math.ceil(len(self.clips) / (self.settings.batch_size * self.settings.accumulation))
+
+    def epoch(self, epoch: int) -> list[Step]:
+        """The epoch's steps, at most `steps_an_epoch`: a function of the seed and the epoch alone."""
+        rng = np.random.default_rng([self.settings.seed, epoch])
+        parts = [self._part(int(index), rng) for index in rng.permutation(len(self.clips))]
+        shares = self.shares
+        ends = np.cumsum([shares.packed, shares.padded, shares.sketched]) * len(parts)
+        first, second, third = (ends + rng.random()).astype(int)
+        packed, padded, sketched, fitted = (parts[:first], parts[first:second], parts[second:third], parts[third:])
+
+        lone = {
+            padding: [self._window([part], rng) for part in chosen]
+            for padding, chosen in (("full", padded), ("sketched", sketched), ("fitted", fitted))
+        }
+        for number in range(math.ceil(shares.no_speech * len(parts))):
+            # As long as the clips, so that length gives nothing away, and in proportion to each padding.
+            like = self._window([parts[rng.integers(len(parts))]], rng)
+            padding = "sketched" if number % 3 < 2 and sketched else "fitted" if fitted else "full"
+            lone[padding].append(replace(like, parts=()))
+
+        groups = [Group((window,), "full") for window in self._pack(packed, rng)]
+        groups += self._bucket(lone["full"], "full", rng)
+        groups += self._bucket(lone["sketched"], "sketched", rng)
+        groups += self._bucket(lone["fitted"], "fitted", rng)
+        return self._steps([groups[index] for index in rng.permutation(len(groups))])
+
+    def _part(self, index: int, rng: np.random.Generator) -> Part:
+        speed, seconds = self.draw_speed(rng), self.clips[index].seconds
+        if seconds / speed > WINDOW_SECONDS:
+            speed = 1.0
+        return Part(index, speed, 0.0, min(seconds / speed, WINDOW_SECONDS))
+
+    def _window(self, parts: Sequence[Part], rng: np.random.Generator) -> Window:
+        return Window(tuple(parts), parts[-1].end, self.clips[parts[0].clip].language, int(rng.integers(2**63)))
+
+    def _bucket(self, windows: list[Window], padding: Padding, rng: np.random.Generator) -> Iterator[Group]:
+        """Batches of similar duration. A batch is prompted as a whole, so that its labels match in length."""
+        windows = sorted(windows, key=lambda w: (fitted_frames(int(w.seconds * FRAME_RATE)), w.seed))
+        size = self.settings.batch_size
+        for first in range(0, len(windows), size):
+            prompted = rng.random() < self.shares.prompted
+            batch = (
+                replace(window, prompted=prompted, timed=padding != "fitted" and rng.random() < TIMED_CHANCE)
+                for window in windows[first : first + size]
+            )
+            yield Group(tuple(batch), padding)
+
+    def _pack(self, parts: Sequence[Part], rng: np.random.Generator) -> Iterator[Window]:
+        """Clips of one language in a row, with gaps, as a window of a long recording holds them."""
+        queues = defaultdict(list)
+        for part in parts:
+            queues[self.clips[part.clip].language].append(part)
+        for queue in queues.values():
+            while queue:
+                first = queue.pop()
+                row = [replace(first, start=min(rng.uniform(0, MAX_LEAD), WINDOW_SECONDS - first.seconds))]
+                tokens, cut = self.token_counts[first.clip] + FRAMING_TOKENS + 1, None
+                while queue:
+                    part = replace(queue[-1], start=row[-1].end + min(rng.exponential(MEAN_GAP), MAX_GAP))
+                    if part.end > WINDOW_SECONDS:
+                        heard = part.start < WINDOW_SECONDS - MIN_CUT and self.token_counts[part.clip]
+                        cut = part if heard and tokens < PRINTABLE_TOKENS else None
+                        break
+                    tokens += self.token_counts[part.clip] + 2
+                    if tokens >= PRINTABLE_TOKENS:
+                        break
+                    row.append(part)
+                    queue.pop()
+                window = self._window(row, rng)
+                yield replace(
+                    window,
+                    seconds=WINDOW_SECONDS if cut else min(WINDOW_SECONDS, window.seconds + rng.uniform(0, MAX_GAP)),
+                    cut=cut,
+                    timed=True,
+                    prompted=self.shares.prompted > 0 and rng.random() < PACKED_PROMPT_CHANCE,
+                )
+
+    def _steps(self, groups: Sequence[Group]) -> list[Step]:
+        """Deal the groups out in order, so that steps hold about the same number of clips."""
+        steps: defaultdict[int, Step] = defaultdict(list)
+        done = 0
+        for group in groups:
+            middle = (done + group.clips / 2) / len(self.clips)
+            steps[min(int(middle * self.steps_an_epoch), self.steps_an_epoch - 1)].append(group)
+            done += group.clips
+        return list(steps.values())
