@@ -1,0 +1,92 @@
+"""The `whisper-adapt` command line. Each command imports its work only when it runs, to start quickly."""
+
+import json
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from ..core.errors import UserError
+
+app = typer.Typer(
+    help="Adapt Whisper to a domain, score it, and export it for faster-whisper.",
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+
+Settings = Annotated[list[str] | None, typer.Argument(metavar="[KEY=VALUE]...", show_default=False)]
+Language = Annotated[str, typer.Option(help="The language of text that names none.")]
+RecipeOption = Annotated[str | None, typer.Option("--recipe", help="A recipe whose `normalize` rules apply.")]
+
+
+@app.command()
+def train(settings: Settings = None) -> None:
+    """Tune, export and score a model.
+
+    For example: whisper-adapt train data.path=corpus data.language=de model=small
+    """
+    from .terminal import show_run
+    from .train import train
+
+    if folder := train(*settings or ()):
+        show_run(folder)
+
+
+@app.command()
+def evaluate(settings: Settings = None) -> None:
+    """Score a run or a model on a corpus, clean and in noise.
+
+    For example: whisper-adapt evaluate model=runs/mine data.path=corpus eval.snr=10,0
+    """
+    from .evaluate import evaluate
+    from .terminal import show_run
+
+    show_run(evaluate(*settings or ()))
+
+
+@app.command()
+def score(
+    file: Annotated[Path, typer.Argument(help="CSV, TSV or JSON Lines, with the columns reference and hypothesis.")],
+    normalizer: Annotated[str | None, typer.Option(help="[default: the recipe's, else multilingual]")] = None,
+    language: Language = "en",
+    recipe: RecipeOption = None,
+    by: Annotated[list[str] | None, typer.Option(help="A column to break the scores down by.")] = None,
+    vocabulary: Annotated[Path | None, typer.Option(help="Terms, one a line, whose recall to report.")] = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
+) -> None:
+    """Score a table of references and hypotheses from any system."""
+    from .score import score
+    from .terminal import show_scores
+
+    results = score(file, normalizer, language, recipe=recipe, by=by or (), vocabulary=vocabulary)
+    if as_json:
+        print(json.dumps(results, indent=2))
+    else:
+        show_scores(results)
+
+
+@app.command()
+def normalize(
+    name: Annotated[
+        str, typer.Argument(help="multilingual, aviation, none, basic, number, english or proposed1 to 3.")
+    ],
+    language: Language = "en",
+    recipe: RecipeOption = None,
+) -> None:
+    """Normalize the lines on stdin, to UTF-8 lines on stdout."""
+    from .normalize import normalize_stream
+
+    normalize_stream(sys.stdin.buffer, sys.stdout.buffer, name, language, recipe)
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    try:
+        app(arguments, prog_name="whisper-adapt")
+    except UserError as error:
+        # Blank lines set it apart from the traceback that `accelerate launch` adds.
+        print(f"\nError: {error}\n", file=sys.stderr)
+        sys.exit(2)

@@ -1,0 +1,34 @@
+"""What `model=` and `train.lr=` mean when they are left to us."""
+
+from pathlib import Path
+
+from ..convert.checkpoints import Checkpoint
+from ..core.hardware import cores
+from ..core.progress import note
+
+# By the model's width: tiny, base, small, medium, and large or turbo.
+LEARNING_RATES = {384: 1e-3, 512: 1e-3, 768: 7e-4, 1024: 5e-4, 1280: 3e-4}
+
+
+def choose_model(model: str) -> str:
+    """The model itself; for `auto`, the largest that this hardware trains in minutes."""
+    if model != "auto":
+        return model
+    import torch
+
+    if torch.cuda.is_available():
+        gibibytes = torch.cuda.get_device_properties(0).total_memory / 2**30
+        model, hardware = "turbo" if gibibytes >= 14 else "small", f"a GPU with {gibibytes:.0f} GiB"
+    else:
+        model, hardware = "base" if cores() >= 8 else "tiny", f"{cores()} CPU core(s)"
+    note(f"Using model={model} for {hardware}.")
+    return model
+
+
+def default_lr(checkpoint: Checkpoint) -> float:
+    return LEARNING_RATES[min(LEARNING_RATES, key=lambda width: abs(width - checkpoint.config["d_model"]))]
+
+
+def public_name(model: str) -> str:
+    """A hub id, or a folder's name without the path to it, which may name a person or a client."""
+    return Path(model).name if Path(model).is_absolute() else model

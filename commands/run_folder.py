@@ -1,0 +1,116 @@
+"""The folder that a command writes, and the rule that no run is overwritten."""
+
+import json
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Self
+
+from filelock import FileLock, Timeout
+
+from ..core.errors import UserError
+from ..core.files import digest, write_json, write_text
+from ..core.tables import read_table, write_table
+from ..data_prep.clip import Clip
+from ..data_prep.corpus import sound_digests
+from ..eval.private import describe
+from ..recipes.loader import dump_recipe, flatten
+from ..recipes.schema import Recipe
+
+RUNS = Path("runs")
+# These change neither the model nor its scores, so a stopped run may go on with others.
+INCIDENTAL = ("out", "train.checkpoint_seconds", "train.gradient_checkpointing")
+
+
+@dataclass(frozen=True)
+class RunFolder:
+    path: Path
+
+    @classmethod
+    def choose(cls, recipe: Recipe, name: str, identity: Mapping[str, object]) -> Self:
+        """`out`, or else a folder that is named from what the run depends on."""
+        model = re.sub(r"[^\w.-]", "_", Path(recipe.model).name)
+        return cls(recipe.out or RUNS / f"{name}-{model}-{digest(identity)[:8]}")
+
+    @property
+    def recipe(self) -> Path:
+        return self.path / "recipe.yaml"
+
+    @property
+    def adapter(self) -> Path:
+        return self.path / "adapter"
+
+    @property
+    def model(self) -> Path:
+        return self.path / "model"
+
+    @property
+    def results(self) -> Path:
+        """Written last: a run is finished when this exists."""
+        return self.path / "results.json"
+
+    @property
+    def report(self) -> Path:
+        return self.path / "report.html"
+
+    @property
+    def private(self) -> Path:
+        return self.path / "private"
+
+    @property
+    def checkpoint(self) -> Path:
+        return self.private / "checkpoint.pt"
+
+    def read_results(self) -> dict[str, Any]:
+        return dict(json.loads(self.results.read_text(encoding="utf-8")))
+
+    def write_splits(self, clips: Sequence[Clip]) -> None:
+        rows = [
+            describe(clip) | {"split": clip.split, "text": clip.text, "sound": sound}
+            for clip, sound in zip(clips, sound_digests(clips), strict=True)
+        ]
+        write_table(self.private / "splits.csv", rows)
+
+    def read_splits(self) -> list[dict[str, str]]:
+        """A row for each clip of the run's corpus; none if private/ was not passed on."""
+        path = self.private / "splits.csv"
+        return [row for _, row in read_table(path, {"sound": ()}, ["sound"])] if path.is_file() else []
+
+    @contextmanager
+    def claim(self, recipe: Recipe, identity: Mapping[str, object]) -> Iterator[None]:
+        """Hold the folder, which must be new, empty, or this same run's."""
+        stamp = self.private / "identity.json"
+        self._check(stamp, identity)
+        try:
+            self.private.mkdir(mode=0o700, parents=True, exist_ok=True)
+            lock = FileLock(self.private / ".lock").acquire(timeout=0)
+        except Timeout:
+            raise UserError(f"Another command is working in {self.path}. Wait for it, or give another out.") from None
+        except OSError as error:
+            raise UserError(f"{self.path} cannot be written to ({error.strerror}). Give another out.") from None
+        with lock:
+            self._check(stamp, identity)
+            if not self.recipe.exists():
+                write_json(stamp, identity)
+                write_text(self.recipe, dump_recipe(recipe))
+            yield
+
+    def _check(self, stamp: Path, identity: Mapping[str, object]) -> None:
+        advice = "Give another out, or leave out unset."
+        if stamp.is_file():
+            held = json.loads(stamp.read_text(encoding="utf-8"))
+            if changed := [key for key in identity if held.get(key) != identity[key]]:
+                raise UserError(f"{self.path} holds another run, which differs in: {', '.join(changed)}. {advice}")
+        elif self.path.is_file() or any(
+            entry != self.private and (entry.parent != self.private or not entry.name.startswith("."))
+            for entry in (*self.path.glob("*"), *self.private.glob("*"))
+        ):
+            raise UserError(f"{self.path} already holds other files. {advice}")
+
+
+def identify(recipe: Recipe, contents: Mapping[str, str]) -> dict[str, object]:
+    """All that a run depends on: its settings, and hashes of what its files hold."""
+    settings = flatten(recipe.model_dump(mode="json"))
+    return {key: value for key, value in settings.items() if key not in INCIDENTAL} | dict(contents)

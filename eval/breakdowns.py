@@ -1,0 +1,66 @@
+"""Ways to cut the test clips into parts."""
+
+from bisect import bisect_right
+from collections import defaultdict
+from collections.abc import Sequence
+from itertools import pairwise
+
+from ..core.errors import UserError, suggest
+from ..core.tables import column_name
+from ..data_prep.clip import Clip
+from ..normalizers.rules import SHIPPED_FILLERS, Rules
+from .counts import normalize_all
+
+# Reports are passed on, and any other column may hold names or speech. Those are shown only on request.
+SAFE_COLUMNS = ("scenario", "accent", "accents", "domain", "gender", "age")
+NUMBERED_COLUMNS = ("speaker", "recording")
+DURATIONS = (2, 5, 10, 20, 30)  # seconds
+SPEECH_RATES = (1, 1.5, 2, 3, 4)  # words a second
+FILLER_RATES = (5, 10)  # for each hundred words
+
+Parts = dict[str, list[int]]  # a label -> its rows
+
+
+def check_columns(clips: Sequence[Clip], wanted: Sequence[str]) -> None:
+    known = {"language", *NUMBERED_COLUMNS, *(column for clip in clips for column in clip.columns)}
+    for name in wanted:
+        if column_name(name) not in known:
+            raise UserError(f"There is no column {name!r} to break the scores down by.{suggest(name, known)}")
+
+
+def breakdowns(clips: Sequence[Clip], wanted: Sequence[str], rules: Rules) -> dict[str, Parts]:
+    """Each breakdown that has more than one part, or was asked for."""
+    wanted = [column_name(name) for name in wanted]
+    cuts = {column: _by_column(clips, column) for column in ("language", *SAFE_COLUMNS, *wanted)}
+    languages = [clip.language for clip in clips]
+    texts = normalize_all([clip.text for clip in clips], languages, "multilingual", Rules())
+    words = [text.split() for text in texts]
+    if all(clip.seconds > 0 for clip in clips):
+        cuts["duration"] = _by_bins([clip.seconds for clip in clips], DURATIONS, "s")
+        rates = [len(said) / clip.seconds for said, clip in zip(words, clips, strict=True)]
+        cuts["speech rate"] = _by_bins(rates, SPEECH_RATES, "words a second")
+    fillers = {code: {*SHIPPED_FILLERS.filler_words(code), *rules.filler_words(code)} for code in set(languages)}
+    rates = [
+        100 * sum(word in fillers[language] for word in said) / max(1, len(said))
+        for said, language in zip(words, languages, strict=True)
+    ]
+    cuts["filler rate"] = _by_bins(rates, FILLER_RATES, "in 100 words")
+    return {name: parts for name, parts in cuts.items() if len(parts) > 1 or name in wanted}
+
+
+def _by_column(clips: Sequence[Clip], column: str) -> Parts:
+    parts = defaultdict(list)
+    for row, clip in enumerate(clips):
+        value = getattr(clip, column) if column in ("language", *NUMBERED_COLUMNS) else clip.columns.get(column)
+        parts[value or "(not given)"].append(row)
+    if column in NUMBERED_COLUMNS:
+        return {f"{column} {number}": rows for number, rows in enumerate(parts.values(), 1)}
+    return dict(sorted(parts.items()))
+
+
+def _by_bins(values: Sequence[float], edges: Sequence[float], unit: str) -> Parts:
+    labels = [f"under {edges[0]}", *(f"{low} to {high}" for low, high in pairwise(edges)), f"from {edges[-1]}"]
+    parts: Parts = {f"{label} {unit}": [] for label in labels}
+    for row, value in enumerate(values):
+        parts[f"{labels[bisect_right(edges, value)]} {unit}"].append(row)
+    return {label: rows for label, rows in parts.items() if rows}

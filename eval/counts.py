@@ -1,0 +1,79 @@
+"""Edit counts between references and hypotheses, by jiwer."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache
+from typing import Literal, Self
+
+import jiwer
+import numpy as np
+import regex
+from numpy.typing import NDArray
+
+from ..core.text import UNSPACED
+from ..normalizers import Rules, get_normalizer
+
+Metric = Literal["wer", "cer"]
+Integers = NDArray[np.int64]
+
+METRICS: tuple[Metric, ...] = ("wer", "cer")
+EDITS = {"substitute": 0, "delete": 1, "insert": 2}
+CHUNK = 500  # pairs aligned at a time: alignments are large, and only their counts are kept
+
+
+@dataclass(frozen=True)
+class Counts:
+    """For each clip: substitutions, deletions, insertions, and the reference's length."""
+
+    table: Integers  # (clips, 4)
+
+    @property
+    def errors(self) -> Integers:
+        errors: Integers = self.table[:, :3].sum(axis=1)
+        return errors
+
+    @property
+    def lengths(self) -> Integers:
+        return self.table[:, 3]
+
+    @property
+    def rate(self) -> float:
+        """All errors over all reference tokens. As in jiwer, with no reference token it is the error count."""
+        return float(self.errors.sum() / max(1, self.lengths.sum()))
+
+    def totals(self) -> dict[str, int]:
+        substitutions, deletions, insertions, length = self.table.sum(axis=0).tolist()
+        hits = length - substitutions - deletions
+        return {"hits": hits, "substitutions": substitutions, "deletions": deletions, "insertions": insertions}
+
+    def __getitem__(self, rows: Sequence[int]) -> Self:
+        return type(self)(self.table[list(rows)])
+
+
+def normalize_all(texts: Sequence[str], languages: Sequence[str], name: str, rules: Rules) -> list[str]:
+    """Each text under its own language's normalizer, with single spaces."""
+    normalizer = cache(lambda language: get_normalizer(name, language, rules))
+    return [" ".join(normalizer(language)(text).split()) for text, language in zip(texts, languages, strict=True)]
+
+
+def count_edits(references: Sequence[str], hypotheses: Sequence[str], metric: Metric) -> Counts:
+    """Counts of words or characters, for text that is already normalized."""
+    process = jiwer.process_words if metric == "wer" else jiwer.process_characters
+    rows = [[0, 0, 0, len(text.split() if metric == "wer" else text)] for text in references]
+    wrong = [row for row, pair in enumerate(zip(references, hypotheses, strict=True)) if pair[0] != pair[1]]
+    for first in range(0, len(wrong), CHUNK):
+        chunk = wrong[first : first + CHUNK]
+        output = process([references[row] for row in chunk], [hypotheses[row] for row in chunk])
+        for row, alignment in zip(chunk, output.alignments, strict=True):
+            for edit in alignment:
+                if edit.type != "equal":
+                    size = max(edit.ref_end_idx - edit.ref_start_idx, edit.hyp_end_idx - edit.hyp_start_idx)
+                    rows[row][EDITS[edit.type]] += size
+    return Counts(np.array(rows, np.int64).reshape(-1, 4))
+
+
+def leading_metric(references: Sequence[str]) -> Metric:
+    """CER where most of the text is in scripts without spaces, whose sentences would count as one word."""
+    text = "".join(references[:: max(1, len(references) // 1000)])
+    # One such character says about as much as two letters.
+    return "cer" if 3 * len(regex.findall(UNSPACED, text)) > len(regex.findall(r"[\p{L}\p{M}]", text)) else "wer"

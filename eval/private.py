@@ -1,0 +1,93 @@
+"""The files that quote recordings: predictions.csv and errors.html."""
+
+import base64
+import io
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
+
+import jiwer
+import soundfile
+
+from ..core.audio import SAMPLE_RATE, read_audio
+from ..core.files import write_text
+from ..core.tables import write_table
+from ..data_prep.clip import Clip
+from .counts import Metric, leading_metric
+from .faults import count_terms
+from .report import TEMPLATES
+from .scoring import Aligned, Scorer, System
+
+WORST_CLIPS = 30
+CONFUSIONS = 25
+PLAYED_SECONDS = 60  # of each clip, at most
+
+Difference = tuple[bool, str, str]  # whether a stretch is right; its reference; its hypothesis
+
+
+def describe(clip: Clip) -> dict[str, object]:
+    """A clip's place and labels, as the first columns of a table."""
+    place = {"file_name": str(clip.audio), "start": round(clip.start, 3), "end": round(clip.end, 3)}
+    return {**place, "speaker": clip.speaker, "recording": clip.recording, "language": clip.language}
+
+
+def write_predictions(path: Path, clips: Sequence[Clip], systems: Sequence[System]) -> None:
+    """A row for each clip and system, which `score` reads back."""
+    rows = []
+    for system in systems:
+        for clip, hypothesis, looped in zip(clips, system.hypotheses, system.looped, strict=True):
+            row = describe(clip) | {"model": system.model, "condition": system.condition}
+            row |= {"reference": clip.text, "hypothesis": hypothesis, "looped": str(looped).lower()}
+            rows.append(row | {name: value for name, value in clip.columns.items() if name not in row})
+    write_table(path, rows)
+
+
+def write_errors(path: Path, scorer: Scorer, systems: Sequence[System], normalizer: str, terms: Sequence[str]) -> None:
+    """The last model's commonest confusions, missed terms and worst clips, on clean audio."""
+    metric = leading_metric([clip.text for clip in scorer.clips])
+    aligned = {s.model: scorer.align(s.hypotheses, normalizer, [metric]) for s in systems if s.condition == "clean"}
+    model, last = list(aligned.items())[-1]
+    errors, lengths = last.counts[metric].errors, last.counts[metric].lengths
+    wrong = sorted(errors.nonzero()[0].tolist(), key=lambda row: (-errors[row], lengths[row]))
+    confusions = Counter(
+        (said, written) for row in wrong for right, said, written in _differences(last, row, metric) if not right
+    )
+    worst = [
+        {
+            "clip": scorer.clips[row],
+            "errors": errors[row],
+            "length": lengths[row],
+            "audio": _playable(scorer.clips[row]),
+            "differences": {name: _differences(texts, row, metric) for name, texts in aligned.items()},
+        }
+        for row in wrong[:WORST_CLIPS]
+    ]
+    said, found = count_terms(scorer, last, normalizer, terms)
+    page = TEMPLATES.get_template("errors.html").render(
+        model=model,
+        normalizer=normalizer,
+        unit="words" if metric == "wer" else "characters",
+        confusions=confusions.most_common(CONFUSIONS),
+        missed=[(term, missed, said[term]) for term, missed in (said - found).most_common()],
+        worst=worst,
+    )
+    write_text(path, page)
+
+
+def _differences(aligned: Aligned, row: int, metric: Metric) -> list[Difference]:
+    """Stretches that are right and wrong in turn. Edits that touch are one confusion: "slats low", "sled slow"."""
+    process, space = (jiwer.process_words, " ") if metric == "wer" else (jiwer.process_characters, "")
+    output = process(aligned.references[row], aligned.hypotheses[row])
+    stretches: list[tuple[bool, list[str], list[str]]] = []
+    for edit in output.alignments[0]:
+        if not stretches or stretches[-1][0] != (edit.type == "equal"):
+            stretches.append((edit.type == "equal", [], []))
+        stretches[-1][1].extend(output.references[0][edit.ref_start_idx : edit.ref_end_idx])
+        stretches[-1][2].extend(output.hypotheses[0][edit.hyp_start_idx : edit.hyp_end_idx])
+    return [(right, space.join(said), space.join(written)) for right, said, written in stretches]
+
+
+def _playable(clip: Clip) -> str:
+    audio, file = read_audio(clip.audio, clip.start, min(clip.end, clip.start + PLAYED_SECONDS)), io.BytesIO()
+    soundfile.write(file, audio, SAMPLE_RATE, format="MP3")
+    return "data:audio/mpeg;base64," + base64.b64encode(file.getvalue()).decode()

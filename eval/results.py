@@ -1,0 +1,76 @@
+"""Everything that results.json says about a set of systems. It holds no transcript and no name."""
+
+from collections.abc import Sequence
+from dataclasses import asdict
+
+from ..normalizers import NAMES
+from .breakdowns import breakdowns
+from .counts import leading_metric
+from .faults import find_faults
+from .scoring import Record, Scorer, System
+from .statistics import compare, interval
+
+FORMAT = 1
+
+
+def build_results(
+    scorer: Scorer,
+    systems: Sequence[System],
+    headline: str,
+    by: Sequence[str] = (),
+    terms: Sequence[str] = (),
+    normalizers: Sequence[str] = NAMES,
+) -> Record:
+    """Scores under each normalizer; comparisons, breakdowns and faults lead with the headline one."""
+    clips, languages = scorer.clips, scorer.by_language()
+    metric = leading_metric([clip.text for clip in clips])
+    groups = scorer.groups(languages["all"])
+    synthetic = any(clip.columns.get("synthetic", "").lower() == "true" for clip in clips)
+    parts = [
+        (name, label, rows, scorer.groups(rows))
+        for name, cut in breakdowns(clips, by, scorer.rules).items()
+        for label, rows in cut.items()
+    ]
+    results: Record = {
+        "format": FORMAT,
+        "synthetic": synthetic,
+        "headline": {"normalizer": headline, "metric": metric},
+        "corpus": {
+            "clips": len(clips),
+            "seconds": sum(clip.seconds for clip in clips),
+            "speakers": groups.speakers,
+            "languages": sorted(set(scorer.languages)),
+            "resampled": groups.unit,
+            "scope": groups.scope,
+        },
+        **{section: [] for section in ("scores", "comparisons", "breakdowns", "faults")},
+    }
+    for normalizer in normalizers:
+        counts = {}
+        for system in systems:
+            aligned = scorer.align(system.hypotheses, normalizer)
+            counts[system.model, system.condition] = leading = aligned.counts[metric]
+            who = {"model": system.model, "corrector": "none", "denoiser": "none", "condition": system.condition}
+            overall = scorer.summarize(aligned, languages["all"])
+            for language, rows in languages.items():
+                scores = overall if len(rows) == len(clips) else scorer.summarize(aligned, rows)
+                where = {"normalizer": normalizer, "language": language}
+                results["scores"].append({**who, **where, **scores, "term_f1": None, "synthetic": synthetic})
+            if normalizer != headline:
+                continue
+            results["faults"].append({**who, **find_faults(scorer, system, aligned, normalizer, terms)})
+            for name, label, rows, within in parts:
+                part = leading[rows]
+                rate = {metric: part.rate, f"{metric}_interval": interval(part.errors, part.lengths, within)}
+                results["breakdowns"].append({**who, "by": name, "value": label, "clips": len(rows), **rate})
+        for (model, condition), tuned in counts.items():
+            if model == "tuned" and ("base", condition) in counts:
+                difference = asdict(compare(counts["base", condition], tuned, groups))
+                where = {"condition": condition, "normalizer": normalizer, "metric": metric}
+                results["comparisons"].append({**where, **difference})
+    return results
+
+
+def select(records: Sequence[Record], **wanted: object) -> list[Record]:
+    """The records that have all these values."""
+    return [record for record in records if all(record[key] == value for key, value in wanted.items())]
