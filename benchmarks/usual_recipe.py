@@ -53,7 +53,9 @@ def main():
     parser.add_argument("--precision", choices=["fp32", "bf16", "fp16"], default="fp32")
     parser.add_argument("--steps", type=int, default=-1, help="stop after this many steps, for timing")
     parser.add_argument("--adapter", type=Path, help="where to save the adapter")
+    parser.add_argument("--threads", type=int, default=torch.get_num_threads())
     args = parser.parse_args()
+    torch.set_num_threads(args.threads)
 
     clips = [c for c in lower_capitals(assign_splits(read_corpus(args.corpus))) if c.split == "train"]
     if args.steps > 0:

@@ -18,4 +18,7 @@ def lower(text: str, language: str) -> str:
 
 def cut_loops(text: str) -> str:
     """The text with each runaway repetition said once."""
+    words = text.split()
+    if len(words) - len(set(words)) < 5 and max(map(len, words), default=0) < 20:
+        return text  # the usual case, which the search is slow to rule out
     return _LOOP.sub(lambda loop: loop[1] or loop[2], text)

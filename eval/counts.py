@@ -1,14 +1,17 @@
-"""Edit counts between references and hypotheses, by jiwer."""
+"""Edit counts between references and hypotheses.
 
-from collections.abc import Sequence
+They come from jiwer's own aligner, and equal jiwer's. Calling it directly spares an object for every edit.
+"""
+
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cache
 from typing import Literal, Self
 
-import jiwer
 import numpy as np
 import regex
 from numpy.typing import NDArray
+from rapidfuzz.distance import Levenshtein
 
 from ..core.text import UNSPACED
 from ..normalizers import Rules, get_normalizer
@@ -17,8 +20,6 @@ Metric = Literal["wer", "cer"]
 Integers = NDArray[np.int64]
 
 METRICS: tuple[Metric, ...] = ("wer", "cer")
-EDITS = {"substitute": 0, "delete": 1, "insert": 2}
-CHUNK = 500  # pairs aligned at a time: alignments are large, and only their counts are kept
 
 
 @dataclass(frozen=True)
@@ -58,17 +59,11 @@ def normalize_all(texts: Sequence[str], languages: Sequence[str], name: str, rul
 
 def count_edits(references: Sequence[str], hypotheses: Sequence[str], metric: Metric) -> Counts:
     """Counts of words or characters, for text that is already normalized."""
-    process = jiwer.process_words if metric == "wer" else jiwer.process_characters
-    rows = [[0, 0, 0, len(text.split() if metric == "wer" else text)] for text in references]
-    wrong = [row for row, pair in enumerate(zip(references, hypotheses, strict=True)) if pair[0] != pair[1]]
-    for first in range(0, len(wrong), CHUNK):
-        chunk = wrong[first : first + CHUNK]
-        output = process([references[row] for row in chunk], [hypotheses[row] for row in chunk])
-        for row, alignment in zip(chunk, output.alignments, strict=True):
-            for edit in alignment:
-                if edit.type != "equal":
-                    size = max(edit.ref_end_idx - edit.ref_start_idx, edit.hyp_end_idx - edit.hyp_start_idx)
-                    rows[row][EDITS[edit.type]] += size
+    split: Callable[[str], Sequence[str]] = str.split if metric == "wer" else str
+    rows = []
+    for reference, hypothesis in zip(map(split, references), map(split, hypotheses), strict=True):
+        kinds = [kind for kind, _, _ in Levenshtein.editops(reference, hypothesis).as_list()]
+        rows.append((kinds.count("replace"), kinds.count("delete"), kinds.count("insert"), len(reference)))
     return Counts(np.array(rows, np.int64).reshape(-1, 4))
 
 

@@ -10,7 +10,8 @@ from scipy.special import ndtr, stdtrit
 
 from .counts import Counts, Integers
 
-RESAMPLES = 2000
+BATCH = 100  # resamples at a time
+MANY_GROUPS = 10_000  # from here, intervals are so narrow that 500 resamples place them; below, 2,000 are drawn
 MIN_GROUPS = 5  # a bootstrap over fewer gives an interval that is far too tight
 
 Interval = tuple[float, float]
@@ -69,8 +70,8 @@ def interval(errors: Integers, lengths: Integers, groups: Groups) -> Interval | 
     # bootstrap, at a cost that hardly grows with the corpus.
     pairs = np.stack([_sums(errors, groups.numbers), _sums(lengths, groups.numbers)], axis=1)
     kinds, frequencies = np.unique(pairs, axis=0, return_counts=True)
-    rng = np.random.default_rng(0)
-    sums = np.concatenate([rng.multinomial(count, frequencies / count, RESAMPLES // 20) @ kinds for _ in range(20)])
+    rng, batches = np.random.default_rng(0), 20 if count < MANY_GROUPS else 5
+    sums = np.concatenate([rng.multinomial(count, frequencies / count, BATCH) @ kinds for _ in range(batches)])
     # Plain percentiles are too narrow for few groups; these are widened as Student's t widens the normal.
     tail = ndtr(-math.sqrt(count / (count - 1)) * stdtrit(count - 1, 0.975))
     low, high = np.quantile(sums[:, 0] / np.maximum(sums[:, 1], 1), [tail, 1 - tail])

@@ -17,18 +17,27 @@ from .rules import SHIPPED_FILLERS, WORDS, Pair, Rewriter, Rules
 _LISTS = WORDS["aviation"]
 _DIGITS = "0123456789"
 _CONTRACTIONS = {"n't": "not", "'re": "are", "'ll": "will", "'ve": "have"}
-# No vowel, or shaped like the ICAO code of a central European or British airport.
+# Abbreviations are known by their letters, never by their case.
+_CONSONANT = "[bcdfghj-np-tv-xz]"
 _UNPRONOUNCEABLE = re.compile(
-    r"[bcdfghj-np-tv-xz]{2,6}|e[dt][dfhlmnrstvw][b-df-hk-np-tvw]|eg[bcklnp][bcdfhklnpstw]|l[fks][a-z]{2}|low[gikw]"
+    rf"""{_CONSONANT}{{2,6}}
+    | (?![bcfgkps]l|[bcdfgkptw]r|[cgkpstw]h|s[ckmnptw]|[dtz]w|[gk]n|p[fs]){_CONSONANT}{{2}}[aeiou]  # CSA, not "the"
+    | [aeiou](?!(.)\1|.[hs]|[hlrw].|[cfkmnpsx]t|m[bp]|n[cdgk]|s[kp]){_CONSONANT}{{2}}               # IFR, not "and"
+    | e[dt][dfhlmnrstvw][b-df-hk-np-tvw]|eg[bcklnp][bcdfhklnpstw]|l[fks][a-z]{{2}}|low[gikw]       # airports: EDDM
+    """,
+    re.VERBOSE,
 )
 _UNITS = "meile|seemeile|minute|sekunde|tonne|knoten|fuss|meter|grad|kilometer|prozent|komma"
-# Rules on the finished tokens, joined by spaces, that depend on the digits around them.
+# Rules on the finished tokens that depend on the digits around them: a quick clue, the pattern, its replacement.
 _BY_CONTEXT = [
-    (re.compile(r"\b(?:decimal|dezimal)(?= \d)|(?<=\d )(?:komma|comma|punkt|dot)(?= \d)"), "point"),
-    (re.compile(r"(?<=\bflight level )(?:0 )+(?=\d)"), ""),
-    (re.compile(r"(?<=\bmach )0 (?=point \d)"), ""),
+    *((f"{word} ", re.compile(rf"\b{word}(?= \d)"), "point") for word in ("decimal", "dezimal")),
+    *((f" {word} ", re.compile(rf"(?<=\d ){word}(?= \d)"), "point") for word in ("komma", "comma", "punkt", "dot")),
+    ("double ", re.compile(r"\bdouble ([a-z\d])\b(?!')"), r"\1 \1"),
+    ("triple ", re.compile(r"\btriple ([a-z\d])\b(?!')"), r"\1 \1 \1"),
+    ("level 0", re.compile(r"(?<=\bflight level )(?:0 )+(?=\d)"), ""),
+    ("mach 0", re.compile(r"(?<=\bmach )0 (?=point \d)"), ""),
     # 118.700 is said "one one eight decimal seven".
-    (re.compile(r"(?<=1 [0-3] \d point \d)(?: 0 0| 0)(?! \d)|(?<=1 [0-3] \d point \d \d) 0(?! \d)"), ""),
+    ("point", re.compile(r"(?<=1 [0-3] \d point \d)(?: 0 0| 0)(?! \d)|(?<=1 [0-3] \d point \d \d) 0(?! \d)"), ""),
 ]
 _ONE_OF_A_UNIT = re.compile(rf"\beine?[nmr]? (?=(?:{_UNITS})\b)")
 _KILOS = re.compile(r"(?<=0 0 )kilo\b")  # after round hundreds a weight, else the letter
@@ -68,10 +77,12 @@ class Aviation:
     def _rewrite(self, text: str) -> str:
         if "ein" in text:
             text = _ONE_OF_A_UNIT.sub("1 ", text)
-        words = self._letters(self._units(self._same(_KILOS.sub("kilograms", text).split())))
+        if "0 0 kilo" in text:
+            text = _KILOS.sub("kilograms", text)
+        words = self._letters(self._units(self._same(text.split())))
         text = " ".join(self._homographs([letter for word in words for letter in self._spell(word)]))
-        if "0" in text or any(word in text for word in ("ecimal", "ezimal", "omma", "punkt", "dot")):
-            for pattern, replacement in _BY_CONTEXT:
+        for clue, pattern, replacement in _BY_CONTEXT:
+            if clue in text:
                 text = pattern.sub(replacement, text)
         return text
 

@@ -107,6 +107,14 @@ def _resolve_modifiers(items: list[Item]) -> list[Item]:
     return resolved
 
 
+def _links(items: list[Item], index: int, scale: int) -> bool:
+    """Whether the item joins a number's parts: "and", or the comma in "four thousand, five hundred feet"."""
+    following = items[index : index + 4]
+    if scale == THOUSAND and following[:1] == [BREAK] and following[2:3] == [HUNDRED]:
+        return following[3:] in ([], [BREAK], ["feet"], ["ft"], ["fuss"])
+    return bool(following) and following[0] in _LINKS
+
+
 def _read_small(items: list[Item], index: int) -> tuple[int, int]:
     """A number under a hundred, and the index after it."""
     value, unit = _value_at(items, index), _value_at(items, index + 1)
@@ -128,7 +136,7 @@ def _read_number(items: list[Item], index: int, below: int = MILLION * 10) -> tu
     while last < (scale := _scale_at(items, index)) < below:
         # Text, not arithmetic: "one zero thousand" is a 1, then a 0 with three more.
         zeros, index, last = len(str(scale)) - 1, index + 1, scale
-        start = index + (index < len(items) and items[index] in _LINKS)
+        start = index + _links(items, index, scale)
         rest = ""
         if 0 < _value_at(items, start) < scale:
             rest, end = _read_number(items, start, scale)

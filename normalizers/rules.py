@@ -4,6 +4,7 @@ import tomllib
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 from ..core.languages import language_code
 
@@ -43,23 +44,26 @@ class Rewriter:
     """Replaces phrases in one pass, the longest first. Of two rules for a phrase, the later holds."""
 
     def __init__(self, pairs: Iterable[Pair]) -> None:
-        self._by_first: dict[str, list[tuple[list[str], Sequence[str]]]] = {}
-        phrases = {tuple(old): new for old, new in pairs if old}
-        for old in sorted(phrases, key=len, reverse=True):
-            self._by_first.setdefault(old[0], []).append((list(old), phrases[old]))
+        self._tree: dict[str | None, Any] = {}  # a word -> the tree of what may follow; None -> the replacement
+        for old, new in pairs:
+            branch = self._tree
+            for word in old:
+                branch = branch.setdefault(word, {})
+            branch[None] = new
 
     def __call__(self, words: list[str]) -> list[str]:
-        if self._by_first.keys().isdisjoint(words):
+        tree = self._tree
+        if tree.keys().isdisjoint(words):
             return words
         result: list[str] = []
-        index = 0
-        while index < len(words):
-            for old, new in self._by_first.get(words[index], ()):
-                if words[index : index + len(old)] == old:
-                    result += new
-                    index += len(old)
-                    break
-            else:
-                result.append(words[index])
-                index += 1
-        return result
+        copied, count = 0, len(words)
+        for first, word in enumerate(words):
+            branch, end, found = tree.get(word) if first >= copied else None, first + 1, None
+            while branch:
+                found = (end, branch[None]) if None in branch else found
+                branch, end = branch.get(words[end]) if end < count else None, end + 1
+            if found:
+                result += words[copied:first]
+                result += found[1]
+                copied = found[0]
+        return result + words[copied:]

@@ -29,6 +29,9 @@ en | OE-LBA | oscar echo lima bravo alfa
 en | N172SP | november one seven two sierra papa
 en | B777 | bravo triple seven
 en | ILS DME | I.L.S. D.M.E. | ils dme | i l s d m e
+en | CSA 1HHH | C S A one triple hotel
+en | atc, ifr | A.T.C. I F R
+en | 4,500 ft | four thousand, five hundred feet
 en | EDDM | echo delta delta mike
 en | CAT IIIb | cat three bravo | Cat 3B
 en | M.78 | Mach 0.78 | mach decimal seven eight | mach point seven eight
@@ -93,6 +96,11 @@ def test_different_values_stay_different(row):
 
 def test_each_digit_and_spelled_letter_is_a_token():
     assert AVIATION["en"]("HB-JVA, QNH 0998, 118.1") == "h b j v a q n h 0 9 9 8 1 1 8 point 1"
+
+
+def test_short_words_are_not_taken_for_abbreviations():
+    words = "the and off who she pre ask old own its act end ich ist und uns uhr ihr als oft"
+    assert AVIATION["en"](words) == words
 
 
 ONES = ["zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine"]

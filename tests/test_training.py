@@ -87,15 +87,17 @@ def test_loss_and_gradients_on_a_full_window_equal_those_of_transformers_and_pef
 
 
 @torch.no_grad()
-def test_sketched_padding_is_nearer_to_a_full_window_than_none(checkpoint):
+def test_a_sketch_of_uniform_padding_acts_as_a_full_window(checkpoint):
     model, (features, inputs, _) = adapted(checkpoint), random_rows()
+    table = model.whisper.model.encoder.embed_positions.weight
+    table[50:] = table[50].clone()  # so that it does not matter which positions are sampled
 
     def decoded(padding):
         padded, positions, bias = pad_batch(list(features.numpy()), padding, np.random.default_rng(0))
         return model.decode(inputs, model.encode(padded, positions, bias), bias)
 
     full = decoded("full")
-    assert (decoded("sketched") - full).norm() < 0.3 * (decoded("fitted") - full).norm()
+    assert (decoded("sketched") - full).norm() < 0.02 * (decoded("fitted") - full).norm()
 
 
 @pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16, torch.float16])

@@ -8,7 +8,7 @@ import numpy as np
 import torch
 
 from ..core.audio import SAMPLE_RATE, Audio
-from ..core.features import FULL_FRAMES, WINDOW_SECONDS, Mel, fitted_frames, log_mel, pad_mel
+from ..core.features import FRAME_STEP, FULL_FRAMES, WINDOW_SECONDS, Mel, fitted_frames, log_mel, pad_mel
 from ..data_prep.augment import Augmenter
 from ..data_prep.clip import Clip
 from .plan import Group, Padding, Window
@@ -16,7 +16,8 @@ from .step import IGNORED, Batch
 from .tokens import Label, Vocabulary
 
 LABEL_STEP = 4  # label lengths are multiples of this
-SKETCH_POSITIONS = 25  # encoder positions that stand for all the padding of a 30 s window
+MIN_SKETCH = 12  # encoder positions that stand for all the padding of a 30 s window, at least
+EDGE_POSITIONS = 2  # of padding that the convolutions mix with the audio, and that are kept as they are
 KEPT_AUDIO_SECONDS = 3600  # decoded audio held between epochs: 230 MB
 PROMPT_TOKENS, PACKED_PROMPT_TOKENS = 24, 160  # at most
 
@@ -119,13 +120,15 @@ def pad_batch(
     the attention of the stretch that it was taken from. That shows the model a 30 s window at nearly the
     cost of a fitted one.
     """
-    frames = FULL_FRAMES if padding == "full" else fitted_frames(max(mel.shape[1] for mel in mels))
-    positions = bias = None
-    if padding == "sketched" and frames + 2 * SKETCH_POSITIONS < FULL_FRAMES:
-        exact = frames // 2  # the encoder halves the frame rate
-        stretch = (FULL_FRAMES // 2 - exact) / SKETCH_POSITIONS
-        sampled = exact + stretch * (np.arange(SKETCH_POSITIONS) + rng.random(SKETCH_POSITIONS))
+    longest = max(mel.shape[1] for mel in mels)
+    exact = longest // 2 + EDGE_POSITIONS  # the encoder halves the frame rate
+    frames, positions, bias = FULL_FRAMES, None, None
+    if padding == "fitted":
+        frames = fitted_frames(longest)
+    elif padding == "sketched" and (short := FRAME_STEP * math.ceil(2 * (exact + MIN_SKETCH) / FRAME_STEP)) < frames:
+        frames, samples = short, short // 2 - exact
+        stretch = (FULL_FRAMES // 2 - exact) / samples
+        sampled = exact + stretch * (np.arange(samples) + rng.random(samples))
         positions = torch.cat([torch.arange(exact), torch.from_numpy(sampled).long()])
-        bias = torch.cat([torch.zeros(exact), torch.full((SKETCH_POSITIONS,), math.log(stretch))])
-        frames += 2 * SKETCH_POSITIONS
+        bias = torch.cat([torch.zeros(exact), torch.full((samples,), math.log(stretch))])
     return torch.from_numpy(np.stack([pad_mel(mel, frames) for mel in mels])), positions, bias

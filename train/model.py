@@ -1,12 +1,14 @@
 """Whisper with LoRA, run on windows of any length. Imports only torch, transformers and peft."""
 
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import psutil
 import torch
 from peft import LoraConfig, get_peft_model
+from peft.tuners.lora import Linear as LoraLinear
 from torch import Tensor, nn
 from torch.nn.functional import gelu, scaled_dot_product_attention
 from torch.utils.checkpoint import checkpoint
@@ -34,6 +36,14 @@ def _attend(
 AttentionInterface.register(ATTENTION, _attend)
 
 
+def _adapted_linear(layer: Any, inputs: Tensor) -> Tensor:
+    """peft's LoRA layer, without its casts of the activations and its separate passes to scale and add."""
+    rows = inputs.flatten(0, -2)
+    outputs: Tensor = layer.base_layer(rows)
+    down, up = (weights["default"].weight.to(outputs.dtype) for weights in (layer.lora_A, layer.lora_B))
+    return outputs.addmm_(rows @ (down * layer.scaling["default"]).T, up.T).unflatten(0, inputs.shape[:-1])
+
+
 class FittedWhisper(nn.Module):
     """Runs Whisper's layers itself, as transformers insists on 3,000 frames. Dropout stays off.
 
@@ -54,6 +64,9 @@ class FittedWhisper(nn.Module):
         whisper.config._attn_implementation = ATTENTION
         config = LoraConfig(r=rank, lora_alpha=alpha, target_modules=list(layers))  # type: ignore[arg-type]
         self.peft = get_peft_model(whisper, config)
+        for layer in self.modules():
+            if isinstance(layer, LoraLinear):
+                layer.forward = partial(_adapted_linear, layer)  # type: ignore[method-assign]
         self.eval()
 
     @property
