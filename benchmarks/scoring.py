@@ -46,9 +46,7 @@ def main():
     sides = [[english(row[side]) for row in rows] for side in ("reference", "hypothesis")]
     jiwer.wer(*sides), jiwer.cer(*sides)
     peer = time.perf_counter() - started
-    print(
-        f"{len(rows)} pairs: score {ours:.1f} s; jiwer and English, WER and CER alone, {peer:.1f} s ({peer / ours:.1f}x)"
-    )
+    print(f"{len(rows)} pairs: score {ours:.1f} s; jiwer with `english` {peer:.1f} s ({peer / ours:.1f}x)")
     print(f"normalize, median of 9: {sorted(seconds('normalize', 'aviation') for _ in range(9))[4]:.2f} s")
 
 
