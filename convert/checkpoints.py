@@ -8,8 +8,9 @@ from typing import TYPE_CHECKING, Any
 
 from huggingface_hub import snapshot_download
 
+from ..core.cache import cache_folder
 from ..core.errors import UserError, suggest
-from ..core.files import atomic, cache_folder, digest
+from ..core.files import atomic, digest
 
 if TYPE_CHECKING:
     import torch

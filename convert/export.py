@@ -4,8 +4,10 @@ import shutil
 from pathlib import Path
 
 from ..core.audio import SAMPLE_RATE
-from ..core.features import HOP, WINDOW_SECONDS
-from ..core.files import atomic, cache_folder, write_json
+from ..core.cache import cache_folder
+from ..core.features import HOP
+from ..core.files import atomic, write_json
+from ..core.window import WINDOW_SECONDS
 from .checkpoints import Checkpoint
 
 FACTS = "whisper_adapt.json"

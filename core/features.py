@@ -8,10 +8,10 @@ from faster_whisper.feature_extractor import FeatureExtractor
 from numpy.typing import NDArray
 
 from .audio import SAMPLE_RATE, Audio
+from .window import WINDOW_SECONDS
 
 HOP = 160  # samples a frame
 FRAME_RATE = SAMPLE_RATE // HOP  # frames a second
-WINDOW_SECONDS = 30
 FULL_FRAMES = WINDOW_SECONDS * FRAME_RATE
 # Few shapes keep kernels and memory blocks reusable. No multiple gives 80 or 128 encoder positions,
 # which CTranslate2 would take for mel features.

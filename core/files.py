@@ -1,16 +1,13 @@
-"""Atomic writes, the cache folder and content hashes."""
+"""Atomic writes and content hashes."""
 
 import hashlib
 import json
-import os
 import shutil
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from functools import lru_cache
 from pathlib import Path
-
-from platformdirs import user_cache_path
 
 
 @contextmanager
@@ -36,16 +33,17 @@ def write_json(path: Path, value: object) -> None:
     write_text(path, json.dumps(value, indent=2, ensure_ascii=False, allow_nan=False) + "\n")
 
 
-def cache_folder(kind: str) -> Path:
-    """A folder of the cache, readable by its owner only. Anything in it can be deleted."""
-    folder = Path(os.environ.get("WHISPER_ADAPT_CACHE") or user_cache_path("whisper-adapt")) / kind
-    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-    return folder
-
-
 def digest(*parts: object) -> str:
     """A hash of JSON-like values that is the same in every process."""
     return hashlib.sha256(json.dumps(parts, sort_keys=True, default=str).encode()).hexdigest()[:16]
+
+
+def stream_digest(parts: Iterable[object]) -> str:
+    """Like `digest`, for more values than should be in memory at once."""
+    hashed = hashlib.sha256()
+    for part in parts:
+        hashed.update(digest(part).encode())
+    return hashed.hexdigest()[:16]
 
 
 def file_digest(path: Path) -> str:

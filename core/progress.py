@@ -21,11 +21,14 @@ def note(message: str) -> None:
 
 
 @contextmanager
-def progress(title: str, total: int, done: int = 0) -> Iterator[Callable[[str], None]]:
+def progress(title: str, total: int, done: int = 0, *, quiet: bool = False) -> Iterator[Callable[[str], None]]:
     """Show a bar, and give a function that advances it by one and sets the text beside it.
 
     With no terminal to draw on, the bar is printed as a line now and then.
     """
+    if quiet:
+        yield lambda _: None
+        return
     # `accelerate launch` pipes stderr, and leaves stdout on the terminal.
     if sys.stderr.isatty() or (launched_by_accelerate() and sys.stdout.isatty()):
         console = Console(stderr=sys.stderr.isatty())

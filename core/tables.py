@@ -1,10 +1,12 @@
-"""CSV, TSV and JSON Lines tables, as people save them."""
+"""CSV, TSV, JSON Lines and spreadsheets, as people save them."""
 
 import csv
 import io
 import json
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from datetime import timedelta
 from pathlib import Path
 
 from charset_normalizer import from_bytes
@@ -12,14 +14,44 @@ from charset_normalizer import from_bytes
 from .errors import UserError
 from .files import atomic
 
-TABLE_SUFFIXES = (".csv", ".tsv", ".jsonl", ".ndjson")
+WORKBOOK_SUFFIXES = (".xlsx", ".xls", ".ods")
+TABLE_SUFFIXES = (".csv", ".tsv", ".jsonl", ".ndjson", *WORKBOOK_SUFFIXES)
+MAX_ROWS = 1_000_000
+MAX_TEXT_BYTES = 2**31
 HEADER_SEARCH_LINES = 20  # a title may stand above the header
 FORMULA = re.compile(r"'*\s*[-=+@]")  # written behind an apostrophe, which reading takes off again
 
 Row = dict[str, str]
-Synonyms = Mapping[str, Sequence[str]]  # a column's name -> the headers that mean it, best first
+Records = Iterator[tuple[int, list[str]]]  # cells, with their line
 
 csv.field_size_limit(2**30)  # the transcript of a long recording is one cell
+
+
+class MissingColumns(UserError):
+    """The file is not the table that was looked for."""
+
+
+@dataclass(frozen=True)
+class Columns:
+    """The columns that a reader knows."""
+
+    headers: Mapping[str, Sequence[str]]  # a column's name -> the headers that mean it, best first
+    required: Sequence[str]
+    advice: str = ""
+
+    def names(self, headers: Sequence[str]) -> list[str] | None:
+        """The headers in snake case, under our names; None if a required column is not among them."""
+        plain = [column_name(header) for header in headers]
+        renamed = {}
+        for name, options in self.headers.items():
+            if found := next((option for option in options if option in plain and option not in renamed), None):
+                renamed[found] = name
+        names = [renamed.get(name) or (f"{name}_column" if name in self.headers else name) for name in plain]
+        return names if set(self.required) <= set(names) else None
+
+    def missing(self, where: str) -> MissingColumns:
+        wanted = "; ".join(" or ".join(self.headers[name][:3]) for name in self.required)
+        return MissingColumns(f"{where} needs a header with these columns: {wanted}.{self.advice}")
 
 
 def decode(data: bytes, name: str) -> str:
@@ -34,27 +66,53 @@ def read_lines(path: Path) -> list[str]:
     """A text file's lines, each ending in at most a newline."""
     if not path.is_file():
         raise UserError(f"{path} is not a file.")
-    return io.StringIO(decode(path.read_bytes(), str(path)), newline=None).readlines()
+    if path.stat().st_size > MAX_TEXT_BYTES:
+        raise UserError(f"{path} is larger than the limit for text, {MAX_TEXT_BYTES // 2**30} GiB.")
+    lines = io.StringIO(decode(path.read_bytes(), str(path)), newline=None).readlines()
+    check_row_count(len(lines) - HEADER_SEARCH_LINES, path)
+    return lines
 
 
-def read_table(path: Path, synonyms: Synonyms, required: Sequence[str]) -> Iterator[tuple[int, Row]]:
-    """Each row with its line number. Headers come in snake case, under the names in `synonyms`."""
+def check_row_count(rows: int, source: object) -> None:
+    if rows > MAX_ROWS:
+        raise UserError(f"{source} has more rows than the limit, {MAX_ROWS:,}. Use a part of it.")
+
+
+def read_table(path: Path, columns: Columns) -> Iterator[tuple[int, Row]]:
+    """Each row with its line number. Rows of a workbook also have `sheet`, from every sheet with the header."""
+    if path.suffix.lower() in WORKBOOK_SUFFIXES:
+        return _workbook_rows(path, columns)
     lines = read_lines(path)
     is_json = next((line for line in lines if line.strip()), "").lstrip().startswith("{")
-    return (_json_rows if is_json else _delimited_rows)(path, lines, synonyms, required)
+    return (_json_rows if is_json else _delimited_rows)(path, lines, columns)
 
 
 def column_name(header: str) -> str:
-    """A header in snake case."""
-    return re.sub(r"[\s-]+", "_", header.strip().lower())
+    """A header in snake case, without a unit of seconds."""
+    return re.sub(r"[\s-]+", "_", re.sub(r"[(\[](s|sec|seconds)[)\]]", "", header.lower()).strip())
 
 
-def write_table(path: Path, rows: Sequence[Mapping[str, object]]) -> None:
-    """Write CSV that spreadsheets open as UTF-8, and whose text they do not run as formulas."""
+def write_table(path: Path, rows: Iterable[Mapping[str, object]], header: Sequence[str] = ()) -> None:
+    """Write CSV that spreadsheets open as UTF-8, and whose text they do not run as formulas.
+
+    With a header, the rows are streamed.
+    """
+    if not header:
+        rows = list(rows)
+        header = list(dict.fromkeys(name for row in rows for name in row))
     with atomic(path) as draft, draft.open("w", encoding="utf-8-sig", newline="") as file:
-        writer = csv.DictWriter(file, list(dict.fromkeys(name for row in rows for name in row)))
-        writer.writerow({name: _shielded(name) for name in writer.fieldnames})
+        writer = csv.DictWriter(file, header)
+        writer.writerow({name: _shielded(name) for name in header})
         writer.writerows({name: _shielded(value) for name, value in row.items()} for row in rows)
+
+
+def cell_text(value: object) -> str:
+    """A typed cell as it would be typed."""
+    if isinstance(value, timedelta):
+        value = value.total_seconds()
+    if isinstance(value, float) and value.is_integer():
+        value = int(value)
+    return "" if value is None else str(value).strip()
 
 
 def _shielded(value: object) -> object:
@@ -65,20 +123,8 @@ def _unshielded(cell: str) -> str:
     return cell[1:] if cell.startswith("'") and FORMULA.match(cell) else cell
 
 
-def _names(headers: Sequence[str], synonyms: Synonyms) -> list[str]:
-    names = [column_name(header) for header in headers]
-    for name, options in synonyms.items():
-        found = next((option for option in (name, *options) if option in names), None)
-        names = [name if other == found else other for other in names]
-    return names
-
-
-def _missing_columns(where: str, synonyms: Synonyms, required: Sequence[str]) -> UserError:
-    wanted = " and ".join(f"{name} (or {', '.join(synonyms[name][:3])})" for name in required)
-    return UserError(f"{where} needs the columns {wanted}.")
-
-
-def _json_rows(path: Path, lines: list[str], synonyms: Synonyms, required: Sequence[str]) -> Iterator[tuple[int, Row]]:
+def _json_rows(path: Path, lines: list[str], columns: Columns) -> Iterator[tuple[int, Row]]:
+    known: dict[tuple[str, ...], list[str] | None] = {}
     for number, line in enumerate(lines, 1):
         if not line.strip():
             continue
@@ -86,37 +132,57 @@ def _json_rows(path: Path, lines: list[str], synonyms: Synonyms, required: Seque
             record = json.loads(line, parse_int=str, parse_float=str)
         except json.JSONDecodeError as error:
             raise UserError(f"{path}:{number} is not one JSON object on a line ({error.msg}).") from error
-        names = _names(list(record), synonyms) if isinstance(record, dict) else []
-        if not set(required) <= set(names):
-            raise _missing_columns(f"{path}:{number}", synonyms, required)
-        values = ("" if value is None else str(value).strip() for value in record.values())
-        yield number, dict(zip(names, values, strict=True))
+        keys = tuple(record) if isinstance(record, dict) else ()
+        if (names := known.get(keys) or known.setdefault(keys, columns.names(keys))) is None:
+            raise columns.missing(f"{path}:{number}")
+        yield number, dict(zip(names, map(cell_text, record.values()), strict=True))
 
 
-def _delimited_rows(
-    path: Path, lines: list[str], synonyms: Synonyms, required: Sequence[str]
-) -> Iterator[tuple[int, Row]]:
+def _workbook_rows(path: Path, columns: Columns) -> Iterator[tuple[int, Row]]:
+    from python_calamine import CalamineError, CalamineWorkbook
+
+    try:
+        workbook = CalamineWorkbook.from_path(path)
+        sheets = {
+            name: workbook.get_sheet_by_name(name, load_merged_cells=False).to_python(skip_empty_area=False)
+            for name in workbook.sheet_names
+        }
+    except (CalamineError, OSError) as error:
+        raise UserError(f"{path} cannot be read as a spreadsheet ({error}).") from error
+    found = False
+    for sheet, table in sheets.items():
+        check_row_count(len(table) - HEADER_SEARCH_LINES, path)
+        records = ((number, [cell_text(cell) for cell in cells]) for number, cells in enumerate(table, 1))
+        if names := next(filter(None, (columns.names(cells) for _, cells in records)), None):
+            found = True
+            yield from ((number, {"sheet": sheet, **row}) for number, row in _named(path, names, records, columns))
+    if not found:
+        raise columns.missing(str(path))
+
+
+def _delimited_rows(path: Path, lines: list[str], columns: Columns) -> Iterator[tuple[int, Row]]:
     for start, line in enumerate(lines[:HEADER_SEARCH_LINES], 1):
         for delimiter in ",;\t|":
-            names = _names(next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), []), synonyms)
-            if not set(required) <= set(names):
-                continue
-            if twice := [name for name in synonyms if names.count(name) > 1]:
-                raise UserError(f"{path}:{start} has two columns for {twice[0]}. Remove or rename one.")
-            for number, cells in _records(path, lines, start, delimiter):
-                cells = [_unshielded(cell.strip()) for cell in cells]
-                if any(cells[len(names) :]):
-                    raise UserError(
-                        f"{path}:{number} has {len(cells)} cells, but the header has {len(names)}. "
-                        f"Put double quotes around text that holds {delimiter!r}."
-                    )
-                if any(cells):
-                    yield number, dict(zip(names, cells + [""] * len(names), strict=False))
-            return
-    raise _missing_columns(f"{path} has no header that fits: it", synonyms, required)
+            if names := columns.names(next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])):
+                return _named(path, names, _records(path, lines, start, delimiter), columns)
+    raise columns.missing(str(path))
 
 
-def _records(path: Path, lines: list[str], start: int, delimiter: str) -> Iterator[tuple[int, list[str]]]:
+def _named(path: Path, names: list[str], records: Records, columns: Columns) -> Iterator[tuple[int, Row]]:
+    if twice := [name for name in columns.headers if names.count(name) > 1]:
+        raise UserError(f"{path} has two columns for {twice[0]}. Remove or rename one.")
+    for number, cells in records:
+        cells = [_unshielded(cell.strip()) for cell in cells]
+        if any(cells[len(names) :]):
+            raise UserError(
+                f"{path}:{number} has {len(cells)} cells, but the header has {len(names)}. "
+                "Put double quotes around text that holds the separator."
+            )
+        if any(cells):
+            yield number, dict(zip(names, cells + [""] * len(names), strict=False))
+
+
+def _records(path: Path, lines: list[str], start: int, delimiter: str) -> Records:
     if delimiter == "\t":
         # Spreadsheets quote cells in TSV. Common Voice does not, and its lone quotes must not swallow rows.
         for number, line in enumerate(lines[start:], start + 1):
