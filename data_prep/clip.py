@@ -3,10 +3,24 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import NamedTuple
 
 from ..core.audio import Audio, read_audio
+from ..core.window import WINDOW_SECONDS
 
 SPLITS = ("train", "validation", "test")
+SPLIT_NAMES = {
+    **dict.fromkeys(("train", "training"), "train"),
+    **dict.fromkeys(("validation", "valid", "val", "dev"), "validation"),
+    **dict.fromkeys(("test", "testing"), "test"),
+}
+MAX_CLIP_SECONDS = WINDOW_SECONDS + 0.1  # codecs pad a 30 s clip a little
+
+
+class SentenceTime(NamedTuple):
+    start: float  # seconds into the file
+    end: float
+    words: int  # how many of the clip's words, as spaces part them
 
 
 @dataclass(frozen=True, slots=True)
@@ -23,10 +37,25 @@ class Clip:
     split: str = ""
     origin: str = ""  # file:line, for messages
     columns: Mapping[str, str] = field(default_factory=dict)  # the corpus's other columns
+    sentences: tuple[SentenceTime, ...] = ()
+    weight: float = 1.0  # how often it is trained on in an epoch
 
     @property
     def seconds(self) -> float:
         return self.end - self.start
 
+    @property
+    def is_long(self) -> bool:
+        """Whether it must be cut before it is trained on."""
+        return self.seconds > MAX_CLIP_SECONDS
+
     def read(self) -> Audio:
         return read_audio(self.audio, self.start, self.end)
+
+    def timed_text(self) -> list[tuple[float, float, str]]:
+        """Each sentence, with its times from the clip's start; the whole clip where those are not known."""
+        words, timed = self.text.split(), []
+        for start, end, count in self.sentences:
+            timed.append((max(0.0, start - self.start), end - self.start, " ".join(words[:count])))
+            del words[:count]
+        return timed or [(0.0, self.seconds, self.text)]

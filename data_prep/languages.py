@@ -6,11 +6,13 @@ from dataclasses import replace
 
 from faster_whisper.tokenizer import _LANGUAGE_CODES as WHISPER_LANGUAGES
 
-from ..core.errors import UserError, refuse
+from ..core.errors import UserError
 from ..core.languages import detect_languages, guess_languages, language_code
 from ..core.progress import note
 from .clip import Clip
+from .problems import Problem
 
+MAX_CHARACTERS = 20_000  # of a long transcript
 SURVEY_ROWS = 400
 SURE = 0.3  # the detector's confidence, among all its languages, from which a row counts in a survey
 SURE_ROWS = 0.15  # the share of rows that must be that sure
@@ -25,26 +27,27 @@ def whisper_language(name: str) -> str:
     return code
 
 
-def assign_languages(clips: Sequence[Clip], candidates: Sequence[str]) -> list[Clip]:
+def assign_languages(clips: Sequence[Clip], candidates: Sequence[str]) -> tuple[list[Clip], list[Problem]]:
     """Check the languages that rows name, and give the other rows the candidate that their text is in."""
     candidates = list(dict.fromkeys(whisper_language(name) for name in candidates))
     codes, problems = {}, []
-    for name, origin in {clip.language: clip.origin for clip in reversed(clips) if clip.language}.items():
+    for clip in clips:
         try:
-            codes[name] = whisper_language(name)
+            codes[clip.language] = clip.language and whisper_language(clip.language)
         except UserError as error:
-            problems.append(f"{origin}: {error}")
-    refuse("The corpus names unknown languages:", problems)
+            problems.append(Problem(clip.origin, "unknown language", str(error), broken=True))
+    clips = [clip for clip in clips if clip.language in codes]
 
-    unnamed = [clip.text for clip in clips if not clip.language]
+    unnamed = [clip.text[:MAX_CHARACTERS] for clip in clips if not clip.language]
     if unnamed and not candidates:
-        candidates = _survey(unnamed, sorted(set(codes.values())))
+        candidates = _survey(unnamed, sorted(set(codes.values()) - {""}))
         note(f"The transcripts read as {', '.join(candidates)}. If that is wrong, set data.language.")
     found = detect_languages(unnamed, candidates)
     # Text with no letters takes the commonest language.
     usual = max(candidates, key=Counter(found).__getitem__, default="")
     guesses = iter(found)
-    return [replace(clip, language=codes[clip.language] if clip.language else next(guesses) or usual) for clip in clips]
+    named = [replace(clip, language=codes[clip.language] or next(guesses) or usual) for clip in clips]
+    return named, problems
 
 
 def _survey(texts: Sequence[str], named: Sequence[str]) -> list[str]:

@@ -8,11 +8,10 @@ from typing import Self
 import numpy as np
 import scipy.fft
 
-from ..core.audio import SAMPLE_RATE, Audio, audio_seconds, read_audio
+from ..core.audio import MEDIA_SUFFIXES, SAMPLE_RATE, Audio, audio_seconds, read_audio
 from ..core.errors import UserError
 from ..core.files import digest, file_digest
 
-AUDIO_SUFFIXES = {".wav", ".flac", ".mp3", ".ogg", ".opus", ".aif", ".aiff", ".m4a"}
 SILENT = 1e-7  # root mean square
 
 
@@ -32,7 +31,7 @@ class Noise:
         if path is None:
             return cls()
         found = [path] if path.is_file() else sorted(path.rglob("[!.]*"))
-        files = [(file, audio_seconds(file)) for file in found if file.suffix.lower() in AUDIO_SUFFIXES]
+        files = [(file, audio_seconds(file)) for file in found if file.suffix.lower() in MEDIA_SUFFIXES]
         if not (usable := tuple((file, seconds) for file, seconds in files if seconds > 0)):
             raise UserError(f"There is no noise recording at {path}.")
         return cls(usable)

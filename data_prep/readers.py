@@ -1,171 +1,130 @@
-"""Corpus layouts: tables and Kaldi folders."""
+"""From the rows of any layout to clips."""
 
 import re
+import sys
 import unicodedata
-from collections.abc import Iterator
-from dataclasses import replace
-from functools import cache
+from collections.abc import Callable, Mapping
+from functools import cache, lru_cache
 from pathlib import Path
 
 from ..core.audio import audio_seconds
-from ..core.errors import UserError, refuse
-from ..core.tables import TABLE_SUFFIXES, Row, read_lines, read_table
-from .clip import Clip
+from ..core.errors import UserError
+from ..core.tables import Row, check_row_count
+from .clip import SPLIT_NAMES, Clip, SentenceTime
+from .layouts import read_sources
+from .layouts.source import HEADERS, Source, corpus_columns
+from .problems import Problem
 
-COLUMNS = {
-    "audio": ("file_name", "audio_filepath", "path", "audio_path", "audio_file", "file", "filename", "wav"),
-    "text": ("transcript", "transcription", "sentence"),
-    "speaker": ("speaker_id", "client_id"),
-    "language": ("lang", "locale"),
-    "recording": ("recording_id",),
-    "split": ("subset",),
-    "start": ("start_time", "offset"),
-    "end": ("end_time",),
-}
-SPLIT_NAMES = {
-    **dict.fromkeys(("train", "training"), "train"),
-    **dict.fromkeys(("validation", "valid", "val", "dev"), "validation"),
-    **dict.fromkeys(("test", "testing"), "test"),
-}
 END_TOLERANCE = 0.5  # seconds that a rounded end time may pass the end of its file
 MIN_SECONDS = 0.05
+MAX_HOURS = 10  # for one row; a longer file may hold many rows
+NO_COLUMNS: Mapping[str, str] = {}
 
-Source = tuple[Path, str, Row]  # the folder that paths start from, file:line, the row
+
+class _Broken(UserError):
+    def __init__(self, kind: str, message: str) -> None:
+        super().__init__(message)
+        self.kind = kind
 
 
-def read_corpus(path: Path) -> list[Clip]:
-    """Every clip under a path, with its length known. All broken rows are reported at once."""
-    clips, problems = [], []
-    seconds = cache(audio_seconds)
-    for folder, origin, row in _rows(path):
+def read_corpus(
+    path: Path | str, columns: Mapping[str, str] = NO_COLUMNS, keep: Callable[[Row, Path], bool] | None = None
+) -> tuple[list[Clip], list[Problem]]:
+    """The clips under a path with their lengths, and the rows that gave none.
+
+    `columns` names odd headers, and `keep` sees each row and its audio file before that is opened. Text keeps
+    its line breaks.
+    """
+    clips: list[Clip] = []
+    problems: list[Problem] = []
+    locate, seconds, shared = cache(_locate), cache(audio_seconds), lru_cache(maxsize=4096)(dict)
+    for number, source in enumerate(read_sources(str(path), corpus_columns(columns)), 1):
+        check_row_count(number, path)
+        if isinstance(source, Problem):
+            problems.append(source)
+            continue
+        audio = locate(source.folder, source.row["audio"], source.row.get("split", ""))
+        if keep and not keep(source.row, audio):
+            continue
         try:
-            clip = _clip(folder, origin, row)
-            clips.append(_bounded(clip, seconds(clip.audio)))
+            others = tuple(cell for cell in source.row.items() if all(cell) and cell[0] not in HEADERS)
+            clips.append(_clip(source, audio, seconds, shared(others)))
         except UserError as error:
-            problems.append(f"{origin}: {error}")
-    refuse(f"{path} has rows that cannot be used. Fix or remove them:", problems)
-    if not clips:
-        raise UserError(f"{path} has no rows.")
-    return clips
+            kind = (
+                error.kind if isinstance(error, _Broken) else "unreadable audio" if audio.exists() else "missing audio"
+            )
+            problems.append(Problem(source.origin, kind, str(error), broken=True))
+    return clips, problems
 
 
-def _rows(path: Path) -> Iterator[Source]:
-    if not path.exists():
-        raise UserError(f"data.path: {path} does not exist.")
-    if path.is_file():
-        for number, row in read_table(path, COLUMNS, required=("audio", "text")):
-            yield path.parent, f"{path}:{number}", row
-        return
-    if (path / "wav.scp").is_file():
-        yield from _kaldi_rows(path)
-        return
-    entries = sorted(entry for entry in path.iterdir() if not entry.name.startswith("."))
-    tables = [entry for entry in entries if entry.suffix.lower() in TABLE_SUFFIXES]
-    if main := [table for table in tables if table.stem.lower() == "metadata"]:
-        yield from _rows(_only(path, main))
-    elif parts := [e for e in entries if e.stem.lower() in SPLIT_NAMES and (e in tables or e.is_dir())]:
-        # train.csv beside train/ describes that folder's audio.
-        described = {part.stem for part in parts if part in tables}
-        usable = [part for part in parts if part in tables or (part.stem not in described and _has_corpus(part))]
-        for part in usable:
-            for folder, origin, row in _rows(part):
-                yield folder, origin, {**row, "split": row.get("split") or part.stem}
-        if not usable:
-            yield from _rows(_only(path, tables))
-    else:
-        yield from _rows(_only(path, tables))
-
-
-def _has_corpus(folder: Path) -> bool:
-    return any(entry.name == "wav.scp" or entry.suffix.lower() in TABLE_SUFFIXES for entry in folder.iterdir())
-
-
-def _only(folder: Path, tables: list[Path]) -> Path:
-    if not tables:
-        raise UserError(f"{folder} holds no CSV, TSV or JSON Lines table, and no Kaldi wav.scp.")
-    if len(tables) > 1:
-        names = ", ".join(table.name for table in tables)
-        raise UserError(f"{folder} holds several tables ({names}). Point data.path at one.")
-    return tables[0]
-
-
-def _kaldi_file(path: Path) -> dict[str, tuple[str, str]]:
-    """Each id's file:line and value."""
-    entries: dict[str, tuple[str, str]] = {}
-    for number, line in enumerate(read_lines(path), 1):
-        if fields := line.split(maxsplit=1):
-            if fields[0] in entries:
-                raise UserError(f"{path}:{number} repeats the id {fields[0]}.")
-            entries[fields[0]] = f"{path}:{number}", "".join(fields[1:]).strip()
-    return entries
-
-
-def _kaldi_rows(folder: Path) -> Iterator[Source]:
-    files, texts = _kaldi_file(folder / "wav.scp"), _kaldi_file(folder / "text")
-    segments, speakers, languages = (
-        _kaldi_file(folder / name) if (folder / name).is_file() else {} for name in ("segments", "utt2spk", "utt2lang")
-    )
-    refuse(
-        f"{folder / 'text'} lacks transcripts. Add them, or remove these lines:",
-        [f"{origin}: {key}" for key, (origin, _) in (segments or files).items() if key not in texts],
-    )
-    for key, (origin, text) in texts.items():
-        stretch = segments.get(key, ("", ""))[1].split() if segments else [key, "", ""]
-        if len(stretch) < 3:
-            raise UserError(f"{origin}: segments has no line '{key} RECORDING START END'.")
-        recording, start, end = stretch[:3]
-        if recording not in files:
-            raise UserError(f"{origin}: wav.scp has no line for {recording}.")
-        where, audio = files[recording]
-        if audio.endswith("|"):
-            raise UserError(f"{where} is a command, which is never run. Write its audio to a file and name that.")
-        row = {"audio": audio, "text": text, "recording": recording, "start": start}
-        row["end"] = "" if end == "-1" else end
-        row["speaker"], row["language"] = (table.get(key, ("", ""))[1] for table in (speakers, languages))
-        yield folder, origin, row
-
-
-def _clip(folder: Path, origin: str, row: Row) -> Clip:
-    name = row["audio"].replace("\\", "/")
-    if not name:
-        raise UserError("names no audio file")
+def _locate(folder: Path, name: str, split: str) -> Path:
+    name = name.replace("\\", "/")
     # Common Voice keeps audio in clips/; Kaldi and NeMo paths often start at the working folder.
-    places = (folder / Path(name).expanduser(), folder / "clips" / name, Path(name))
+    places = (start / Path(name).expanduser() for start in (folder, folder / "clips", folder / split, Path()))
+    forms = (form for place in places for form in (place, Path(unicodedata.normalize("NFD", str(place)))))
+    try:
+        return next((form for form in forms if form.is_file()), folder / name).absolute()
+    except (OSError, RuntimeError, ValueError):  # no file can have this name
+        return folder.absolute() / "(not a file name)"
+
+
+def _clip(source: Source, audio: Path, seconds: Callable[[Path], float], columns: Mapping[str, str]) -> Clip:
+    row = source.row
+    if not row["audio"]:
+        raise _Broken("missing audio", "names no audio file")
     split = row.get("split", "").lower()
     if split and split not in SPLIT_NAMES:
-        raise UserError(f"the split {split!r} is not train, validation or test")
-    start = parse_time(row.get("start", ""))
-    end = parse_time(row.get("end", ""))
-    if row.get("start") and row.get("duration") and not end:
-        end = start + parse_time(row["duration"])
+        raise _Broken("bad row", f"the split {split!r} is not train, validation or test")
+    start, end = _stretch(row, audio, seconds(audio))
+    text = unicodedata.normalize("NFC", row["text"]).strip()
     return Clip(
-        audio=next((place for place in places if place.is_file()), places[0]).absolute(),
-        text=" ".join(unicodedata.normalize("NFC", row["text"]).split()),
+        audio=audio,
+        text=text,
         start=start,
         end=end,
-        speaker=row.get("speaker", ""),
-        recording=row.get("recording") or name,
+        speaker=sys.intern(unicodedata.normalize("NFC", row.get("speaker", ""))),
+        recording=sys.intern(row.get("recording") or row["audio"].replace("\\", "/")),
         language=row.get("language", ""),
         split=SPLIT_NAMES.get(split, ""),
-        origin=origin,
-        columns={column: value for column, value in row.items() if column and column not in COLUMNS},
+        origin=source.origin,
+        columns=columns,
+        sentences=_sentences(row.get("sentence_times", ""), text, start, end),
+        weight=parse_time(row.get("sampling_weight") or "1"),
     )
+
+
+def _stretch(row: Row, audio: Path, length: float) -> tuple[float, float]:
+    start, end = parse_time(row.get("start", "")), parse_time(row.get("end", ""))
+    if not row.get("end"):
+        end = start + parse_time(row["duration"]) if row.get("start") and row.get("duration") else length
+    if end > length + END_TOLERANCE:
+        raise _Broken("bad times", f"ends at {end:g} s, but {audio.name} lasts {length:.2f} s")
+    if (end := min(end, length)) - start < MIN_SECONDS:
+        raise _Broken("bad times", f"holds no audio: it runs from {start:g} to {end:g} s of {audio.name}")
+    if end - start > MAX_HOURS * 3600 + END_TOLERANCE:
+        raise _Broken("too long", f"lasts {(end - start) / 3600:.1f} hours, and the limit is {MAX_HOURS}; cut it")
+    return start, end
 
 
 def parse_time(cell: str) -> float:
     """Seconds, from 83.5, 83,5 or 0:01:23.5."""
     if not cell:
         return 0.0
-    if not re.fullmatch(r"(\d+:){0,2}(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?", cell):
-        raise UserError(f"the time {cell!r} is neither seconds nor h:mm:ss")
+    if not re.fullmatch(r"(\d+:){0,2}(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d\d?)?", cell):
+        raise _Broken("bad times", f"{cell!r} is neither a number nor h:mm:ss")
     parts = reversed(cell.replace(",", ".").split(":"))
     return float(sum(float(part) * 60**place for place, part in enumerate(parts)))
 
 
-def _bounded(clip: Clip, length: float) -> Clip:
-    if clip.end > length + END_TOLERANCE:
-        raise UserError(f"ends at {clip.end:g} s, but {clip.audio.name} lasts {length:.2f} s")
-    clip = replace(clip, end=min(clip.end or length, length))
-    if clip.seconds < MIN_SECONDS:
-        raise UserError(f"holds no audio: it runs from {clip.start:g} to {clip.end:g} s of {clip.audio.name}")
-    return clip
+def format_sentences(clip: Clip) -> str:
+    """The `sentence_times` cell: START-END/WORDS for each sentence."""
+    return " ".join(f"{start:.3f}-{end:.3f}/{words}" for start, end, words in clip.sentences)
+
+
+def _sentences(cell: str, text: str, start: float, end: float) -> tuple[SentenceTime, ...]:
+    """The sentence times, unless the row was edited so that they no longer fit it."""
+    found = re.findall(r"(\d+\.\d+)-(\d+\.\d+)/(\d+)", cell) if cell else []
+    sentences = tuple(SentenceTime(float(first), float(last), int(words)) for first, last, words in found)
+    times = [start - 0.01, *(time for sentence in sentences for time in sentence[:2]), end + 0.01]
+    fits = sentences and times == sorted(times) and sum(s.words for s in sentences) == len(text.split())
+    return sentences if fits else ()

@@ -1,51 +1,121 @@
-"""Validation and test splits for corpora that lack them."""
+"""Validation and test splits for corpora that lack them, and leaks between splits."""
 
+from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
-from ..core.errors import UserError
+from ..core.errors import UserError, suggest
 from ..core.files import digest
+from ..core.tables import column_name
+from ..recipes.schema import Data
 from .clip import Clip
+from .problems import Problem
 
-GROUPINGS: tuple[Callable[[Clip], str], ...] = (
+Grouping = Callable[[Clip], str]
+
+GROUPINGS: tuple[Grouping, ...] = (
     lambda clip: clip.speaker or clip.recording,
     lambda clip: clip.recording,
     lambda clip: f"{clip.recording}@{clip.start:.3f}",
 )
 
 
-def position(group: str) -> float:
+def position(group: str, seed: int = 0) -> float:
     """A group's fixed place between 0 and 1."""
-    return int(digest(group), 16) / 16**16
+    return int(digest(f"{seed or ''}{group}"), 16) / 16**16
 
 
-def assign_splits(clips: Sequence[Clip], validation: float = 0.1, test: float = 0.1) -> list[Clip]:
+def _missing(clips: Sequence[Clip]) -> list[str]:
+    given = {clip.split for clip in clips}
+    return [split for split in ("test", "validation") if split not in given]
+
+
+def _grouping(clips: Sequence[Clip]) -> Grouping | None:
+    pool, needed = [clip for clip in clips if clip.split in ("", "train")], len(_missing(clips)) + 1
+    return next((key for key in GROUPINGS if len({key(clip) for clip in pool}) >= needed), None)
+
+
+def can_split(clips: Sequence[Clip]) -> bool:
+    return _grouping(clips) is not None
+
+
+def assign_splits(clips: Sequence[Clip], settings: Data = Data()) -> list[Clip]:  # noqa: B008 (frozen)
     """Cut each missing split from the training rows: by speaker, else by recording, else by row.
 
-    Test takes the groups whose position is under its share, and validation those at the other end, so
-    adding rows moves none. A split that would stay empty borrows the nearest group.
+    Test takes the groups whose position is under its share, and validation those at the other end, so adding rows
+    moves none. A split that would stay empty borrows the nearest group. With `stratify`, each value of the
+    column gives its share of groups, by rank. Rows are left in train where there are too few to cut.
     """
-    given = {clip.split for clip in clips}
-    missing = [split for split in ("test", "validation") if split not in given]
-    pool = [clip for clip in clips if clip.split in ("", "train")]
-    if not pool:
-        raise UserError("The train split is empty: every row is marked validation or test.")
-    group = next((key for key in GROUPINGS if len({key(clip) for clip in pool}) > len(missing)), None)
-    if group is None:
-        raise UserError(f"{len(pool)} training clip(s) are too few to cut {' and '.join(missing)} from. Add more rows.")
+    group, missing = _grouping(clips), _missing(clips)
+    chosen: dict[str, str] = {}
+    if group:
+        for names in _strata([clip for clip in clips if clip.split in ("", "train")], group, settings.stratify):
+            chosen |= _cut(names, missing, settings)
+        if settings.stratify and not set(missing) <= set(chosen.values()):
+            raise UserError(f"Each value of {settings.stratify} has too few speakers or recordings to stratify by it.")
+    return [
+        replace(clip, split=chosen.get(group(clip), "train") if group else "train")
+        if clip.split in ("", "train")
+        else clip
+        for clip in clips
+    ]
 
-    places = {name: position(name) for name in {group(clip) for clip in pool}}
-    left = sorted(places, key=places.__getitem__)
-    chosen = {}
+
+def _strata(pool: Sequence[Clip], group: Grouping, stratify: str | None) -> list[list[str]]:
+    """The groups, by their commonest value in the column."""
+    column = column_name(stratify or "")
+    if column and column not in (known := {"language", *(name for clip in pool for name in clip.columns)}):
+        raise UserError(f"data.stratify: there is no column {stratify!r}.{suggest(column, known)}")
+    values: defaultdict[str, Counter[str]] = defaultdict(Counter)
+    for clip in pool:
+        values[group(clip)][clip.language if column == "language" else clip.columns.get(column, "")] += 1
+    strata = defaultdict(list)
+    for name, counts in values.items():
+        strata[max(sorted(counts), key=counts.__getitem__)].append(name)
+    return list(strata.values())
+
+
+def _cut(names: Sequence[str], missing: Sequence[str], settings: Data) -> dict[str, str]:
+    places = {name: position(name, settings.seed) for name in names}
+    left, chosen = sorted(places, key=places.__getitem__), {}
     for later, split in zip(reversed(range(len(missing))), missing, strict=True):
-        if split == "test":
-            count = sum(places[name] < test for name in left)
-        else:
-            count = sum(places[name] >= 1 - validation for name in left)
+        share = settings.test if split == "test" else settings.validation
+        if split == "validation":
             left.reverse()
-        count = max(1, min(count, len(left) - later - 1))
+        within = sum((places[name] if split == "test" else 1 - places[name]) < share for name in left)
+        count = max(1, min(round(share * len(names)) if settings.stratify else within, len(left) - later - 1))
+        count = min(count, len(left) - 1)
         chosen.update(dict.fromkeys(left[:count], split))
         left = left[count:]
+    return chosen
+
+
+def keep_copies_together(before: Sequence[Clip], after: Sequence[Clip], sounds: Sequence[int]) -> list[Clip]:
+    """Where we cut the splits, put every copy of a sound where its first is, or in train if the user put one there."""
+    cut = _missing(before)
+    homes: dict[int, str] = {}
+    for clip, sound in zip(after, sounds, strict=True):
+        if sound and clip.split in ("train", *cut):
+            homes.setdefault(sound, clip.split)
     return [
-        replace(clip, split=chosen.get(group(clip), "train")) if clip.split in ("", "train") else clip for clip in clips
+        replace(clip, split=home)
+        if clip.split in ("train", *cut) and (home := homes.get(sound, clip.split)) != clip.split
+        else clip
+        for clip, sound in zip(after, sounds, strict=True)
     ]
+
+
+def find_leaks(clips: Sequence[Clip], sounds: Sequence[int]) -> list[Problem]:
+    """Speakers and sounds that stand in two of the splits that the user gave."""
+    problems = []
+    for kind, keys in (("speaker", [clip.speaker for clip in clips]), ("audio", sounds)):
+        first: dict[object, Clip] = {}
+        reported = set()
+        for clip, key in zip(clips, keys, strict=True):
+            if key and clip.split and (other := first.setdefault(key, clip)).split != clip.split:
+                if (key, clip.split) not in reported:
+                    what = f"the speaker {key}" if kind == "speaker" else "this audio"
+                    message = f"{what} is in {clip.split}, and also in {other.split} ({other.origin})"
+                    problems.append(Problem(clip.origin, f"{kind} leak", message))
+                reported.add((key, clip.split))
+    return problems

@@ -10,8 +10,9 @@ import soundfile
 from filelock import FileLock
 
 from ..core.audio import SAMPLE_RATE
+from ..core.cache import cache_folder
 from ..core.errors import UserError
-from ..core.files import atomic, cache_folder, digest
+from ..core.files import atomic, digest
 from ..core.progress import progress
 from ..core.tables import write_table
 from ..normalizers import get_normalizer

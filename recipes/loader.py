@@ -10,7 +10,7 @@ from pydantic import BaseModel, ValidationError
 from pydantic.fields import FieldInfo
 
 from ..core.errors import UserError, refuse, suggest
-from ..core.tables import read_lines
+from ..core.tables import TABLE_SUFFIXES, read_lines
 from .schema import Recipe
 
 SHIPPED = Path(__file__).parent
@@ -36,10 +36,11 @@ def load_recipe(arguments: Sequence[str] = ()) -> Recipe:
         key, equals, value = argument.partition("=")
         if not equals:
             raise UserError(f"{argument!r} is not key=value. Write, for example, train.epochs=3, with no spaces.")
-        overrides[key.lstrip("-")] = parse_yaml(value, argument) if value.startswith(("[", "{")) else value
+        parsed = parse_yaml(value, argument) if value.startswith(("[", "{")) else value
+        overrides |= flatten({key.lstrip("-"): parsed}) or {key: parsed}
     source = overrides.pop("recipe", None)
     settings = _read(_locate(str(source), Path()), ()) if source else {}
-    return _validated(settings | _anchored(flatten(overrides), Path()))
+    return _validated(settings | _anchored(overrides, Path()))
 
 
 def dump_recipe(recipe: Recipe) -> str:
@@ -93,6 +94,9 @@ def _anchored(settings: Settings, folder: Path) -> Settings:
     """Settings with their nulls read, and with relative paths starting at the folder they were written in."""
     anchored = dict(settings)
     for key, value in settings.items():
+        if key == "data.path" and value not in ("", "null", "~") and not isinstance(value, dict):
+            anchored[key] = [_corpus(str(name), folder) for name in (value if isinstance(value, list) else [value])]
+            continue
         if key not in FIELDS or not isinstance(value, str):
             continue
         if value in ("", "null", "~") and FIELDS[key].default in (None, (), {}):
@@ -102,6 +106,15 @@ def _anchored(settings: Settings, folder: Path) -> Settings:
         elif key == "model" and _is_checkpoint(path := folder / Path(value).expanduser()):
             anchored[key] = str(path.resolve())
     return anchored
+
+
+def _corpus(name: str, folder: Path) -> str:
+    """An absolute path; or OWNER/NAME, for the hub, where nothing here is called OWNER."""
+    dataset = re.fullmatch(r"(\w[\w.-]*)/[\w.-]+(:[\w.-]+)?", name)
+    is_file = Path(name).suffix.lower() in (*TABLE_SUFFIXES, ".parquet", ".json", ".txt", ".wav", ".mp3")
+    if dataset and not is_file and not (folder / dataset[1]).exists():
+        return name
+    return str((folder / Path(name).expanduser()).resolve())
 
 
 def _is_checkpoint(path: Path) -> bool:

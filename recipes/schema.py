@@ -37,10 +37,24 @@ class Section(BaseModel):
 
 
 class Data(Section):
-    path: Path | None = None
+    path: Annotated[tuple[str, ...], BeforeValidator(lambda value: [value] if isinstance(value, str) else value)] = ()
+    weights: List[Annotated[float, Field(ge=0, le=100)]] = ()
+    columns: dict[Literal["audio", "text", "speaker", "language", "recording", "split", "start", "end"], str] = {}
     language: List[str] = ()
+    speaker_labels: List[str] | None = None
+    annotations: Literal["drop", "keep"] = "drop"
+    exclude_speakers: List[str] = ()
+    skip_broken: bool = False
+    stratify: str | None = None
+    seed: Annotated[int, Field(ge=0)] = 0
     validation: Annotated[float, Field(gt=0, lt=0.5)] = 0.1
     test: Annotated[float, Field(gt=0, lt=0.5)] = 0.1
+
+    @model_validator(mode="after")
+    def _a_weight_a_path(self) -> Self:
+        if self.weights and (len(self.weights) != len(self.path) or len(self.path) < 2):
+            raise ValueError("weights needs one number for each of several paths")
+        return self
 
 
 class Voices(Section):

@@ -1,0 +1,104 @@
+"""Long recordings in pieces, and what a recognizer hears in them."""
+
+from bisect import bisect
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, replace
+from itertools import chain, pairwise
+from typing import TypeVar
+
+import numpy as np
+
+from ..core.audio import SAMPLE_RATE, Audio, read_audio
+from ..core.progress import progress
+from ..pipeline.recognizer import Word
+from ..pipeline.vad import Span, find_speech
+from .clip import Clip
+
+VERSION = 1  # of the way that we listen; part of the cache key
+PIECE_SECONDS = 300  # in memory at a time
+SEARCH_SECONDS = 10  # around a cut, for its quietest moment
+QUIET_SAMPLES = SAMPLE_RATE // 4
+CHUNK_SECONDS = 15  # decoded at a time: in longer stretches, small models skip sentences
+CHUNK_PAUSE = 2.0  # seconds of silence that end a chunk
+CHUNK_MARGIN = 0.2
+UTTERANCE_SECONDS, UTTERANCE_PAUSE = 5, 0.7  # the same, when listening again
+
+Hear = Callable[[Audio], list[Word]]  # times the words of at most 30 s of audio
+T = TypeVar("T")
+R = TypeVar("R")
+
+
+@dataclass(frozen=True)
+class Listening:
+    """In seconds into the file."""
+
+    speech: list[Span]
+    words: list[Word]
+
+
+def pieces(clip: Clip, seconds: float = PIECE_SECONDS) -> list[Clip]:
+    """The clip, cut at quiet moments into pieces of about this length; itself if it is short."""
+    cuts = [clip.start]
+    for near in np.linspace(clip.start, clip.end, round(clip.seconds / seconds) + 1)[1:-1].tolist():
+        around = read_audio(clip.audio, near - SEARCH_SECONDS, near + SEARCH_SECONDS)
+        blocks = around[: len(around) // QUIET_SAMPLES * QUIET_SAMPLES].reshape(-1, QUIET_SAMPLES)
+        cuts.append(near - SEARCH_SECONDS + (int(blocks.var(axis=1).argmin()) + 0.5) * QUIET_SAMPLES / SAMPLE_RATE)
+    return [replace(clip, start=start, end=end) for start, end in pairwise([*cuts, clip.end])]
+
+
+def listen(clip: Clip, hear: Hear, workers: int) -> Listening:
+    """Find the speech in a clip, and the words in it."""
+
+    def listen_to(piece: Clip) -> Listening:
+        audio = piece.read()
+        speech = [(piece.start + start, piece.start + end) for start, end in find_speech(audio, CHUNK_SECONDS)]
+        chunks = _chunks(speech, CHUNK_SECONDS, CHUNK_PAUSE)
+        return Listening(speech, [word for spans in chunks for word in _words(spans, audio, piece.start, hear)])
+
+    parts = _in_parallel(f"Aligning {clip.audio.name}", listen_to, pieces(clip, PIECE_SECONDS / 3), workers)
+    return Listening([span for part in parts for span in part.speech], [word for part in parts for word in part.words])
+
+
+def listen_again(clip: Clip, heard: Listening, placed: Sequence[Clip], hear: Hear, workers: int) -> Listening:
+    """Hear the speech outside the placed clips again, an utterance at a time: slower, but little is skipped."""
+    edges = [time for one in placed for time in (one.start, one.end)]
+
+    def listen_to(spans: list[Span]) -> list[Word]:
+        start, end = max(spans[0][0] - CHUNK_MARGIN, clip.start), min(spans[-1][1] + CHUNK_MARGIN, clip.end)
+        return list(_words(spans, read_audio(clip.audio, start, end), start, hear))
+
+    outside = [span for span in heard.speech if bisect(edges, sum(span) / 2) % 2 == 0]
+    chunks = _chunks(outside, UTTERANCE_SECONDS, UTTERANCE_PAUSE)
+    again = _in_parallel(f"Aligning the rest of {clip.audio.name}", listen_to, chunks, workers)
+    redone = [time for spans in chunks for time in (spans[0][0] - 1e-3, spans[-1][1] + 1e-3)]
+    kept = [word for word in heard.words if bisect(redone, (word.start + word.end) / 2) % 2 == 0]
+    return Listening(heard.speech, sorted(chain(kept, *again), key=lambda word: word.start))
+
+
+def _in_parallel(title: str, work: Callable[[T], R], items: Sequence[T], workers: int) -> list[R]:
+    results = []
+    with ThreadPoolExecutor(workers) as pool, progress(title, len(items)) as advance:
+        for result in pool.map(work, items):
+            results.append(result)
+            advance("")
+    return results
+
+
+def _chunks(speech: Sequence[Span], seconds: float, pause: float) -> list[list[Span]]:
+    chunks: list[list[Span]] = []
+    for start, end in speech:
+        if not chunks or end - chunks[-1][0][0] > seconds or start - chunks[-1][-1][1] > pause:
+            chunks.append([])
+        chunks[-1].append((start, end))
+    return chunks
+
+
+def _words(spans: Sequence[Span], audio: Audio, origin: float, hear: Hear) -> Iterator[Word]:
+    """The words in some spans of speech, from audio that starts at `origin`."""
+    first, last = max(spans[0][0] - CHUNK_MARGIN, origin), spans[-1][1] + CHUNK_MARGIN
+    for text, start, end in hear(audio[int((first - origin) * SAMPLE_RATE) : int((last - origin) * SAMPLE_RATE)]):
+        # Whisper stretches a word over the pause beside it; the word lies where the speech is.
+        start, end = first + start, first + end
+        low, high = max(spans, key=lambda span: min(end, span[1]) - max(start, span[0]))
+        yield Word(text, *(min(max(time, low), high) for time in (start, end)))

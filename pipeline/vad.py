@@ -1,0 +1,33 @@
+"""Where there is speech, by Silero's detector, which ships with faster-whisper."""
+
+import numpy as np
+from scipy.ndimage import maximum_filter1d, uniform_filter1d
+
+from ..core.audio import SAMPLE_RATE, Audio
+
+Span = tuple[float, float]  # seconds
+
+THRESHOLD = 0.35  # below Silero's own: speech that is missed is lost, and noise that is passed costs only time
+MIN_PAUSE_MS = 150
+PEAK, MAX_GAIN = 0.5, 25
+BLOCK = SAMPLE_RATE // 10
+LEVEL_BLOCKS = 15
+
+
+def _levelled(audio: Audio) -> Audio:
+    """At an even level, as the detector misses a quiet voice beside a loud one."""
+    blocks = np.pad(audio, (0, -len(audio) % BLOCK)).reshape(-1, BLOCK)
+    peaks = uniform_filter1d(maximum_filter1d(np.abs(blocks).max(axis=1), LEVEL_BLOCKS), LEVEL_BLOCKS)
+    levelled: Audio = (blocks * (PEAK / np.maximum(peaks, PEAK / MAX_GAIN))[:, None]).ravel()[: len(audio)]
+    return levelled
+
+
+def find_speech(audio: Audio, longest: float = float("inf")) -> list[Span]:
+    """The stretches of speech, none over `longest` seconds."""
+    from faster_whisper.vad import VadOptions, get_speech_timestamps
+
+    options = VadOptions(
+        THRESHOLD, max_speech_duration_s=longest, min_silence_duration_ms=MIN_PAUSE_MS, speech_pad_ms=30
+    )
+    found = get_speech_timestamps(_levelled(audio), options)
+    return [(span["start"] / SAMPLE_RATE, span["end"] / SAMPLE_RATE) for span in found]
