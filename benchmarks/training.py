@@ -16,10 +16,10 @@ from pathlib import Path
 
 from faster_whisper import WhisperModel
 
+from whisper_adapt.commands.loading import Loader
 from whisper_adapt.convert.checkpoints import find_checkpoint
 from whisper_adapt.convert.export import export
 from whisper_adapt.core.hardware import cores
-from whisper_adapt.data_prep.corpus import load_corpus
 from whisper_adapt.eval.scoring import Scorer
 from whisper_adapt.eval.statistics import compare
 from whisper_adapt.eval.summary import percent, with_interval
@@ -79,7 +79,8 @@ def main():
             run(*usual, "--epochs", args.epochs, "--adapter", kept / "adapter")
         if not (kept / "model").is_dir():
             export(checkpoint, kept / "adapter", kept / "model", "int8")
-        clips = [clip for clip in load_corpus(load_recipe(settings)) if clip.split == "test"]
+        loader = Loader(load_recipe(settings))
+        clips = [clip for clip in loader.cut(loader.usable()).clips if clip.split == "test"]
         scorer = Scorer(clips, Rules())
         for name, options in DECODINGS.items():
             heard = kept / f"{name}.json"

@@ -25,16 +25,16 @@ class Assessment:
     """Made before any slow work, so that a wrong file or column is refused then."""
 
     def __init__(self, recipe: Recipe, clips: Sequence[Clip]) -> None:
-        self.settings, self.clips = recipe.eval, clips
+        self.settings = recipe.eval
         self.rules = recipe.normalize.rules()
         self.noise = Noise.load(recipe.eval.noise)
         self.terms = read_vocabulary(recipe.vocabulary)
         check_columns(clips, recipe.eval.by)
         get_normalizer("aviation", clips[0].language, self.rules)
 
-    def run(self, models: Mapping[str, Path], folder: RunFolder, facts: Record) -> None:
+    def run(self, clips: Sequence[Clip], models: Mapping[str, Path], folder: RunFolder, facts: Record) -> None:
         """Score the CTranslate2 folders, named base and tuned. results.json is written last, with `facts` in it."""
-        settings, clips = self.settings, self.clips
+        settings = self.settings
         snrs = sorted(set(settings.snr or (DEFAULT_SNRS if settings.noise else ())), reverse=True)
         language = Counter(clip.language for clip in clips).most_common(1)[0][0]
         systems, on_noise = [], {}

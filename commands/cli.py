@@ -20,6 +20,7 @@ app = typer.Typer(
 
 Settings = Annotated[list[str] | None, typer.Argument(metavar="[KEY=VALUE]...", show_default=False)]
 Language = Annotated[str, typer.Option(help="The language of text that names none.")]
+Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 RecipeOption = Annotated[str | None, typer.Option("--recipe", help="A recipe whose `normalize` rules apply.")]
 
 
@@ -49,14 +50,55 @@ def evaluate(settings: Settings = None) -> None:
 
 
 @app.command()
+def check(settings: Settings = None, as_json: Json = False) -> None:
+    """Say what a corpus holds, and what is wrong with it.
+
+    For example: whisper-adapt check data.path=corpus. With model=tiny, it also ranks the rows whose text may not
+    match their audio. It exits with 2 if any row cannot be used.
+    """
+    from .check import check
+    from .terminal import show_check
+
+    report = check(*settings or ())
+    if as_json:
+        print(json.dumps(report, indent=2))
+    else:
+        show_check(report)
+    if broken := sum(problem["severity"] == "error" for problem in report["problems"]):
+        raise UserError(f"{broken} problem(s) would stop training. Fix them, or train with data.skip_broken=true.")
+
+
+@app.command()
+def prepare(settings: Settings = None) -> None:
+    """Write a corpus as training would see it, with long recordings cut.
+
+    For example: whisper-adapt prepare data.path=recordings out=corpus
+    """
+    from .prepare import prepare
+    from .terminal import show_prepared
+
+    show_prepared(*prepare(*settings or ()))
+
+
+@app.command()
+def cache(delete: Annotated[bool, typer.Option("--delete", help="Empty it.")] = False) -> None:
+    """Show where the cache is and what it holds."""
+    from ..core.cache import KINDS
+    from .cache import cache
+
+    for folder, size in cache(delete=delete).items():
+        print(f"{size / 1e6:8.1f} MB  {folder}  ({KINDS[folder.name]})")
+
+
+@app.command()
 def score(
-    file: Annotated[Path, typer.Argument(help="CSV, TSV or JSON Lines, with the columns reference and hypothesis.")],
+    file: Annotated[Path, typer.Argument(help="A table with the columns reference and hypothesis.")],
     normalizer: Annotated[str | None, typer.Option(help="[default: the recipe's, else multilingual]")] = None,
     language: Language = "en",
     recipe: RecipeOption = None,
     by: Annotated[list[str] | None, typer.Option(help="A column to break the scores down by.")] = None,
     vocabulary: Annotated[Path | None, typer.Option(help="Terms, one a line, whose recall to report.")] = None,
-    as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
+    as_json: Json = False,
 ) -> None:
     """Score a table of references and hypotheses from any system."""
     from .score import score

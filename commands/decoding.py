@@ -1,20 +1,21 @@
 """Decoding a corpus for scoring: the same mixtures for every model, and a cache for untuned ones."""
 
-import sqlite3
 from collections.abc import Sequence
-from contextlib import closing
 from functools import cached_property, partial
 from importlib.metadata import version
+from itertools import islice
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
 from ..core.audio import SAMPLE_RATE, Audio
-from ..core.errors import UserError
-from ..core.files import cache_folder, digest, file_digest
+from ..core.cache import Heard
+from ..core.files import digest, file_digest
 from ..core.progress import progress
 from ..data_prep.clip import Clip
-from ..data_prep.corpus import sound_digests
+from ..data_prep.corpus import sound_digest
+from ..data_prep.listening import pieces
 from ..data_prep.noise import Noise
 from ..pipeline.recognizer import Recognizer, Request, Transcript
 
@@ -23,10 +24,17 @@ NOISE_PROBES = 10
 PROBE_SECONDS = 5
 
 
-def mixture(clip: Clip, sound: str, noise: Noise, snr: float | None) -> Audio:
+class _Job(NamedTuple):
+    key: str
+    request: Request
+    file: str = ""  # with the speaker, lets the cache forget it
+    speaker: str = ""
+
+
+def _mixture(clip: Clip, noise: Noise, snr: float | None) -> Audio:
     """The clip, in the stretch of noise that its content picks."""
     audio = clip.read()
-    return audio if snr is None else noise.add(audio, snr, np.random.default_rng(int(sound, 16)))
+    return audio if snr is None else noise.add(audio, snr, np.random.default_rng(int(sound_digest(clip), 16)))
 
 
 def _probe(noise: Noise, number: int) -> Audio:
@@ -38,47 +46,52 @@ class Decoder:
     """One CTranslate2 model. With `cached`, hypotheses are kept by the content of model, audio and noise."""
 
     def __init__(self, name: str, folder: Path, beam_size: int, noise: Noise, *, cached: bool) -> None:
-        self.name, self.folder, self.beam_size, self.noise, self.cached = (name, folder, beam_size, noise, cached)
+        self.name, self.folder, self.beam_size, self.noise, self.cached = name, folder, beam_size, noise, cached
 
     def clips(self, clips: Sequence[Clip], snr: float | None = None) -> list[Transcript]:
-        sounds = sound_digests(clips)
-        heard = None if snr is None else (snr, self.noise.fingerprint)
-        requests = [
-            (digest(sound, heard, clip.language), (partial(mixture, clip, sound, self.noise, snr), clip.language))
-            for clip, sound in zip(clips, sounds, strict=True)
+        """Each clip, whole. Recordings of many minutes go in pieces, so that memory does not grow with them."""
+        parts = [pieces(clip) for clip in clips]
+        mixed = None if snr is None else (snr, self.noise.fingerprint)
+        jobs = [
+            _Job(
+                digest(self._identity, sound_digest(piece), mixed, piece.language),
+                (partial(_mixture, piece, self.noise, snr), piece.language),
+                file_digest(piece.audio),
+                piece.speaker,
+            )
+            for part in parts
+            for piece in part
         ]
-        return self._decode(f"{clips[0].split or 'the'} clips" + ("" if snr is None else f" at {snr:g} dB"), requests)
+        splits = {clip.split for clip in clips}
+        title = f"{(len(splits) == 1 and splits.pop()) or 'the'} clips" + ("" if snr is None else f" at {snr:g} dB")
+        heard = iter(self._decode(title, jobs))
+        joined = (list(islice(heard, len(part))) for part in parts)
+        return [Transcript(" ".join(t.text for t in ts).strip(), any(t.looped for t in ts)) for ts in joined]
 
     def noise_alone(self, language: str) -> list[Transcript]:
-        requests = [
-            (digest(self.noise.fingerprint, number, language), (partial(_probe, self.noise, number), language))
-            for number in range(NOISE_PROBES)
+        jobs = [
+            _Job(
+                digest(self._identity, self.noise.fingerprint, n, language), (partial(_probe, self.noise, n), language)
+            )
+            for n in range(NOISE_PROBES)
         ]
-        return self._decode("noise alone", requests)
+        return self._decode("noise alone", jobs)
 
     @cached_property
     def _recognizer(self) -> Recognizer:
         return Recognizer(self.folder, self.beam_size)
 
     @cached_property
-    def _store(self) -> Path | str:
-        if not self.cached:
-            return ":memory:"
+    def _identity(self) -> str:
         libraries = version("faster-whisper"), version("ctranslate2")
-        key = digest(VERSION, libraries, file_digest(self.folder / "model.bin"), self.beam_size)
-        return cache_folder("hypotheses") / f"{key}.sqlite"
+        return digest(VERSION, libraries, file_digest(self.folder / "model.bin"), self.beam_size)
 
-    def _decode(self, title: str, requests: Sequence[tuple[str, Request]]) -> list[Transcript]:
-        with closing(sqlite3.connect(self._store, timeout=60, isolation_level=None)) as store:
-            store.execute("CREATE TABLE IF NOT EXISTS heard (key TEXT PRIMARY KEY, text TEXT, looped INTEGER)")
-            find = partial(store.execute, "SELECT text, looped FROM heard WHERE key = ?")
-            if missing := {key: request for key, request in requests if not find([key]).fetchone()}:
-                spoken = {language for _, language in missing.values()}
-                if lacking := sorted(spoken - set(self._recognizer.model.supported_languages)):
-                    raise UserError(f"The {self.name} model does not have the language {lacking[0]!r}.")
+    def _decode(self, title: str, jobs: Sequence[_Job]) -> list[Transcript]:
+        with Heard(lasting=self.cached) as cache:
+            if missing := list({job.key: job for job in jobs if cache.get(job.key) is None}.values()):
+                transcripts = self._recognizer.transcribe_all(job.request for job in missing)
                 with progress(f"Decoding {title} ({self.name})", len(missing)) as advance:
-                    for key, heard in zip(missing, self._recognizer.transcribe_all(missing.values()), strict=True):
-                        store.execute("REPLACE INTO heard VALUES (?, ?, ?)", (key, heard.text, heard.looped))
+                    for job, transcript in zip(missing, transcripts, strict=True):
+                        cache.put(job.key, vars(transcript), job.file, job.speaker)
                         advance("")
-            rows = [find([key]).fetchone() for key, _ in requests]
-        return [Transcript(text, bool(looped)) for text, looped in rows]
+            return [Transcript(**cache.get(job.key)) for job in jobs]

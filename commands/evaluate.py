@@ -1,23 +1,28 @@
 """`evaluate`: any run or model on any corpus."""
 
 import json
+from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
 
 from ..convert.checkpoints import find_checkpoint
-from ..convert.export import FACTS, export_untuned
+from ..convert.export import FACTS
 from ..core.errors import UserError
 from ..core.files import digest, file_digest
 from ..core.progress import note
 from ..data_prep.clip import Clip
-from ..data_prep.corpus import corpus_digest, load_corpus, sound_digests
-from ..data_prep.splits import assign_splits
+from ..data_prep.corpus import Corpus, corpus_digest, split_corpus
+from ..data_prep.prepared import CONTENT
+from ..data_prep.problems import write_problems
 from ..eval.scoring import Record
 from ..recipes.loader import load_recipe
 from ..recipes.schema import Recipe
 from .assessment import Assessment
-from .models import choose_model, public_name
+from .loading import Loader
+from .models import find_export, public_name
 from .run_folder import RunFolder, identify
+
+OVERLAP = 0.05  # seconds that a clip may share with one that was trained on: times are rounded
 
 
 def evaluate(*settings: str) -> Path:
@@ -25,19 +30,23 @@ def evaluate(*settings: str) -> Path:
 
     A run is scored beside its base model, and its recipe gives the defaults.
     """
-    recipe = load_recipe(settings)
+    recipe, keys = load_recipe(settings), {setting.partition("=")[0] for setting in settings}
     given = Path(recipe.model)
     run = next((RunFolder(path) for path in (given, given.parent) if _is_run(path, given)), None)
-    if run:
-        if not run.model.is_dir():
-            raise UserError(f"{run.path} has no tuned model. Finish it by running its train command again.")
-        keys = {setting.partition("=")[0] for setting in settings}
-        # The run's languages and columns describe its own corpus.
-        other_corpus = ["data.language=", "eval.by="] if "data.path" in keys and "recipe" not in keys else []
-        recipe = load_recipe([f"recipe={run.recipe}", *other_corpus, *settings])
-    clips, facts = _held_out(load_corpus(recipe, split=False), recipe, run)
+    if run and not run.model.is_dir():
+        raise UserError(f"{run.path} has no tuned model. Finish it by running its train command again.")
+    inherited = run is not None and "recipe" not in keys
+    if run and inherited:
+        # The run's languages and columns describe the corpus that it was given.
+        other = ["data.language=", "eval.by="] if "data.path" in keys else []
+        own = [f"data.path={run.splits}", "data.speaker_labels=[]"] if not other and run.splits.is_file() else []
+        reset = ["data.columns=", "data.weights=", "data.stratify="] if own or other else []
+        recipe = load_recipe([f"recipe={run.recipe}", *other, *own, *reset, *settings])
+    loader = Loader(recipe)
+    corpus = loader.usable(inherited_exclusions=inherited and "data.exclude_speakers" not in keys)
+    clips, facts = _held_out(corpus, recipe, run)
     assessment = Assessment(recipe, clips)
-    recipe = recipe.model_copy(update={"model": choose_model(recipe.model)})
+    recipe = recipe.model_copy(update={"model": loader.model})
     models, name = _models(recipe, run)
 
     contents = {
@@ -52,7 +61,8 @@ def evaluate(*settings: str) -> Path:
         if folder.results.exists():
             note(f"{folder.path} is already finished.")
         else:
-            assessment.run(models, folder, {"base_model": name, **facts})
+            write_problems(folder.problems, corpus.problems)
+            assessment.run(clips, models, folder, {"base_model": name, "data": corpus.facts(), **facts})
     return folder.path
 
 
@@ -61,20 +71,28 @@ def _is_run(path: Path, given: Path) -> bool:
     return given.is_absolute() and run.recipe.is_file() and given in (path, run.model)
 
 
-def _held_out(clips: Sequence[Clip], recipe: Recipe, run: RunFolder | None) -> tuple[list[Clip], Record]:
+def _held_out(corpus: Corpus, recipe: Recipe, run: RunFolder | None) -> tuple[Sequence[Clip], Record]:
     """The wanted split, or the whole of a corpus that has no test split; never what the run learnt from."""
     split: str | None = recipe.eval.split
-    if split == "validation":
-        clips = assign_splits(clips, recipe.data.validation, recipe.data.test)
+    clips = corpus.clips if split == "test" else [c for part in split_corpus(corpus, recipe.data) for c in part]
     if chosen := [clip for clip in clips if clip.split == split]:
         clips = chosen
-    else:
+    elif split == "test":
         split = None
+    else:
+        raise UserError("The corpus has no validation split, and too few rows to cut one.")
     rows = run.read_splits() if run else []
     if run and not rows:
         note(f"{run.path} has no private/splits.csv, so clips that it was trained on cannot be left out.")
-    used = {row["sound"] for row in rows if row["split"] not in ("test", recipe.eval.split)}
-    fresh = [clip for clip, sound in zip(clips, sound_digests(clips), strict=True) if sound not in used]
+    used = defaultdict(list)
+    for row in rows:
+        if row["split"] not in ("test", recipe.eval.split):
+            used[row[CONTENT]].append((float(row["start"]), float(row["end"])))
+    fresh = [
+        clip
+        for clip in clips
+        if all(min(end, clip.end) - max(start, clip.start) < OVERLAP for start, end in used[file_digest(clip.audio)])
+    ]
     if not fresh:
         raise UserError("The run trained or validated on every one of these clips. Give other speech.")
     trained = {row["speaker"] for row in rows if row["split"] == "train"} - {""}
@@ -89,6 +107,5 @@ def _models(recipe: Recipe, run: RunFolder | None) -> tuple[dict[str, Path], str
         facts = json.loads((folder / FACTS).read_text(encoding="utf-8")) if (folder / FACTS).is_file() else {}
         return {"tuned" if facts.get("tuned") else "base": folder}, facts.get("base_model", folder.name)
     trained = load_recipe([f"recipe={run.recipe}"]) if run else recipe
-    checkpoint = find_checkpoint(trained.model)
-    models = {"base": export_untuned(checkpoint, trained.export.quantization)}
-    return models | ({"tuned": run.model} if run else {}), public_name(checkpoint.name)
+    models = {"base": find_export(trained.model, trained.export.quantization)}
+    return models | ({"tuned": run.model} if run else {}), public_name(find_checkpoint(trained.model).name)

@@ -1,8 +1,9 @@
-"""What `model=` and `train.lr=` mean when they are left to us."""
+"""What `model=` names, and the defaults that go by it."""
 
 from pathlib import Path
 
-from ..convert.checkpoints import Checkpoint
+from ..convert.checkpoints import Checkpoint, find_checkpoint
+from ..convert.export import export_untuned
 from ..core.hardware import cores
 from ..core.progress import note
 
@@ -23,6 +24,20 @@ def choose_model(model: str) -> str:
         model, hardware = "base" if cores() >= 8 else "tiny", f"{cores()} CPU core(s)"
     note(f"Using model={model} for {hardware}.")
     return model
+
+
+def _exported(model: str) -> Path | None:
+    folders = (Path(model), Path(model) / "model") if Path(model).is_absolute() else ()
+    return next((folder for folder in folders if (folder / "model.bin").is_file()), None)
+
+
+def find_export(model: str, quantization: str) -> Path:
+    """The CTranslate2 folder for a run, an export or a checkpoint."""
+    return _exported(model) or export_untuned(find_checkpoint(model), quantization)
+
+
+def find_tokenizer(model: str) -> Path:
+    return folder / "tokenizer.json" if (folder := _exported(model)) else find_checkpoint(model).tokenizer_file
 
 
 def default_lr(checkpoint: Checkpoint) -> float:

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,10 +12,8 @@ from filelock import FileLock, Timeout
 
 from ..core.errors import UserError
 from ..core.files import digest, write_json, write_text
-from ..core.tables import read_table, write_table
-from ..data_prep.clip import Clip
-from ..data_prep.corpus import sound_digests
-from ..eval.private import describe
+from ..core.tables import Columns, read_table
+from ..data_prep.prepared import CONTENT
 from ..recipes.loader import dump_recipe, flatten
 from ..recipes.schema import Recipe
 
@@ -63,26 +61,31 @@ class RunFolder:
     def checkpoint(self) -> Path:
         return self.private / "checkpoint.pt"
 
+    @property
+    def splits(self) -> Path:
+        """Whose speech the run used, and for what."""
+        return self.private / "splits.csv"
+
+    @property
+    def problems(self) -> Path:
+        return self.private / "problems.csv"
+
+    @property
+    def stamp(self) -> Path:
+        return self.private / "identity.json"
+
     def read_results(self) -> dict[str, Any]:
         return dict(json.loads(self.results.read_text(encoding="utf-8")))
 
-    def write_splits(self, clips: Sequence[Clip]) -> None:
-        rows = [
-            describe(clip) | {"split": clip.split, "text": clip.text, "sound": sound}
-            for clip, sound in zip(clips, sound_digests(clips), strict=True)
-        ]
-        write_table(self.private / "splits.csv", rows)
-
     def read_splits(self) -> list[dict[str, str]]:
         """A row for each clip of the run's corpus; none if private/ was not passed on."""
-        path = self.private / "splits.csv"
-        return [row for _, row in read_table(path, {"sound": ()}, ["sound"])] if path.is_file() else []
+        columns = Columns({CONTENT: [CONTENT]}, [CONTENT])
+        return [row for _, row in read_table(self.splits, columns)] if self.splits.is_file() else []
 
     @contextmanager
     def claim(self, recipe: Recipe, identity: Mapping[str, object]) -> Iterator[None]:
         """Hold the folder, which must be new, empty, or this same run's."""
-        stamp = self.private / "identity.json"
-        self._check(stamp, identity)
+        self.check(identity)
         try:
             self.private.mkdir(mode=0o700, parents=True, exist_ok=True)
             lock = FileLock(self.private / ".lock").acquire(timeout=0)
@@ -91,16 +94,17 @@ class RunFolder:
         except OSError as error:
             raise UserError(f"{self.path} cannot be written to ({error.strerror}). Give another out.") from None
         with lock:
-            self._check(stamp, identity)
+            self.check(identity)
             if not self.recipe.exists():
-                write_json(stamp, identity)
+                write_json(self.stamp, identity)
                 write_text(self.recipe, dump_recipe(recipe))
             yield
 
-    def _check(self, stamp: Path, identity: Mapping[str, object]) -> None:
+    def check(self, identity: Mapping[str, object]) -> None:
+        """Refuse a folder that holds anything but this run."""
         advice = "Give another out, or leave out unset."
-        if stamp.is_file():
-            held = json.loads(stamp.read_text(encoding="utf-8"))
+        if self.stamp.is_file():
+            held = json.loads(self.stamp.read_text(encoding="utf-8"))
             if changed := [key for key in identity if held.get(key) != identity[key]]:
                 raise UserError(f"{self.path} holds another run, which differs in: {', '.join(changed)}. {advice}")
         elif self.path.is_file() or any(

@@ -6,9 +6,9 @@ from pathlib import Path
 
 from ..core.errors import UserError
 from ..core.languages import language_code
-from ..core.tables import Row, read_table
+from ..core.tables import Columns, Row, read_table
 from ..data_prep.clip import Clip
-from ..data_prep.readers import COLUMNS as CORPUS_COLUMNS
+from ..data_prep.layouts.source import HEADERS
 from ..data_prep.readers import parse_time
 from ..eval.breakdowns import check_columns
 from ..eval.faults import read_vocabulary
@@ -18,12 +18,15 @@ from ..eval.summary import Summary
 from ..normalizers import get_normalizer
 from ..recipes.loader import load_recipe
 
-COLUMNS = {
-    "reference": ("ref", "references", "truth", "ground_truth", "text", "sentence"),
-    "hypothesis": ("hyp", "prediction", "hypotheses", "predictions", "pred", "pred_text"),
-    "model": ("system",),
-    **{name: headers for name, headers in CORPUS_COLUMNS.items() if name != "text"},
-}
+COLUMNS = Columns(
+    {
+        "reference": ("reference", "ref", "references", "truth", "ground_truth", "text", "sentence"),
+        "hypothesis": ("hypothesis", "hyp", "prediction", "hypotheses", "predictions", "pred", "pred_text"),
+        "model": ("model", "system"),
+        **{name: headers for name, headers in HEADERS.items() if name != "text"},
+    },
+    required=("reference", "hypothesis"),
+)
 
 
 def score(
@@ -55,7 +58,7 @@ def score(
 
 def _read_systems(file: Path, language: str) -> tuple[list[Clip], list[System]]:
     tables: defaultdict[tuple[str, str], list[tuple[int, Row]]] = defaultdict(list)
-    for number, row in read_table(file, COLUMNS, required=("reference", "hypothesis")):
+    for number, row in read_table(file, COLUMNS):
         tables[row.get("model") or "system", row.get("condition") or "clean"].append((number, row))
     if not tables:
         raise UserError(f"{file} has no rows.")

@@ -1,6 +1,7 @@
 """Results on stdout."""
 
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from rich import box
 from rich.console import Console
@@ -9,6 +10,11 @@ from rich.text import Text
 
 from ..eval.scoring import Record
 from ..eval.summary import Summary, Table
+
+if TYPE_CHECKING:
+    from ..data_prep.corpus import Corpus
+
+LISTED_VALUES = 12
 
 
 def show_run(path: Path) -> None:
@@ -30,8 +36,41 @@ def show_scores(results: Record) -> None:
     _show(summary, [summary.headline(), summary.details(), summary.faults(), *summary.breakdowns()])
 
 
+def show_check(report: Record) -> None:
+    print(f"{report['clips']} usable clip(s), {report['seconds'] / 3600:.2f} hours.")
+    if report["long_recordings"]:
+        print(f"{report['long_recordings']} of them last over 30 s, and are cut before training.")
+    for name, hours in report["hours"].items():
+        rows = [[value, f"{total:.2f}"] for value, total in hours.items()]
+        if rest := list(hours.values())[LISTED_VALUES:]:
+            rows[LISTED_VALUES:] = [[f"{len(rest)} more", f"{sum(rest):.2f}"]]
+        _draw([Table([name.capitalize(), "Hours"], rows)])
+    print(f"\n{len(report['problems']) or 'No'} problem(s).")
+    for problem in report["problems"]:
+        print(f"{_place(problem)}: {problem['severity']}: {problem['message']}")
+    if report.get("suspects"):
+        print("\nRows that fit their audio least, with the share of characters that differ:")
+        for row in report["suspects"][:LISTED_VALUES]:
+            print(f"{row['distance']:4.0%} {_place(row)}: {row['message']}")
+
+
+def show_prepared(folder: Path, corpus: "Corpus") -> None:
+    print(f"{len(corpus.clips)} clips, {sum(clip.seconds for clip in corpus.clips) / 3600:.2f} hours.")
+    if corpus.long_words:
+        print(f"{corpus.dropped_words / corpus.long_words:.1%} of the words in long recordings could not be aligned.")
+    print(f"Corpus    {folder / 'metadata.csv'}\nProblems  {folder / 'problems.csv'} ({len(corpus.problems)})")
+
+
+def _place(record: Record) -> str:
+    return f"{record['file']}:{record['row']}" if record["row"] else str(record["file"])
+
+
 def _show(summary: Summary, tables: list[Table]) -> None:
     print("", summary.verdict(), summary.basis(), *summary.warnings(), sep="\n")
+    _draw(tables)
+
+
+def _draw(tables: list[Table]) -> None:
     for table in tables:
         drawn = RichTable(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
         for place, title in enumerate(table.header):

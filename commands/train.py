@@ -14,8 +14,10 @@ from ..core.files import atomic, digest
 from ..core.hardware import cores, peak_memory_mb
 from ..core.progress import note
 from ..data_prep.clip import SPLITS, Clip
-from ..data_prep.corpus import corpus_digest, load_corpus
+from ..data_prep.corpus import corpus_digest
 from ..data_prep.noise import Noise
+from ..data_prep.prepared import write_corpus
+from ..data_prep.problems import write_problems
 from ..data_prep.splits import position
 from ..eval.counts import leading_metric
 from ..eval.scoring import Record, Scorer
@@ -23,7 +25,8 @@ from ..recipes.loader import load_recipe
 from ..recipes.schema import Recipe
 from .assessment import Assessment
 from .decoding import Decoder
-from .models import choose_model, default_lr, public_name
+from .loading import Loader
+from .models import default_lr, public_name
 from .run_folder import RunFolder, identify
 
 if TYPE_CHECKING:
@@ -39,14 +42,22 @@ def train(*settings: str) -> Path | None:
     """
     recipe = load_recipe(settings)
     noise = Noise.load(recipe.augment.noise)
-    # Whichever of the corpus and the model is quick to check comes first.
-    clips = load_corpus(recipe) if recipe.data.path or not recipe.synth.phrases else []
-    model = choose_model(recipe.model)
-    checkpoint = find_checkpoint(model)
-    clips = clips or load_corpus(recipe)
-    assessment = Assessment(recipe, [clip for clip in clips if clip.split == recipe.eval.split])
+    loader = Loader(recipe)
+    if recipe.synth.phrases and not recipe.data.path:
+        find_checkpoint(loader.model)  # a wrong name is refused before speech is synthesized
+    corpus = loader.usable()
+    assessment = Assessment(recipe, corpus.clips)
+    checkpoint = find_checkpoint(loader.model)
     lr = recipe.train.lr or default_lr(checkpoint)
-    recipe = recipe.model_copy(update={"model": model, "train": recipe.train.model_copy(update={"lr": lr})})
+    recipe = recipe.model_copy(update={"model": loader.model, "train": recipe.train.model_copy(update={"lr": lr})})
+    contents = {
+        "the corpus": corpus_digest(corpus.clips),
+        "the base model": checkpoint.fingerprint,
+        "the noise or vocabulary": digest(noise.fingerprint, assessment.noise.fingerprint, assessment.terms),
+    }
+    identity = identify(recipe, contents)
+    run = RunFolder.choose(recipe, recipe.name, identity)
+    run.check(identity)
 
     # torch takes seconds to import, so it waits until the input is known to be good.
     from accelerate import Accelerator, InitProcessGroupKwargs
@@ -54,24 +65,23 @@ def train(*settings: str) -> Path | None:
     from ..train.limits import check_limits
     from ..train.tokens import Vocabulary
 
-    vocabulary = Vocabulary(checkpoint.tokenizer_file, checkpoint.config["vocab_size"])
-    check_limits(clips, vocabulary)
-    contents = {
-        "the corpus": corpus_digest(clips),
-        "the base model": checkpoint.fingerprint,
-        "the noise or vocabulary": digest(noise.fingerprint, assessment.noise.fingerprint, assessment.terms),
-    }
-    identity = identify(recipe, contents)
-    run = RunFolder.choose(recipe, recipe.name, identity)
-    # The other processes wait while the main one validates.
-    accelerator = Accelerator(kwargs_handlers=[InitProcessGroupKwargs(timeout=timedelta(hours=2))])
+    # The other processes wait while the main one aligns and validates.
+    accelerator = Accelerator(kwargs_handlers=[InitProcessGroupKwargs(timeout=timedelta(hours=12))])
     main = accelerator.is_main_process
-    with run.claim(recipe, identity) if main else nullcontext():
-        accelerator.wait_for_everyone()
-        if run.results.exists():
-            note(f"{run.path} is already finished.")
-        elif facts := _tune(recipe, clips, checkpoint, vocabulary, accelerator, run):
-            _export_and_score(recipe, clips, checkpoint, assessment, run, facts)
+    if not run.results.exists():
+        with accelerator.main_process_first():
+            corpus = loader.cut(corpus)
+        vocabulary = Vocabulary(checkpoint.tokenizer_file, checkpoint.config["vocab_size"])
+        check_limits(corpus.clips, vocabulary)
+        with run.claim(recipe, identity) if main else nullcontext():
+            if main:
+                write_corpus(run.splits, corpus.clips, hashed=True)
+                write_problems(run.problems, corpus.problems)
+            accelerator.wait_for_everyone()
+            if facts := _tune(recipe, corpus.clips, checkpoint, vocabulary, accelerator, run):
+                _export_and_score(recipe, corpus.clips, checkpoint, assessment, run, facts | {"data": corpus.facts()})
+    elif main:
+        note(f"{run.path} is already finished.")
     accelerator.end_training()
     return run.path if main else None
 
@@ -108,7 +118,6 @@ def _tune(
     settings, device = recipe.train, accelerator.device
     precision = choose_precision(device) if settings.precision == "auto" else settings.precision
     if accelerator.is_main_process:
-        run.write_splits(clips)
         counts = Counter(clip.split for clip in clips)
         note(f"Clips: {', '.join(f'{counts[split]} {split}' for split in SPLITS)}. Run folder: {run.path}")
         note(f"Training {checkpoint.name} on {device.type} in {precision}, with {cores()} thread(s).")
@@ -175,7 +184,8 @@ def _export_and_score(
         "beats_base": min(facts["validation"]["epochs"]) < untuned,
     }
     trained = {clip.speaker for clip in clips if clip.split == "train"} - {""}
-    shared = len(trained & {clip.speaker for clip in assessment.clips})
+    scored = [clip for clip in clips if clip.split == recipe.eval.split]
+    shared = len(trained & {clip.speaker for clip in scored})
     facts |= {"base_model": name, "split": recipe.eval.split, "shared_speakers": shared}
-    assessment.run({"base": base, "tuned": run.model}, run, facts)
+    assessment.run(scored, {"base": base, "tuned": run.model}, run, facts)
     run.checkpoint.unlink()

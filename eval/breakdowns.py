@@ -12,7 +12,7 @@ from ..normalizers.rules import SHIPPED_FILLERS, Rules
 from .counts import normalize_all
 
 # Reports are passed on, and any other column may hold names or speech. Those are shown only on request.
-SAFE_COLUMNS = ("scenario", "accent", "accents", "domain", "gender", "age")
+SAFE_COLUMNS = ("corpus_number", "scenario", "accent", "accents", "domain", "gender", "age")
 NUMBERED_COLUMNS = ("speaker", "recording")
 DURATIONS = (2, 5, 10, 20, 30)  # seconds
 SPEECH_RATES = (1, 1.5, 2, 3, 4)  # words a second

@@ -13,6 +13,7 @@ from ..core.audio import SAMPLE_RATE, read_audio
 from ..core.files import write_text
 from ..core.tables import write_table
 from ..data_prep.clip import Clip
+from ..data_prep.prepared import describe
 from .counts import Metric, leading_metric
 from .faults import count_terms
 from .report import TEMPLATES
@@ -25,19 +26,13 @@ PLAYED_SECONDS = 60  # of each clip, at most
 Difference = tuple[bool, str, str]  # whether a stretch is right; its reference; its hypothesis
 
 
-def describe(clip: Clip) -> dict[str, object]:
-    """A clip's place and labels, as the first columns of a table."""
-    place = {"file_name": str(clip.audio), "start": round(clip.start, 3), "end": round(clip.end, 3)}
-    return {**place, "speaker": clip.speaker, "recording": clip.recording, "language": clip.language}
-
-
 def write_predictions(path: Path, clips: Sequence[Clip], systems: Sequence[System]) -> None:
     """A row for each clip and system, which `score` reads back."""
     rows = []
     for system in systems:
         for clip, hypothesis, looped in zip(clips, system.hypotheses, system.looped, strict=True):
             row = describe(clip) | {"model": system.model, "condition": system.condition}
-            row |= {"reference": clip.text, "hypothesis": hypothesis, "looped": str(looped).lower()}
+            row |= {"reference": " ".join(clip.text.split()), "hypothesis": hypothesis, "looped": str(looped).lower()}
             rows.append(row | {name: value for name, value in clip.columns.items() if name not in row})
     write_table(path, rows)
 

@@ -93,6 +93,16 @@ class Summary:
             found.append(
                 f"{results['shared_speakers']} scored speaker(s) were also trained on, so new ones may fare worse."
             )
+        data = results.get("data", {})
+        if data.get("long_words"):
+            found.append(
+                f"{percent(data['dropped_words'] / data['long_words'])}% of the words in long recordings could not be "
+                "aligned, and were not trained on. Test recordings are scored whole."
+            )
+        if data.get("skipped_rows"):
+            found.append(f"{data['skipped_rows']} broken row(s) were skipped; private/problems.csv lists them.")
+        if data.get("leaks"):
+            found.append(f"{data['leaks']} clip(s) stand in two splits, which may flatter the scores.")
         if results.get("left_out"):
             found.append(f"{results['left_out']} clips were left out, as the run trained or validated on them.")
         return found

@@ -40,6 +40,15 @@ def tone_clips(folder, texts, seconds=1.0, languages=("en",), split="train"):
     ]
 
 
+def load_corpus(*settings):
+    """The corpus that training would get."""
+    from whisper_adapt.commands.loading import Loader
+    from whisper_adapt.recipes.loader import load_recipe
+
+    loader = Loader(load_recipe(settings))
+    return loader.cut(loader.usable())
+
+
 def said(text, language="en", **fields):
     """A clip that is only scored, never heard."""
     return Clip(Path("unused.wav"), text, language=language, **fields)

@@ -9,16 +9,15 @@ import pytest
 import soundfile
 from hypothesis import given
 from hypothesis import strategies as st
-from support import SHARED, needs_shared, said, tone, write_tone
+from support import SHARED, load_corpus, needs_shared, said, tone, write_tone
 
-from whisper_adapt.core.errors import UserError
-from whisper_adapt.core.tables import read_table, write_table
+from whisper_adapt.core.errors import UserError, refuse
+from whisper_adapt.core.tables import Columns, read_table, write_table
 from whisper_adapt.data_prep.capitals import lower_capitals
-from whisper_adapt.data_prep.corpus import load_corpus
 from whisper_adapt.data_prep.languages import assign_languages
 from whisper_adapt.data_prep.readers import read_corpus
 from whisper_adapt.data_prep.splits import assign_splits
-from whisper_adapt.recipes.loader import load_recipe
+from whisper_adapt.recipes.schema import Data
 
 ROWS = [("a/1.wav", "Höhe prüfen, bitte", "007"), ("a/2.wav", "NA", "7")]
 CLEAN = 'file_name,text,speaker\na/1.wav,"Höhe prüfen, bitte",007\na/2.wav,NA,7\n'
@@ -34,6 +33,12 @@ SAVED = {
 }
 
 
+def read(path, **options):
+    clips, problems = read_corpus(path, **options)
+    refuse("Broken:", [str(problem) for problem in problems if problem.broken])
+    return clips
+
+
 @pytest.fixture
 def folder(tmp_path):
     write_tone(tmp_path / "a/1.wav", 2)
@@ -44,14 +49,14 @@ def folder(tmp_path):
 @pytest.mark.parametrize("name", SAVED)
 def test_tables_as_people_save_them(folder, name):
     (folder / name).write_bytes(SAVED[name])
-    clips = read_corpus(folder)
+    clips = read(folder)
     assert [(clip.recording, clip.text, clip.speaker) for clip in clips] == ROWS
     assert [clip.seconds for clip in clips] == [2, 1]
 
 
 def test_a_lone_quote_in_tsv_swallows_no_row(folder):
     (folder / "t.tsv").write_text('path\tsentence\na/1.wav\t"Stop\na/2.wav\tnow"\n')
-    assert [clip.text for clip in read_corpus(folder)] == ['"Stop', 'now"']
+    assert [clip.text for clip in read(folder)] == ['"Stop', 'now"']
 
 
 @pytest.mark.parametrize(
@@ -59,8 +64,7 @@ def test_a_lone_quote_in_tsv_swallows_no_row(folder):
     [
         ("file_name,text\na/1.wav,gear, down", "t.csv:2 has 3 cells"),
         ('file_name,text\na/1.wav,"gear\na/2.wav,down', "t.csv:2 has a stray double quote"),
-        ("name,words\na/1.wav,gear", "needs the columns audio"),
-        ("file_name,text\n", "has no rows"),
+        ("name,words\na/1.wav,gear", "needs a header with these columns: audio"),
         ("file_name,text\nx.wav,a\nt.csv,b", r"(?s)t.csv:2: .*x.wav does not exist.*t.csv:3: .*cannot be read"),
         ("file_name,text,split\na/1.wav,a,holdout", "'holdout' is not train"),
         ("file_name,text,start,end\na/1.wav,a,500,1500", "ends at 1500 s"),
@@ -70,7 +74,7 @@ def test_a_lone_quote_in_tsv_swallows_no_row(folder):
 def test_broken_tables_are_refused_by_line(folder, table, message):
     (folder / "t.csv").write_text(table)
     with pytest.raises(UserError, match=message):
-        read_corpus(folder)
+        read(folder)
 
 
 CELLS = st.text("ab ä,;\"'=-+@\n|", max_size=8).map(str.strip)
@@ -80,7 +84,7 @@ CELLS = st.text("ab ä,;\"'=-+@\n|", max_size=8).map(str.strip)
 def test_written_tables_read_back_and_hold_no_formula(tmp_path_factory, pairs):
     path, rows = tmp_path_factory.getbasetemp() / "round.csv", [{"a": a, "b": b} for a, b in pairs]
     write_table(path, rows)
-    assert [row for _, row in read_table(path, {"a": (), "b": ()}, ["a", "b"])] == rows
+    assert [row for _, row in read_table(path, Columns({"a": ["a"], "b": ["b"]}, ["a", "b"]))] == rows
     cells = [cell for row in csv.reader(io.StringIO(path.read_text("utf-8-sig"))) for cell in row]
     assert not any(cell.startswith(("=", "+", "-", "@")) for cell in cells)
 
@@ -91,17 +95,17 @@ def test_kaldi_folders_with_segments(folder):
     (kaldi / "segments").write_text("u1 rec 0 0.5\nu2 rec 0.5 -1\n")
     (kaldi / "text").write_text("u1 gear down\nu2\n")
     (kaldi / "utt2spk").write_text("u1 x\nu2 y\n")
-    found = [(clip.text, len(clip.read()), clip.speaker, clip.split) for clip in read_corpus(folder)]
+    found = [(clip.text, len(clip.read()), clip.speaker, clip.split) for clip in read(folder)]
     assert found == [("gear down", 8000, "x", "validation"), ("", 24000, "y", "validation")]
     (kaldi / "wav.scp").write_text("rec sox a.sph -t wav - |\n")
     with pytest.raises(UserError, match="never run"):
-        read_corpus(folder)
+        read(folder)
 
 
 def test_audio_becomes_16_khz_mono(tmp_path):
     soundfile.write(tmp_path / "a.flac", np.stack([tone(1, rate=44100)] * 2, axis=1), 44100)
     (tmp_path / "t.csv").write_text("file;text;start;end\na.flac;x;0,25;0:00:00.75")
-    assert np.allclose(read_corpus(tmp_path)[0].read()[100:-100], tone(1)[4100:11900], atol=0.01)
+    assert np.allclose(read(tmp_path)[0].read()[100:-100], tone(1)[4100:11900], atol=0.01)
 
 
 def corpus_of(speakers, rows=3):
@@ -131,15 +135,19 @@ def test_one_speaker_is_cut_by_recording_and_one_recording_by_row():
 def test_given_splits_are_kept():
     clips = [replace(clip, split="test" if clip.speaker == "s0" else "train") for clip in corpus_of(20)]
     assert {clip.speaker for clip in assign_splits(clips) if clip.split == "test"} == {"s0"}
-    with pytest.raises(UserError, match="train split is empty"):
-        assign_splits(clips[:3])
-    with pytest.raises(UserError, match="too few"):
-        assign_splits(corpus_of(1, 2))
+
+
+def test_the_seed_changes_the_split_and_strata_get_their_share():
+    clips = [replace(c, columns={"accent": "rare" if int(c.speaker[1:]) < 10 else "usual"}) for c in corpus_of(50, 1)]
+    assert assign_splits(clips, Data(seed=1)) != assign_splits(clips)
+    for seed in range(5):
+        cut = assign_splits(clips, Data(seed=seed, stratify="Accent"))
+        assert Counter(clip.columns["accent"] for clip in cut if clip.split == "test") == {"rare": 1, "usual": 4}
 
 
 def test_rows_get_their_main_language():
     texts = ["Wir machen jetzt bitte die landing checklist", "contact the tower now, tschüss", "Das passt so", "123"]
-    clips = assign_languages(
+    clips, _ = assign_languages(
         [*(said(text, "") for text in texts), said("x", "Italian"), said("x", "de-AT")], ["en", "de"]
     )
     assert [clip.language for clip in clips] == ["de", "en", "de", "de", "it", "de"]
@@ -147,11 +155,9 @@ def test_rows_get_their_main_language():
 
 def test_english_is_never_assumed():
     german = [said("Wir müssen das Fahrwerk heute von Hand ausfahren.", "")]
-    assert assign_languages(german, [])[0].language == "de"
+    assert assign_languages(german, [])[0][0].language == "de"
     with pytest.raises(UserError, match=r"data\.language"):
         assign_languages([said("A 1", "")], [])
-    with pytest.raises(UserError, match=r"t\.csv:3: Whisper has no language 'xx'"):
-        assign_languages([said("x", "xx", origin="t.csv:3")], [])
 
 
 def test_capitals_are_lowered_only_where_they_are_the_style():
@@ -163,8 +169,15 @@ def test_capitals_are_lowered_only_where_they_are_the_style():
 @needs_shared
 @pytest.mark.parametrize(
     ("name", "language", "count"),
-    [("accented-en", "en", 960), ("yoruba", "yo", 350), ("common-voice/vi", "vi", 33), ("spelled-en", "en", 770)],
+    [
+        ("accented-en", "en", 960),
+        ("yoruba", "yo", 350),
+        ("common-voice/vi", "vi", 33),
+        ("common-voice/de", "de", 48),
+        ("common-voice/it", "it", 57),
+        ("spelled-en", "en", 770),
+    ],
 )
 def test_real_corpora_load_as_they_are(name, language, count):
-    clips = load_corpus(load_recipe([f"data.path={SHARED / 'data' / name}"]))
+    clips = load_corpus(f"data.path={SHARED / 'data' / name}").clips
     assert Counter(clip.language for clip in clips) == {language: count}

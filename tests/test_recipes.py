@@ -39,7 +39,7 @@ def test_a_users_recipe_extends_a_shipped_one(tmp_path):
     )
     (tmp_path / "mine.yaml").write_text(text, encoding="utf-16")
     recipe = load_recipe([f"recipe={tmp_path / 'mine.yaml'}", "augment.chance.radio=1"])
-    assert (recipe.name, recipe.data.path, recipe.train.lr) == ("mine", tmp_path / "my ${corpus}", 1e-4)
+    assert (recipe.name, recipe.data.path, recipe.train.lr) == ("mine", (str(tmp_path / "my ${corpus}"),), 1e-4)
     assert (recipe.eval.normalizer, recipe.augment.chance.radio) == ("aviation", 1)
     assert recipe.synth.phrases == SHIPPED.resolve() / "phrases/cockpit.yaml"
     assert recipe.normalize.rules().filler_words("de") == ["gell"]

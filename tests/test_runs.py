@@ -28,7 +28,7 @@ from whisper_adapt.data_prep.noise import Noise
 from whisper_adapt.eval.summary import Summary
 from whisper_adapt.pipeline.recognizer import Recognizer, Transcript
 
-QUICK = ["train.epochs=1", "train.batch_size=4", "eval.beam_size=1", "lora.rank=2"]
+QUICK = ["train.epochs=1", "train.batch_size=4", "eval.beam_size=1", "lora.rank=2", "data.annotations=keep"]
 
 
 @pytest.fixture(scope="module", autouse=True)
@@ -210,6 +210,18 @@ def test_evaluate_leaves_out_what_the_run_was_trained_on(run, corpus, tmp_path, 
     table.write_text(table.read_text().replace("split", "unused"))
     found = results(evaluate(f"model={run / 'model'}", f"data.path={table}", f"out={tmp_path / 'a'}"))
     assert (found["corpus"]["clips"], found["left_out"]) == (2, 10)
+
+
+def test_broken_rows_stop_training_unless_they_are_to_be_skipped(settings, corpus, tmp_path, heard, monkeypatch):
+    monkeypatch.setenv("WHISPER_ADAPT_CACHE", str(tmp_path / "cache"))
+    table = shutil.copytree(corpus, tmp_path / "corpus") / "metadata.csv"
+    table.write_text(table.read_text().replace("\n1.wav", "\ngone.wav").replace("Earhart4,en", "Earhart4,xx"))
+    command = [*settings, f"data.path={table}", f"out={tmp_path / 'run'}"]
+    with pytest.raises(UserError, match=r"(?s)csv:3: .*gone\.wav does not exist.*csv:6: Whisper has no language"):
+        train(*command)
+    run = train(*command, "data.skip_broken=true")
+    assert (results(run)["train"]["clips"], results(run)["data"]["skipped_rows"]) == (6, 2)
+    assert (run / "private/problems.csv").read_text("utf-8").count(",error,") == 2
 
 
 def test_t5_evaluation_hears_the_whole_of_a_long_clip(checkpoint, tmp_path, heard):

@@ -3,9 +3,9 @@ from collections import defaultdict
 
 import numpy as np
 import pytest
+from support import load_corpus
 
 from whisper_adapt.core.errors import UserError
-from whisper_adapt.data_prep.corpus import load_corpus
 from whisper_adapt.data_prep.phrases import Phrases
 from whisper_adapt.data_prep.synthesis import cast_sentences
 from whisper_adapt.recipes.loader import load_recipe
@@ -52,9 +52,9 @@ def test_bad_voices_are_refused(setting, message):
 
 
 def test_both_engines_speak_and_the_corpus_is_cached():
-    recipe = load_recipe(["recipe=cockpit", "synth.clips={train: 8, validation: 1, test: 1}"])
-    clips = load_corpus(recipe)
+    recipe = ["recipe=cockpit", "synth.clips={train: 8, validation: 1, test: 1}"]
+    clips = load_corpus(*recipe).clips
     assert {clip.speaker.partition(":")[0] for clip in clips} == {"piper", "espeak"}
     assert all(0.15 < clip.seconds / len(clip.text.split()) < 1.5 and np.std(clip.read()) > 0.01 for clip in clips)
     written = clips[0].audio.stat().st_mtime_ns
-    assert load_corpus(recipe)[0].audio.stat().st_mtime_ns == written
+    assert load_corpus(*recipe).clips[0].audio.stat().st_mtime_ns == written

@@ -10,14 +10,13 @@ from faster_whisper.audio import pad_or_trim
 from faster_whisper.feature_extractor import FeatureExtractor
 from support import RATE, said, tone, tone_clips, write_tone
 
-from whisper_adapt.core.errors import UserError
 from whisper_adapt.core.features import fitted_frames
 from whisper_adapt.data_prep.augment import Augmenter
+from whisper_adapt.data_prep.clip import SentenceTime
 from whisper_adapt.data_prep.noise import Noise
 from whisper_adapt.recipes.loader import load_recipe
 from whisper_adapt.recipes.schema import Chances
 from whisper_adapt.train.batches import BatchBuilder
-from whisper_adapt.train.limits import check_limits
 from whisper_adapt.train.plan import Group, Part, Planner, Window
 from whisper_adapt.train.step import IGNORED
 
@@ -27,8 +26,7 @@ EVERY_KIND = ("windows={packed: 0.5, padded: 0.1, sketched: 0.2, no_speech: 0.1,
 def prepare(clips, vocabulary, *settings):
     recipe = load_recipe(settings)
     builder = BatchBuilder(clips, vocabulary, Augmenter(recipe.augment), 80)
-    counts = [len(tokens) for tokens in builder.tokens]
-    return builder, Planner(clips, counts, recipe.windows, recipe.train, builder.augmenter.draw_speed)
+    return builder, Planner(clips, builder.token_counts, recipe.windows, recipe.train, builder.augmenter.draw_speed)
 
 
 def windows_of(planner, epoch=0):
@@ -94,17 +92,20 @@ def test_t4_each_row_has_its_own_language_token(prepared, labelled, vocabulary):
         assert label.targets[start] == (label.inputs[start + 1] if window.parts else vocabulary.special.no_speech)
 
 
-def test_t5_t6_overlong_rows_are_named_before_training(vocabulary):
-    clips = [
-        said("fine", end=30.02, split="train", origin="t:2"),
-        said("long", end=31, split="train", origin="t:3"),
-        said("word " * 444, end=20, split="validation", origin="t:4"),
-        said("a <|endoftext|>", end=2, split="train", origin="t:5"),
-        said("heard whole", end=100, split="test", origin="t:6"),
-    ]
-    with pytest.raises(UserError) as refusal:
-        check_limits(clips, vocabulary)
-    assert [line.split(": ")[0].strip() for line in str(refusal.value).splitlines()[1:]] == ["t:3", "t:4", "t:5"]
+def test_weights_say_how_often_a_clip_is_trained_on(vocabulary):
+    clips = [said("x", end=1, weight=weight) for weight in [3] * 10 + [0.5] * 100 + [0] * 5]
+    _, planner = prepare(clips, vocabulary)
+    first, second = (Counter(part.clip for w in windows_of(planner, epoch) for part in w.parts) for epoch in (0, 1))
+    assert all(first[clip] == 3 for clip in range(10)) and first.total() == 80 and max(first) < 110
+    assert first != second
+
+
+def test_sentence_times_become_timestamps(vocabulary):
+    sentences = (SentenceTime(10, 12, 2), SentenceTime(13, 16, 1))
+    builder, _ = prepare([said("Gear down. Checked.", start=10, end=16, sentences=sentences)], vocabulary)
+    label = builder.label(Window((Part(0, 2, 0.5, 3),), 4, "en", seed=0, timed=True))
+    expected = "<|0.50|> Gear down.<|1.50|><|2.00|> Checked.<|3.50|>"
+    assert vocabulary.special.decode_with_timestamps(label.inputs[3:]) == expected
 
 
 def test_t6_labels_fit_with_prompt_and_timestamps(vocabulary):

@@ -8,10 +8,11 @@ import numpy as np
 import torch
 
 from ..core.audio import SAMPLE_RATE, Audio
-from ..core.features import FRAME_STEP, FULL_FRAMES, WINDOW_SECONDS, Mel, fitted_frames, log_mel, pad_mel
+from ..core.features import FRAME_STEP, FULL_FRAMES, Mel, fitted_frames, log_mel, pad_mel
+from ..core.window import MAX_LABEL_TOKENS, WINDOW_SECONDS
 from ..data_prep.augment import Augmenter
 from ..data_prep.clip import Clip
-from .plan import Group, Padding, Window
+from .plan import Group, Padding, Part, Window
 from .step import IGNORED, Batch
 from .tokens import Label, Vocabulary
 
@@ -27,7 +28,8 @@ class BatchBuilder:
 
     def __init__(self, clips: Sequence[Clip], vocabulary: Vocabulary, augmenter: Augmenter, bins: int) -> None:
         self.clips, self.vocabulary, self.augmenter, self.bins = clips, vocabulary, augmenter, bins
-        self.tokens = [vocabulary.encode(clip.text) for clip in clips]
+        # With the timestamps between a clip's sentences.
+        self.token_counts = [len(self._tokens(n)) + 2 * len(clip.sentences[1:]) for n, clip in enumerate(clips)]
         self._by_language = defaultdict(list)
         for index, clip in enumerate(clips):
             self._by_language[clip.language].append(index)
@@ -68,17 +70,26 @@ class BatchBuilder:
 
     def label(self, window: Window) -> Label:
         stamp = self.vocabulary.timestamp
-        spoken = [part for part in window.parts if self.tokens[part.clip]]
-        body: list[int] = []
-        for part in spoken:
-            text = self.tokens[part.clip]
-            body += [stamp(part.start), *text, stamp(part.end)] if window.timed else text
+        spoken = [part for part in window.parts if self.clips[part.clip].text]
+        body = [token for part in spoken for token in (self._timed(part) if window.timed else self._tokens(part.clip))]
         if window.cut and spoken:
             body.append(stamp(window.cut.start))  # a lone start tells the decoder to resume there
         if window.timed and not spoken:
             body = [stamp(0)]  # decoders force a first timestamp
         prompt = self._prompt(window, np.random.default_rng([window.seed, 2])) if window.prompted else []
         return self.vocabulary.label(body, window.language, timed=window.timed, speech=bool(spoken), prompt=prompt)
+
+    def _tokens(self, index: int) -> list[int]:
+        return self.vocabulary.encode(self.clips[index].text)
+
+    def _timed(self, part: Part) -> list[int]:
+        """A clip's sentences, each between its timestamps in the window."""
+        clip, tokens = self.clips[part.clip], []
+        fits = self.token_counts[part.clip] <= MAX_LABEL_TOKENS
+        for start, end, text in clip.timed_text() if fits else [(0.0, clip.seconds, clip.text)]:
+            first, last = (self.vocabulary.timestamp(min(part.start + t / part.speed, part.end)) for t in (start, end))
+            tokens += [first, *self.vocabulary.encode(text), last]
+        return tokens
 
     def _prompt(self, window: Window, rng: np.random.Generator) -> list[int]:
         """Previous text as faster-whisper passes it, with its timestamps, or a list of words."""
@@ -93,7 +104,7 @@ class BatchBuilder:
                 seconds = min(self.clips[index].seconds, WINDOW_SECONDS)
                 time = time if time + seconds <= WINDOW_SECONDS else 0.0
                 stamps = self.vocabulary.timestamp(time), self.vocabulary.timestamp(time := time + seconds)
-                prompt += [stamps[0], *self.tokens[index], stamps[1]] if window.timed else self.tokens[index]
+                prompt += [stamps[0], *self._tokens(index), stamps[1]] if window.timed else self._tokens(index)
             return prompt[-limit:]
         # Mostly words that are not said, so that a prompt is a hint and never something to copy.
         sources = others[:6] + own[: rng.integers(2)]

@@ -3,7 +3,6 @@
 import math
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -40,15 +39,14 @@ def fit(
     settings, main = recipe.train, accelerator.is_main_process
     torch.set_num_threads(cores())
     keep_freed_memory()
-    counts = [len(tokens) for tokens in builder.tokens]
-    planner = Planner(builder.clips, counts, recipe.windows, settings, builder.augmenter.draw_speed)
+    planner = Planner(builder.clips, builder.token_counts, recipe.windows, settings, builder.augmenter.draw_speed)
     lengths = [len(planner.epoch(epoch)) for epoch in range(settings.epochs)]
     stepper = Stepper(model, accelerator, settings.weight_decay)
     history = resume(checkpoint, stepper)
     if history.losses and main:
         note(f"Resuming after step {len(history.losses)} of {sum(lengths)}.")
 
-    bar = progress("Training", sum(lengths), len(history.losses)) if main else nullcontext(lambda _: None)
+    bar = progress("Training", sum(lengths), len(history.losses), quiet=not main)
     # numpy's BLAS threads would spin against torch's.
     with bar as advance, threadpool_limits({"libscipy_openblas": 1}):
         while history.epoch < settings.epochs:

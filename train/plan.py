@@ -8,10 +8,10 @@ from typing import Literal
 
 import numpy as np
 
-from ..core.features import FRAME_RATE, WINDOW_SECONDS, fitted_frames
+from ..core.features import FRAME_RATE, fitted_frames
+from ..core.window import FRAMING_TOKENS, PRINTABLE_TOKENS, WINDOW_SECONDS
 from ..data_prep.clip import Clip
 from ..recipes.schema import Train, Windows
-from .tokens import FRAMING_TOKENS, PRINTABLE_TOKENS
 
 Padding = Literal["fitted", "sketched", "full"]
 
@@ -66,7 +66,7 @@ Step = list[Group]
 
 @dataclass(frozen=True)
 class Planner:
-    """Plans epochs in which every clip is trained on exactly once."""
+    """Plans epochs in which every clip is trained on as often as its weight says: once, unless corpora are mixed."""
 
     clips: Sequence[Clip]
     token_counts: Sequence[int]
@@ -74,14 +74,14 @@ class Planner:
     settings: Train
     draw_speed: Callable[[np.random.Generator], float]
 
-    @property
-    def steps_an_epoch(self) -> int:
-        return math.ceil(len(self.clips) / (self.settings.batch_size * self.settings.accumulation))
-
     def epoch(self, epoch: int) -> list[Step]:
-        """The epoch's steps, at most `steps_an_epoch`: a function of the seed and the epoch alone."""
+        """The epoch's steps: a function of the seed and the epoch alone."""
         rng = np.random.default_rng([self.settings.seed, epoch])
-        parts = [self._part(int(index), rng) for index in rng.permutation(len(self.clips))]
+        order = rng.permutation(len(self.clips))
+        # Rounding a running total gives each clip its weight on average, and never an empty epoch.
+        times = np.diff(np.ceil(np.cumsum([self.clips[index].weight for index in order])), prepend=0).astype(int)
+        order = order if (times == 1).all() else rng.permutation(np.repeat(order, times))
+        parts = [self._part(int(index), rng) for index in order]
         shares = self.shares
         ends = np.cumsum([shares.packed, shares.padded, shares.sketched]) * len(parts)
         first, second, third = (ends + rng.random()).astype(int)
@@ -157,9 +157,9 @@ class Planner:
     def _steps(self, groups: Sequence[Group]) -> list[Step]:
         """Deal the groups out in order, so that steps hold about the same number of clips."""
         steps: defaultdict[int, Step] = defaultdict(list)
-        done = 0
+        done, total = 0, sum(group.clips for group in groups)
+        count = math.ceil(total / (self.settings.batch_size * self.settings.accumulation))
         for group in groups:
-            middle = (done + group.clips / 2) / len(self.clips)
-            steps[min(int(middle * self.steps_an_epoch), self.steps_an_epoch - 1)].append(group)
+            steps[min(int((done + group.clips / 2) / total * count), count - 1)].append(group)
             done += group.clips
         return list(steps.values())

@@ -7,11 +7,9 @@ from pathlib import Path
 import tokenizers
 from faster_whisper.tokenizer import Tokenizer
 
+from ..core.window import MAX_TOKENS, PRINTABLE_TOKENS
 from .step import IGNORED
 
-MAX_TOKENS = 448  # the decoder's positions
-PRINTABLE_TOKENS = MAX_TOKENS // 2  # what CTranslate2 generates in one window
-FRAMING_TOKENS = 5  # around a transcript, at most: start, language, task and two timestamps
 TIMESTAMPS_A_SECOND = 50
 MULTILINGUAL_VOCABULARY = 51865  # tokens, at least; English-only models have one fewer
 

@@ -7,10 +7,11 @@ import torch
 
 from ..core.features import FULL_FRAMES, log_mel
 from ..core.text import cut_loops
+from ..core.window import MAX_LABEL_TOKENS
 from ..data_prep.clip import Clip
 from .batches import pad_batch
 from .model import FittedWhisper
-from .tokens import FRAMING_TOKENS, MAX_TOKENS, Vocabulary
+from .tokens import Vocabulary
 
 BATCH = 16
 
@@ -26,7 +27,7 @@ def decode_clips(model: FittedWhisper, vocabulary: Vocabulary, clips: Sequence[C
         features, _, _ = pad_batch(mels, "fitted", np.random.default_rng(0))
         prefixes = torch.tensor([vocabulary.prefix(clip.language, timed=False) for clip in batch])
         # A row that runs to twice the longest reference is looping, and need not hold up the rest.
-        limit = min(16 + 2 * max(len(vocabulary.encode(clip.text)) for clip in batch), MAX_TOKENS - FRAMING_TOKENS)
+        limit = min(16 + 2 * max(len(vocabulary.encode(clip.text)) for clip in batch), MAX_LABEL_TOKENS)
         rows = model.generate(features, prefixes, vocabulary.special.eot, limit)
         hypotheses.update(zip(indices, (cut_loops(vocabulary.decode(row)) for row in rows), strict=True))
     return [hypotheses[index] for index in range(len(clips))]

@@ -1,0 +1,98 @@
+"""A recipe's corpus, checked and cut. The model is fetched only if a label must be counted or a recording aligned."""
+
+import re
+from collections import Counter
+from collections.abc import Callable
+from functools import cached_property, partial
+from pathlib import Path
+
+from tokenizers import Tokenizer
+
+from ..core.cache import Heard
+from ..core.errors import UserError, refuse
+from ..core.files import digest, file_digest
+from ..core.progress import note
+from ..data_prep.clip import Clip
+from ..data_prep.corpus import Corpus, cut_corpus, inspect_corpus, sound_digest
+from ..data_prep.listening import VERSION, Hear, Listening, listen, listen_again
+from ..data_prep.segmenting import Segmented, segment
+from ..pipeline.recognizer import Recognizer, Word
+from ..recipes.schema import Recipe
+from .models import choose_model, find_export, find_tokenizer
+
+GOOD_ENOUGH = 0.005  # of the words dropped, up to which a recording is not listened to again
+DIGITS_A_WORD = 0.002  # below this, a transcript spells its numbers out
+
+
+class Loader:
+    def __init__(self, recipe: Recipe) -> None:
+        self.recipe = recipe
+
+    def inspect(self, *, inherited_exclusions: bool = False) -> Corpus:
+        return inspect_corpus(self.recipe, self.count_tokens, inherited_exclusions=inherited_exclusions)
+
+    def usable(self, *, inherited_exclusions: bool = False) -> Corpus:
+        """The corpus, unless it has broken rows and the recipe does not say to skip them."""
+        corpus = self.inspect(inherited_exclusions=inherited_exclusions)
+        if not self.recipe.data.skip_broken or not corpus.clips:
+            refuse(
+                f"{len(corpus.broken)} problem(s) stop this corpus from being used. Fix them, or give "
+                "data.skip_broken=true. `whisper-adapt check` lists them all.",
+                [str(problem) for problem in corpus.broken],
+            )
+        if not corpus.clips:
+            raise UserError("The corpus has no row that can be used.")
+        for (broken, kind), count in Counter((problem.broken, problem.kind) for problem in corpus.problems).items():
+            first = next(problem for problem in corpus.problems if (problem.broken, problem.kind) == (broken, kind))
+            note(
+                f"{'Skipped' if broken else 'Warning'}: {first}" + (f" ({count - 1} more like it)" if count > 1 else "")
+            )
+        return corpus
+
+    def cut(self, corpus: Corpus) -> Corpus:
+        """With splits, and with long recordings aligned and in segments."""
+        cut = cut_corpus(corpus, self.recipe.data, self._segment)
+        self.__dict__.pop("_recognizer", None)  # frees the GPU for training
+        if cut.long_words:
+            note(f"Aligned long recordings: {cut.dropped_words} of {cut.long_words} words could not be placed.")
+        return cut
+
+    @cached_property
+    def model(self) -> str:
+        return choose_model(self.recipe.model)
+
+    def count_tokens(self, text: str) -> int:
+        return len(self._tokenizer.encode(f" {text}", add_special_tokens=False))
+
+    @cached_property
+    def export(self) -> Path:
+        """The CTranslate2 model that listens."""
+        return find_export(self.model, self.recipe.export.quantization)
+
+    @cached_property
+    def _tokenizer(self) -> Tokenizer:
+        return Tokenizer.from_file(str(find_tokenizer(self.model)))
+
+    @cached_property
+    def _recognizer(self) -> Recognizer:
+        return Recognizer(self.export, beam_size=1)
+
+    def _segment(self, clip: Clip) -> Segmented:
+        digits = len(re.findall(r"\d+", clip.text)) > DIGITS_A_WORD * len(clip.text.split())
+
+        def listened(work: Callable[[Hear, int], Listening], *key: object) -> Listening:
+            name = digest(VERSION, file_digest(self.export / "model.bin"), sound_digest(clip), clip.language, *key)
+            with Heard() as cache:
+                if (found := cache.get(name)) is None:
+                    hear = partial(self._recognizer.time_words, language=clip.language, digits=digits)
+                    found = vars(work(hear, self._recognizer.replicas))
+                    cache.put(name, found, file_digest(clip.audio), clip.speaker)
+            return Listening([tuple(span) for span in found["speech"]], [Word(*word) for word in found["words"]])
+
+        heard = listened(partial(listen, clip), digits)
+        first = segment(clip, heard, self.count_tokens)
+        if first.dropped <= GOOD_ENOUGH * first.words:
+            return first
+        placed = [one.aligned for one in first.segments]
+        again = listened(partial(listen_again, clip, heard, placed), digits, [(c.start, c.end) for c in placed])
+        return min(first, segment(clip, again, self.count_tokens), key=lambda result: result.dropped)

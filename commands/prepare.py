@@ -1,0 +1,35 @@
+"""`prepare`: the corpus as training would see it, to inspect and edit."""
+
+import shutil
+from dataclasses import replace
+from pathlib import Path
+
+from ..core.cache import cache_root
+from ..core.errors import UserError
+from ..data_prep.corpus import Corpus
+from ..data_prep.prepared import write_corpus
+from ..data_prep.problems import write_problems
+from ..recipes.loader import load_recipe
+from .loading import Loader
+
+
+def prepare(*settings: str) -> tuple[Path, Corpus]:
+    """Write metadata.csv and problems.csv in `out`, and return that folder and the corpus."""
+    recipe = load_recipe(settings)
+    if (out := recipe.out) is None:
+        raise UserError("Say where to write: out=FOLDER.")
+    if out.is_file() or any(out.glob("*")):
+        raise UserError(f"{out} already holds files, which may have been edited. Give another out.")
+    loader = Loader(recipe)
+    corpus = loader.cut(loader.usable())
+    out.mkdir(parents=True, exist_ok=True)
+    for row, clip in enumerate(corpus.clips):
+        if clip.audio.is_relative_to(cache_root()):  # which may be emptied
+            copy = out / "audio" / f"{clip.audio.parent.name}-{clip.audio.name}"
+            if not copy.exists():
+                copy.parent.mkdir(mode=0o700, exist_ok=True)
+                shutil.copyfile(clip.audio, copy)
+            corpus.clips[row] = replace(clip, audio=copy)
+    write_problems(out / "problems.csv", corpus.problems)
+    write_corpus(out / "metadata.csv", corpus.clips)
+    return out, corpus
