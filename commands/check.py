@@ -53,7 +53,8 @@ def _rank(clips: Sequence[Clip], loader: Loader) -> tuple[list[Record], list[Pro
         distances.append(aligned.counts["cer"].errors / longer)
     distance = np.min(distances, axis=0)
     limit = max(MISMATCH, float(np.median(distance)) + ABOVE_USUAL)
-    ranked, problems = [], []
+    ranked: list[Record] = []
+    problems = []
     for row in np.argsort(-distance, kind="stable").tolist():
         message = f"the text is {clips[row].text[:200]!r}, but the model hears {heard[row][:200]!r}"
         problem = Problem(clips[row].origin, "text does not match", message)

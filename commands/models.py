@@ -8,7 +8,7 @@ from ..core.hardware import cores
 from ..core.progress import note
 
 # By the model's width: tiny, base, small, medium, and large or turbo.
-LEARNING_RATES = {384: 1e-3, 512: 1e-3, 768: 7e-4, 1024: 5e-4, 1280: 3e-4}
+LEARNING_RATES = {384: 3e-4, 512: 3e-4, 768: 2e-4, 1024: 1.5e-4, 1280: 1e-4}
 
 
 def choose_model(model: str) -> str:

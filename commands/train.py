@@ -137,7 +137,7 @@ def _tune(
         history = fit(model, builder, recipe, accelerator, validate, run.checkpoint)
     except torch.OutOfMemoryError:
         raise UserError(
-            "The GPU ran out of memory. Halve train.batch_size and double train.accumulation, "
+            "The GPU ran out of memory. Set train.batch_size=2 train.accumulation=4, "
             "or set train.gradient_checkpointing=true."
         ) from None
     if not accelerator.is_main_process:

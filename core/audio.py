@@ -112,7 +112,8 @@ def _read_container(path: Path, start: float, end: float | None) -> tuple[Audio,
         stream, origin = container.streams.audio[0], (container.start_time or 0) / 1e6
         if start > PRE_ROLL:
             container.seek(int((origin + start - PRE_ROLL) * 1e6))
-        rate, pieces = stream.rate, []
+        rate = stream.rate
+        pieces: list[Audio] = []
         resampler, written = av.AudioResampler("fltp", rate=rate), 0
         for frame in container.decode(stream):
             time = (frame.time or 0) - origin

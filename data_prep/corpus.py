@@ -74,7 +74,7 @@ def inspect_corpus(recipe: Recipe, count_tokens: Callable[[str], int], *, inheri
 
 
 def _read(path: str, data: Data, exclusion: Exclusion, problems: list[Problem]) -> list[Clip]:
-    clips, unread = read_corpus(path, data.columns, exclusion.keeps_row)
+    clips, unread = read_corpus(path, {str(name): header for name, header in data.columns.items()}, exclusion.keeps_row)
     if not clips and not unread and not exclusion.speakers:
         raise UserError(f"{path} has no rows.")
     clips, marked = lift_markup(clips, data.speaker_labels, annotations=data.annotations == "drop")
@@ -96,7 +96,8 @@ def cut_corpus(corpus: Corpus, data: Data, segment: Callable[[Clip], Segmented])
     """The corpus with splits, and with its long recordings in segments. Nothing is dropped from the test split."""
     result = Corpus(problems=list(corpus.problems))
     for part in split_corpus(corpus, data):
-        clips, wholes = [], {}
+        clips: list[Clip] = []
+        wholes: dict[int, Clip] = {}  # by the place of their segment
         for clip in part:
             if not clip.is_long or clip.split == "test":
                 clips.append(clip)

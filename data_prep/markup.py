@@ -15,7 +15,8 @@ _ROLES = regex.compile(
     r"|captain|first officer|co-?pilot|pilot|controller|moderator)"
 )
 _PREFIX = regex.compile(
-    r"(?:^[ \t>-]*|(?<=[.!?,] +))((?:(?:Mrs?|Ms|Dr|Prof)\. )?\p{Lu}[\w/'()-]*(?: [\p{Lu}\d(][\w/'()-]*){0,3}) ?[:：](?!\d)",
+    r"(?:^[ \t>-]*|(?<=[.!?,] +))"
+    r"((?:(?:Mrs?|Ms|Dr|Prof)\. )?\p{Lu}[\w/'()-]*(?: [\p{Lu}\d(][\w/'()-]*){0,3}) ?[:：](?!\d)",
     regex.MULTILINE,
 )
 _SOUNDS = (

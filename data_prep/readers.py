@@ -37,7 +37,8 @@ def read_corpus(
     """
     clips: list[Clip] = []
     problems: list[Problem] = []
-    locate, seconds, shared = cache(_locate), cache(audio_seconds), lru_cache(maxsize=4096)(dict)
+    locate, seconds = cache(_locate), cache(audio_seconds)
+    shared: Callable[..., Row] = lru_cache(maxsize=4096)(dict)  # rows with equal columns share them
     for number, source in enumerate(read_sources(str(path), corpus_columns(columns)), 1):
         check_row_count(number, path)
         if isinstance(source, Problem):

@@ -62,7 +62,7 @@ def count_edits(references: Sequence[str], hypotheses: Sequence[str], metric: Me
     split: Callable[[str], Sequence[str]] = str.split if metric == "wer" else str
     rows = []
     for reference, hypothesis in zip(map(split, references), map(split, hypotheses), strict=True):
-        kinds = [kind for kind, _, _ in Levenshtein.editops(reference, hypothesis).as_list()]
+        kinds = [edit[0] for edit in Levenshtein.editops(reference, hypothesis).as_list()]
         rows.append((kinds.count("replace"), kinds.count("delete"), kinds.count("insert"), len(reference)))
     return Counts(np.array(rows, np.int64).reshape(-1, 4))
 

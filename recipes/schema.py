@@ -77,7 +77,7 @@ class Synth(Section):
 
 
 class Lora(Section):
-    rank: Count = 32
+    rank: Count = 16
     alpha: Positive = 64
     layers: Annotated[List[Layer], Field(min_length=1)] = ("q_proj", "k_proj", "v_proj", "out_proj", "fc1", "fc2")
 
@@ -85,7 +85,7 @@ class Lora(Section):
 class Train(Section):
     epochs: Count = 3
     lr: Positive | None = None
-    batch_size: Count = 8
+    batch_size: Count | None = None
     accumulation: Count = 1
     schedule: Literal["cosine", "linear"] = "linear"
     warmup: Share = 0.1
@@ -102,7 +102,7 @@ class Windows(Section):
 
     sketched: Share = 0.5
     packed: Share = 0.12
-    padded: Share = 0.01
+    padded: Share = 0.003
     no_speech: Share = 0.03
     prompted: Share = 0.15
 

@@ -24,8 +24,8 @@ def _attend(
 ) -> tuple[Tensor, None]:
     """Attention for queries that are already scaled."""
     causal = bool(module.is_causal) and query.shape[2] > 1
-    if query.is_cpu and query.dtype == torch.bfloat16 and key.shape[2] <= SHORT_POSITIONS and not causal:
-        # On short windows, plain attention has a faster bf16 backward pass than the CPU's fused kernel.
+    if query.is_cpu and key.shape[2] <= SHORT_POSITIONS and not causal:
+        # On short windows, plain attention is faster than the CPU's fused kernel, above all in bf16.
         scores = query @ key.mT
         mixed = (scores if bias is None else scores + bias).softmax(-1) @ value
     else:
@@ -41,7 +41,8 @@ def _adapted_linear(layer: Any, inputs: Tensor) -> Tensor:
     rows = inputs.flatten(0, -2)
     outputs: Tensor = layer.base_layer(rows)
     down, up = (weights["default"].weight.to(outputs.dtype) for weights in (layer.lora_A, layer.lora_B))
-    return outputs.addmm_(rows @ (down * layer.scaling["default"]).T, up.T).unflatten(0, inputs.shape[:-1])
+    outputs.addmm_(rows @ (down * layer.scaling["default"]).T, up.T)
+    return outputs.view(*inputs.shape[:-1], -1)
 
 
 class FittedWhisper(nn.Module):

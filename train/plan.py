@@ -15,6 +15,7 @@ from ..recipes.schema import Train, Windows
 
 Padding = Literal["fitted", "sketched", "full"]
 
+WANTED_STEPS, MIN_BATCH, MAX_BATCH = 450, 4, 16
 TIMED_CHANCE = 0.75  # for a lone clip in a 30 s window: stock faster-whisper asks for timestamps by default
 PACKED_PROMPT_CHANCE = 0.5  # long audio is decoded with the previous text
 MAX_LEAD = 0.9  # seconds; decoders allow no first timestamp past 1 s
@@ -74,6 +75,12 @@ class Planner:
     settings: Train
     draw_speed: Callable[[np.random.Generator], float]
 
+    @property
+    def batch_size(self) -> int:
+        """Unless the recipe says, small enough that a small corpus still gets steps to learn in."""
+        by_corpus = len(self.clips) * self.settings.epochs // WANTED_STEPS
+        return self.settings.batch_size or min(max(by_corpus, MIN_BATCH), MAX_BATCH)
+
     def epoch(self, epoch: int) -> list[Step]:
         """The epoch's steps: a function of the seed and the epoch alone."""
         rng = np.random.default_rng([self.settings.seed, epoch])
@@ -115,7 +122,7 @@ class Planner:
     def _bucket(self, windows: list[Window], padding: Padding, rng: np.random.Generator) -> Iterator[Group]:
         """Batches of similar duration. A batch is prompted as a whole, so that its labels match in length."""
         windows = sorted(windows, key=lambda w: (fitted_frames(int(w.seconds * FRAME_RATE)), w.seed))
-        size = self.settings.batch_size
+        size = self.batch_size
         for first in range(0, len(windows), size):
             prompted = rng.random() < self.shares.prompted
             batch = (
@@ -158,7 +165,7 @@ class Planner:
         """Deal the groups out in order, so that steps hold about the same number of clips."""
         steps: defaultdict[int, Step] = defaultdict(list)
         done, total = 0, sum(group.clips for group in groups)
-        count = math.ceil(total / (self.settings.batch_size * self.settings.accumulation))
+        count = math.ceil(total / (self.batch_size * self.settings.accumulation))
         for group in groups:
             steps[min(int((done + group.clips / 2) / total * count), count - 1)].append(group)
             done += group.clips
