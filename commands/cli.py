@@ -1,5 +1,6 @@
 """The `whisper-adapt` command line. Each command imports its work only when it runs, to start quickly."""
 
+import io
 import json
 import sys
 from collections.abc import Sequence
@@ -126,6 +127,8 @@ def normalize(
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a pipe on Windows cannot hold every script
     try:
         app(arguments, prog_name="whisper-adapt")
     except UserError as error:

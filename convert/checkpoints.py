@@ -40,8 +40,8 @@ class Checkpoint:
 
     @cached_property
     def fingerprint(self) -> str:
-        """Changes when the files do. The hub's cache names each file by its content."""
-        files = sorted(file.resolve() for file in self.folder.iterdir() if file.is_file())
+        """Changes when the weights do. The hub's cache names each file by its content."""
+        files = sorted(file.resolve() for file in (self.folder / "config.json", *_weights(self.folder)))
         if not Path(self.name).is_dir():
             return digest([file.name for file in files])
         return digest([(file, file.stat().st_size, file.stat().st_mtime_ns) for file in files])
@@ -74,13 +74,15 @@ def find_checkpoint(model: str) -> Checkpoint:
     checkpoint = Checkpoint(name, Path(name) if Path(name).is_dir() else _download(name))
     if not (checkpoint.folder / "config.json").is_file() or checkpoint.config.get("model_type") != "whisper":
         raise UserError(f"model={model} is not a Whisper checkpoint in the transformers format.")
-    if not _has_weights(checkpoint.folder):
+    if not _weights(checkpoint.folder):
         raise UserError(f"model={model} has no weights: no model.safetensors or pytorch_model.bin.")
     return checkpoint
 
 
-def _has_weights(folder: Path) -> bool:
-    return any(any(folder.glob(pattern)) for patterns in WEIGHTS for pattern in patterns)
+def _weights(folder: Path) -> list[Path]:
+    """The files of the first format that is there."""
+    formats = ([file for pattern in patterns for file in folder.glob(pattern)] for patterns in WEIGHTS)
+    return next(filter(None, formats), [])
 
 
 def _download(name: str) -> Path:
@@ -98,6 +100,8 @@ def _download(name: str) -> Path:
             if not offline:
                 break
         else:
-            if _has_weights(Path(folder)) or (not offline and weights == WEIGHTS[-1]):
+            # Another program may have cached the weights alone.
+            whole = not offline or any((Path(folder) / file).exists() for file in ("tokenizer.json", "vocab.json"))
+            if (whole and _weights(Path(folder))) or (not offline and weights == WEIGHTS[-1]):
                 return Path(folder)
     raise UserError(f"{name} is not a folder, and could not be downloaded. Check the name and the network.\n{failure}")

@@ -4,12 +4,13 @@ import csv
 import io
 import json
 import re
+from codecs import BOM_UTF8, BOM_UTF16_LE
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import timedelta
 from pathlib import Path
 
-from charset_normalizer import from_bytes
+from bs4 import UnicodeDammit
 
 from .errors import UserError
 from .files import atomic
@@ -19,6 +20,8 @@ TABLE_SUFFIXES = (".csv", ".tsv", ".jsonl", ".ndjson", *WORKBOOK_SUFFIXES)
 MAX_ROWS = 1_000_000
 MAX_TEXT_BYTES = 2**31
 HEADER_SEARCH_LINES = 20  # a title may stand above the header
+# What Cyrillic, Asian, Mac and half-converted files look like when they are read as Windows-1252.
+GARBLED = re.compile(r"[À-ÿ]{5}|[a-z][ŠŸ]|Ã[\xa0-¿]|[^\0-\x7f\xa0-ÿ€‚„…‘’“”•–—™ŒœŠšŽžŸ‹›]")
 FORMULA = re.compile(r"'*\s*[-=+@]")  # written behind an apostrophe, which reading takes off again
 
 Row = dict[str, str]
@@ -56,10 +59,13 @@ class Columns:
 
 def decode(data: bytes, name: str) -> str:
     """UTF-8, UTF-16 or Windows-1252 bytes as text."""
-    match = from_bytes(data, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1.0).best()
-    if match is None:
-        raise UserError(f"{name} is not text. Save it as UTF-8.")
-    return str(match)
+    if data in (b"", BOM_UTF8, BOM_UTF16_LE):  # it cannot tell empty text from a failure
+        return ""
+    found = UnicodeDammit(data, user_encodings=["utf-8", "windows-1252"])
+    text, unicode = found.unicode_markup or "", (found.original_encoding or "utf").startswith("utf")
+    if "\0" in text or found.contains_replacement_characters or (not unicode and GARBLED.search(text)):
+        raise UserError(f"{name} is not text in UTF-8, UTF-16 or Windows-1252. Save it as UTF-8.")
+    return text
 
 
 def read_lines(path: Path) -> list[str]:
@@ -83,7 +89,7 @@ def read_table(path: Path, columns: Columns) -> Iterator[tuple[int, Row]]:
     if path.suffix.lower() in WORKBOOK_SUFFIXES:
         return _workbook_rows(path, columns)
     lines = read_lines(path)
-    is_json = next((line for line in lines if line.strip()), "").lstrip().startswith("{")
+    is_json = path.suffix.lower() in (".jsonl", ".ndjson", ".json") or "".join(lines[:1]).startswith("{")
     return (_json_rows if is_json else _delimited_rows)(path, lines, columns)
 
 
@@ -133,6 +139,8 @@ def _json_rows(path: Path, lines: list[str], columns: Columns) -> Iterator[tuple
         except json.JSONDecodeError as error:
             raise UserError(f"{path}:{number} is not one JSON object on a line ({error.msg}).") from error
         keys = tuple(record) if isinstance(record, dict) else ()
+        if isinstance(record, list):
+            raise UserError(f"{path}:{number} is a JSON array. Write one object on each line.")
         if (names := known.get(keys) or known.setdefault(keys, columns.names(keys))) is None:
             raise columns.missing(f"{path}:{number}")
         yield number, dict(zip(names, map(cell_text, record.values()), strict=True))

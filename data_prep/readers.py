@@ -18,6 +18,7 @@ from .problems import Problem
 END_TOLERANCE = 0.5  # seconds that a rounded end time may pass the end of its file
 MIN_SECONDS = 0.05
 MAX_HOURS = 10  # for one row; a longer file may hold many rows
+UNPRINTED = re.compile(r"\x1b\[[\d;]*m|[\x00-\x08\x0e-\x1b\xad\ufeff]")  # colour codes, controls, soft hyphens
 NO_COLUMNS: Mapping[str, str] = {}
 
 
@@ -77,7 +78,7 @@ def _clip(source: Source, audio: Path, seconds: Callable[[Path], float], columns
     if split and split not in SPLIT_NAMES:
         raise _Broken("bad row", f"the split {split!r} is not train, validation or test")
     start, end = _stretch(row, audio, seconds(audio))
-    text = unicodedata.normalize("NFC", row["text"]).strip()
+    text = unicodedata.normalize("NFC", UNPRINTED.sub("", row["text"])).strip()
     return Clip(
         audio=audio,
         text=text,

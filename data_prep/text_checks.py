@@ -4,13 +4,13 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 
+from ..core.text import too_fast
 from ..core.window import MAX_LABEL_TOKENS
 from ..pipeline.vad import find_speech
 from .clip import Clip
 from .problems import Problem
 
-FAST = 35  # characters a second; quick speech has 20
-SLOW, SLOW_FROM_SECONDS = 1.0, 8
+SLOW, SLOW_FROM_SECONDS = 1.0, 8  # characters a second
 SPEECH_SECONDS = 0.5  # in a clip with no text, from which a transcript is missing
 MIXED_SHARE = 0.05  # of rows in a second style, from which a model will print both
 SUPPRESSED = re.compile(r"""["#()*+/:;<=>@\[\\\]^_`{|}~「」『』♩♪♫♬♭♮♯]""")
@@ -46,7 +46,7 @@ def _check_row(clip: Clip, count_tokens: Callable[[str], int]) -> Iterator[Probl
         message = f"the text has {count_tokens(text)} tokens; cut it into rows of at most {MAX_LABEL_TOKENS}"
         yield Problem(origin, "overlong text", message, broken=clip.split != "test")
     fast, slow = (
-        len(text) > FAST * clip.seconds + 10,
+        too_fast(text, clip.seconds),
         clip.seconds > SLOW_FROM_SECONDS and len(text) < SLOW * clip.seconds,
     )
     if fast or slow:

@@ -18,7 +18,7 @@ from ..core.errors import UserError
 from ..core.features import FULL_FRAMES, HOP, log_mel, pad_mel
 from ..core.hardware import cores
 from ..core.progress import note
-from ..core.text import cut_loops
+from ..core.text import QUICK_SPEECH, cut_loops, too_fast
 from ..core.window import MAX_LABEL_TOKENS, MAX_TOKENS
 
 MAX_REPLICAS = 8
@@ -60,7 +60,9 @@ class Recognizer:
         """The whole of the audio, however long."""
         segments, _ = self.model.transcribe(audio, self._known(language), beam_size=self.beam_size, temperature=0)
         printed = "".join(segment.text for segment in segments)
-        text = cut_loops(printed)
+        text, seconds = cut_loops(printed), len(audio) / SAMPLE_RATE
+        if too_fast(text, seconds):  # a loop that drifts, and so never quite repeats
+            text = text[: round(QUICK_SPEECH * seconds)]
         return Transcript(text.strip(), text != printed)
 
     def time_words(self, audio: Audio, language: str, *, digits: bool = True) -> list[Word]:

@@ -60,17 +60,27 @@ def flatten(tree: Mapping[str, Any], prefix: str = "") -> Settings:
     return flat
 
 
+class _Loader(yaml.BaseLoader):
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
+        """Refuses a repeated key, which would silently replace the whole section before it."""
+        names = [key.value for key, _ in node.value]
+        for place, (key, _) in enumerate(node.value):
+            if key.value in names[:place]:
+                raise yaml.YAMLError(f"line {key.start_mark.line + 1} repeats the key {key.value}")
+        return super().construct_mapping(node, deep)
+
+
 def parse_yaml(text: str, where: str) -> Any:
     """YAML with every scalar left as text, so that `no` stays Norwegian and the schema types the rest."""
     try:
-        return yaml.load(text, yaml.BaseLoader)
+        return yaml.load(text, _Loader)
     except yaml.YAMLError as error:
         raise UserError(f"{where} is not valid YAML: {error}") from error
 
 
 def _locate(source: str, folder: Path) -> Path:
     shipped = {path.stem: path for path in SHIPPED.glob("*.yaml")}
-    path = shipped.get(source, folder / Path(source).expanduser())
+    path = shipped.get(source.lower(), folder / Path(source).expanduser())
     if not path.is_file():
         raise UserError(
             f"The recipe {source!r} is neither a file nor one of: {', '.join(sorted(shipped))}."

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from support import SHARED, load_corpus, needs_shared, said, tone, write_tone
 
 from whisper_adapt.core.errors import UserError, refuse
-from whisper_adapt.core.tables import Columns, read_table, write_table
+from whisper_adapt.core.tables import Columns, decode, read_table, write_table
 from whisper_adapt.data_prep.capitals import lower_capitals
 from whisper_adapt.data_prep.languages import assign_languages
 from whisper_adapt.data_prep.readers import read_corpus
@@ -52,6 +52,17 @@ def test_tables_as_people_save_them(folder, name):
     clips = read(folder)
     assert [(clip.recording, clip.text, clip.speaker) for clip in clips] == ROWS
     assert [clip.seconds for clip in clips] == [2, 1]
+
+
+@given(st.text("a 5€àòß→ọ你\n", max_size=9), st.sampled_from(["utf-8", "utf-8-sig", "utf-16"]))
+def test_unicode_is_never_taken_for_another_encoding(text, encoding):
+    assert decode(f"x{text}".encode(encoding), "t") == f"x{text}"
+
+
+@pytest.mark.parametrize("data", ["Привет".encode("cp1251"), "prüfen".encode("mac_roman"), "ab".encode("utf-16-le")])
+def test_other_encodings_are_refused_and_not_garbled(data):
+    with pytest.raises(UserError, match="Save it as UTF-8"):
+        decode(data, "t")
 
 
 def test_a_lone_quote_in_tsv_swallows_no_row(folder):

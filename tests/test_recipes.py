@@ -20,6 +20,7 @@ from whisper_adapt.recipes.schema import Recipe
         ("eval.normalizer=icao", "'aviation'"),
         ("recipe=cokpit", "Did you mean cockpit"),
         ("cockpit", "not key=value"),
+        ("train={lr: 1, lr: 2}", "repeats the key lr"),
         ("data.language=[de,", "not valid YAML"),
     ],
 )

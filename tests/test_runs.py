@@ -7,6 +7,7 @@ import shutil
 import subprocess
 import sys
 from html.parser import HTMLParser
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -222,6 +223,13 @@ def test_broken_rows_stop_training_unless_they_are_to_be_skipped(settings, corpu
     run = train(*command, "data.skip_broken=true")
     assert (results(run)["train"]["clips"], results(run)["data"]["skipped_rows"]) == (6, 2)
     assert (run / "private/problems.csv").read_text("utf-8").count(",error,") == 2
+
+
+def test_text_that_nobody_could_say_in_the_time_is_cut_as_a_loop(run):
+    recognizer, drifting = Recognizer(run / "model"), " ".join(map(str, range(100)))
+    recognizer.model.transcribe = lambda *_, **__: ([SimpleNamespace(text=drifting)], None)
+    assert recognizer.transcribe(tone(2), "en") == Transcript(drifting[:40], looped=True)
+    assert recognizer.transcribe(tone(20), "en") == Transcript(drifting)
 
 
 def test_t5_evaluation_hears_the_whole_of_a_long_clip(checkpoint, tmp_path, heard):
