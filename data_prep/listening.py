@@ -1,5 +1,6 @@
 """Long recordings in pieces, and what a recognizer hears in them."""
 
+import math
 from bisect import bisect
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -19,10 +20,9 @@ VERSION = 1  # of the way that we listen; part of the cache key
 PIECE_SECONDS = 300  # in memory at a time
 SEARCH_SECONDS = 10  # around a cut, for its quietest moment
 QUIET_SAMPLES = SAMPLE_RATE // 4
-CHUNK_SECONDS = 15  # decoded at a time: in longer stretches, small models skip sentences
-CHUNK_PAUSE = 2.0  # seconds of silence that end a chunk
-CHUNK_MARGIN = 0.2
-UTTERANCE_SECONDS, UTTERANCE_PAUSE = 5, 0.7  # the same, when listening again
+CHUNK_SECONDS = 11  # decoded at a time: in longer stretches, small models skip sentences
+MARGIN = 0.2  # seconds of a pause that are played on each side of speech
+UTTERANCE_SECONDS, UTTERANCE_PAUSE = 5, 0.7  # decoded at a time when listening again, and the pause that ends it
 
 Hear = Callable[[Audio], list[Word]]  # times the words of at most 30 s of audio
 T = TypeVar("T")
@@ -53,7 +53,7 @@ def listen(clip: Clip, hear: Hear, workers: int) -> Listening:
     def listen_to(piece: Clip) -> Listening:
         audio = piece.read()
         speech = [(piece.start + start, piece.start + end) for start, end in find_speech(audio, CHUNK_SECONDS)]
-        chunks = _chunks(speech, CHUNK_SECONDS, CHUNK_PAUSE)
+        chunks = _chunks(speech, CHUNK_SECONDS)
         return Listening(speech, [word for spans in chunks for word in _words(spans, audio, piece.start, hear)])
 
     parts = _in_parallel(f"Aligning {clip.audio.name}", listen_to, pieces(clip, PIECE_SECONDS / 3), workers)
@@ -65,7 +65,7 @@ def listen_again(clip: Clip, heard: Listening, placed: Sequence[Clip], hear: Hea
     edges = [time for one in placed for time in (one.start, one.end)]
 
     def listen_to(spans: list[Span]) -> list[Word]:
-        start, end = max(spans[0][0] - CHUNK_MARGIN, clip.start), min(spans[-1][1] + CHUNK_MARGIN, clip.end)
+        start, end = max(spans[0][0] - MARGIN, clip.start), min(spans[-1][1] + MARGIN, clip.end)
         return list(_words(spans, read_audio(clip.audio, start, end), start, hear))
 
     outside = [span for span in heard.speech if bisect(edges, sum(span) / 2) % 2 == 0]
@@ -85,20 +85,32 @@ def _in_parallel(title: str, work: Callable[[T], R], items: Sequence[T], workers
     return results
 
 
-def _chunks(speech: Sequence[Span], seconds: float, pause: float) -> list[list[Span]]:
+def _chunks(speech: Sequence[Span], seconds: float, pause: float = math.inf) -> list[list[Span]]:
+    """Spans in a row that hold at most this much speech, and no longer pause."""
     chunks: list[list[Span]] = []
+    held = 0.0
     for start, end in speech:
-        if not chunks or end - chunks[-1][0][0] > seconds or start - chunks[-1][-1][1] > pause:
+        length = end - start + 2 * MARGIN
+        if not chunks or held + length > seconds or start - chunks[-1][-1][1] > pause:
             chunks.append([])
+            held = 0.0
         chunks[-1].append((start, end))
+        held += length
     return chunks
 
 
 def _words(spans: Sequence[Span], audio: Audio, origin: float, hear: Hear) -> Iterator[Word]:
-    """The words in some spans of speech, from audio that starts at `origin`."""
-    first, last = max(spans[0][0] - CHUNK_MARGIN, origin), spans[-1][1] + CHUNK_MARGIN
-    for text, start, end in hear(audio[int((first - origin) * SAMPLE_RATE) : int((last - origin) * SAMPLE_RATE)]):
+    """The words in some spans of speech, from audio that starts at `origin`. Long pauses are not played."""
+    played, shifts = [], []  # a shift turns the time in what is played into that in the file
+    reached, length = origin, 0.0
+    for start, end in spans:
+        first, reached = max(start - MARGIN, reached), end + MARGIN
+        played.append(audio[int((first - origin) * SAMPLE_RATE) : int((reached - origin) * SAMPLE_RATE)])
+        shifts.append(first - length)
+        length += len(played[-1]) / SAMPLE_RATE
+    for text, start, end in hear(np.concatenate(played)):
         # Whisper stretches a word over the pause beside it; the word lies where the speech is.
-        start, end = first + start, first + end
-        low, high = max(spans, key=lambda span: min(end, span[1]) - max(start, span[0]))
-        yield Word(text, *(min(max(time, low), high) for time in (start, end)))
+        overlaps = [min(end + shift, b) - max(start + shift, a) for (a, b), shift in zip(spans, shifts, strict=True)]
+        best = int(np.argmax(overlaps))
+        low, high = spans[best]
+        yield Word(text, *(min(max(time + shifts[best], low), high) for time in (start, end)))
