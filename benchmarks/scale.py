@@ -3,7 +3,8 @@
     python benchmarks/scale.py CORPUS --language en
 
 Rows are different stretches of a few 16-bit WAV files that are joined from the corpus, so that each is really
-read. Training is stopped after --seconds of steps.
+read. The batch size is fixed, as the default grows with the corpus. Training is stopped --seconds after its first
+progress line.
 """
 
 import argparse
@@ -58,7 +59,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("corpus", type=Path)
     parser.add_argument("--language", required=True)
-    parser.add_argument("--seconds", type=float, default=10)
+    parser.add_argument("--seconds", type=float, default=5)
     args = parser.parse_args()
     clips = read_corpus(args.corpus)[0][:200]
     sounds, language = [clip.read() for clip in clips], f"data.language={args.language}"
@@ -76,6 +77,7 @@ def main():
                 language,
                 "data.skip_broken=true",
                 "model=tiny",
+                "train.batch_size=16",
                 f"out={folder / str(hours)}",
             ]
             print(f"train, {hours} h: {peak_while_training(settings, args.seconds):.0f} MB", flush=True)
