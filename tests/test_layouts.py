@@ -121,6 +121,12 @@ def test_text_and_word_files_in_split_folders_and_what_has_no_partner(tmp_path):
     assert [problem.kind for problem in problems] == ["no transcript", "no audio"]
 
 
+def test_split_folders_may_differ_in_layout(tmp_path):
+    write_tone(tmp_path / "train/a.wav").with_name("metadata.csv").write_text("file_name,text\na.wav,one")
+    write_tone(tmp_path / "test/b.wav").with_suffix(".txt").write_text("two")
+    assert {(clip.split, clip.text) for clip in read_corpus(tmp_path)[0]} == {("train", "one"), ("test", "two")}
+
+
 def test_workbooks_with_a_title_typed_cells_and_odd_columns(talk):
     import openpyxl
 

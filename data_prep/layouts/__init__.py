@@ -52,9 +52,9 @@ def _folder_rows(folder: Path, columns: Columns) -> Sources:
         return _file_rows(_only(folder, tables), columns)
     if parquet := sorted(folder.rglob("[!.]*.parquet")):
         return arrow.parquet_rows(parquet, folder, columns)
-    subfolders = [entry for entry in entries if entry.is_dir()]
-    if described := [sub for sub in subfolders if arrow.split_of(sub.name) and _is_described(sub, columns)]:
-        return _split_rows(described, columns)
+    splits = [entry for entry in entries if entry.is_dir() and arrow.split_of(entry.name)]
+    if described := [split for split in splits if _is_described(split, columns)]:
+        return _split_rows([split for split in splits if split in described or sidecars.has_pairs(split)], columns)
     if not sidecars.has_pairs(folder):
         for entry in entries:
             if entry.suffix.lower() in TABLE_SUFFIXES:
