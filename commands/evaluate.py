@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from ..convert.checkpoints import find_checkpoint
-from ..convert.export import FACTS
+from ..convert.export import FACTS, export_untuned
 from ..core.errors import UserError
 from ..core.files import digest, file_digest
 from ..core.progress import note
@@ -19,7 +19,7 @@ from ..recipes.loader import load_recipe
 from ..recipes.schema import Recipe
 from .assessment import Assessment
 from .loading import Loader
-from .models import find_export, public_name
+from .models import public_name
 from .run_folder import RunFolder, identify
 
 OVERLAP = 0.05  # seconds that a clip may share with one that was trained on: times are rounded
@@ -107,5 +107,6 @@ def _models(recipe: Recipe, run: RunFolder | None) -> tuple[dict[str, Path], str
         facts = json.loads((folder / FACTS).read_text(encoding="utf-8")) if (folder / FACTS).is_file() else {}
         return {"tuned" if facts.get("tuned") else "base": folder}, facts.get("base_model", folder.name)
     trained = load_recipe([f"recipe={run.recipe}"]) if run else recipe
-    models = {"base": find_export(trained.model, trained.export.quantization)}
-    return models | ({"tuned": run.model} if run else {}), public_name(find_checkpoint(trained.model).name)
+    checkpoint = find_checkpoint(trained.model)
+    models = {"base": export_untuned(checkpoint, trained.export.quantization)}
+    return models | ({"tuned": run.model} if run else {}), public_name(checkpoint.name)

@@ -1,7 +1,7 @@
 """A recipe's corpus, checked and cut. The model is fetched only if a label must be counted or a recording aligned."""
 
 import re
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Callable
 from functools import cached_property, partial
 from pathlib import Path
@@ -42,11 +42,12 @@ class Loader:
             )
         if not corpus.clips:
             raise UserError("The corpus has no row that can be used.")
-        for (broken, kind), count in Counter((problem.broken, problem.kind) for problem in corpus.problems).items():
-            first = next(problem for problem in corpus.problems if (problem.broken, problem.kind) == (broken, kind))
-            note(
-                f"{'Skipped' if broken else 'Warning'}: {first}" + (f" ({count - 1} more like it)" if count > 1 else "")
-            )
+        kinds = defaultdict(list)
+        for problem in corpus.problems:
+            kinds[problem.broken, problem.kind].append(problem)
+        for first, *others in kinds.values():
+            more = f" ({len(others)} more like it)" if others else ""
+            note(f"{'Skipped' if first.broken else 'Warning'}: {first}{more}")
         return corpus
 
     def cut(self, corpus: Corpus) -> Corpus:

@@ -28,6 +28,8 @@ COLUMNS = Columns(
     required=("reference", "hypothesis"),
 )
 
+Tables = defaultdict[tuple[str, str], list[tuple[int, Row]]]  # numbered rows, by model and condition
+
 
 def score(
     file: Path | str,
@@ -57,35 +59,33 @@ def score(
 
 
 def _read_systems(file: Path, language: str) -> tuple[list[Clip], list[System]]:
-    tables: defaultdict[tuple[str, str], list[tuple[int, Row]]] = defaultdict(list)
+    tables: Tables = defaultdict(list)
     for number, row in read_table(file, COLUMNS):
         tables[row.get("model") or "system", row.get("condition") or "clean"].append((number, row))
     if not tables:
         raise UserError(f"{file} has no rows.")
-    first = next(iter(tables.values()))
     models, conditions = ({key[place] for key in tables} for place in (0, 1))
-    same_rows = all(
-        [row["reference"] for _, row in rows] == [row["reference"] for _, row in first] for rows in tables.values()
-    )
-    if same_rows and "clean" in conditions and len(tables) == len(models) * len(conditions):
-        split = tables
-    else:
+    if "clean" not in conditions or len(tables) != len(models) * len(conditions) or _odd_model(tables):
         # `condition` describes the clips here, as any other column would.
-        split = defaultdict(list)
-        for (model, _), rows in tables.items():
-            split[model, "clean"] += rows
-        first = next(iter(split.values()))
-        for (model, _), rows in split.items():
-            if [row["reference"] for _, row in rows] != [row["reference"] for _, row in first]:
-                raise UserError(
-                    f"{file}: the model {model!r} does not have the same references, in the same order, as the "
-                    "first. Score each model from its own file."
-                )
+        by_condition, tables = tables, defaultdict(list)
+        for (model, _), rows in by_condition.items():
+            tables[model, "clean"] += rows
+        if odd := _odd_model(tables):
+            raise UserError(
+                f"{file}: the model {odd!r} does not have the same references, in the same order, as the "
+                "first. Score each model from its own file."
+            )
     systems = [
         System(*key, [row["hypothesis"] for _, row in rows], [row.get("looped") == "true" for _, row in rows])
-        for key, rows in sorted(split.items(), key=lambda item: item[0][0] != "base")
+        for key, rows in sorted(tables.items(), key=lambda item: item[0][0] != "base")
     ]
-    return [_clip(file, number, row, language) for number, row in first], systems
+    return [_clip(file, number, row, language) for number, row in next(iter(tables.values()))], systems
+
+
+def _odd_model(tables: Tables) -> str | None:
+    """The first model whose references differ from the first table's."""
+    references = [[row["reference"] for _, row in rows] for rows in tables.values()]
+    return next((model for (model, _), own in zip(tables, references, strict=True) if own != references[0]), None)
 
 
 def _clip(file: Path, number: int, row: Row, language: str) -> Clip:

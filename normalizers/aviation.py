@@ -39,8 +39,18 @@ _BY_CONTEXT = [
     # 118.700 is said "one one eight decimal seven".
     ("point", re.compile(r"(?<=1 [0-3] \d point \d)(?: 0 0| 0)(?! \d)|(?<=1 [0-3] \d point \d \d) 0(?! \d)"), ""),
 ]
-_ONE_OF_A_UNIT = re.compile(rf"\beine?[nmr]? (?=(?:{_UNITS})\b)")
-_KILOS = re.compile(r"(?<=0 0 )kilo\b")  # after round hundreds a weight, else the letter
+# The same, before words are rewritten. After round hundreds "kilo" is a weight, and elsewhere the letter.
+_BEFORE_WORDS = [
+    ("ein", re.compile(rf"\beine?[nmr]? (?=(?:{_UNITS})\b)"), "1 "),
+    ("0 0 kilo", re.compile(r"(?<=0 0 )kilo\b"), "kilograms"),
+]
+
+
+def _substitute(text: str, rules: list[tuple[str, re.Pattern[str], str]]) -> str:
+    for clue, pattern, replacement in rules:
+        if clue in text:
+            text = pattern.sub(replacement, text)
+    return text
 
 
 def _pairs(table: Mapping[str, list[str]]) -> list[Pair]:
@@ -75,16 +85,9 @@ class Aviation:
         return text
 
     def _rewrite(self, text: str) -> str:
-        if "ein" in text:
-            text = _ONE_OF_A_UNIT.sub("1 ", text)
-        if "0 0 kilo" in text:
-            text = _KILOS.sub("kilograms", text)
-        words = self._letters(self._units(self._same(text.split())))
-        text = " ".join(self._homographs([letter for word in words for letter in self._spell(word)]))
-        for clue, pattern, replacement in _BY_CONTEXT:
-            if clue in text:
-                text = pattern.sub(replacement, text)
-        return text
+        words = self._letters(self._units(self._same(_substitute(text, _BEFORE_WORDS).split())))
+        words = self._homographs([letter for word in words for letter in self._spell(word)])
+        return _substitute(" ".join(words), _BY_CONTEXT)
 
     def _words(self, text: str) -> list[str]:
         return [word for word in read_notation(text, self.language) if word != BREAK]

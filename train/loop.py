@@ -107,8 +107,11 @@ class _Share:
     processes: int
 
     def __call__(self, step: Step) -> list[Batch] | UserError:
-        turns = ((self.rank + turn) % self.processes for turn in range(len(step)))
-        groups = [replace(group, windows=group.windows[next(turns) :: self.processes]) for group in step]
+        # Each group starts at another process, so that groups of one window are shared out too.
+        groups = [
+            replace(group, windows=group.windows[(self.rank + turn) % self.processes :: self.processes])
+            for turn, group in enumerate(step)
+        ]
         try:
             return [self.builder.batch(group) for group in groups if group.windows]
         except UserError as error:  # raised in a worker, it would come back wrapped in a traceback
