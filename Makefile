@@ -8,8 +8,9 @@ PACKAGES := commands convert core data_prep eval normalizers pipeline recipes tr
 demo: $(INSTALLED)
 	$(BIN)/accelerate launch train/lora.py recipe=cockpit
 
+# Two workers with a thread each are faster than one with two.
 test: $(INSTALLED)
-	$(BIN)/pytest
+	OMP_NUM_THREADS=1 OMP_WAIT_POLICY=PASSIVE $(BIN)/pytest --numprocesses 2 --dist loadgroup --no-loadscope-reorder
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .

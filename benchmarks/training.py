@@ -11,10 +11,7 @@ import json
 import subprocess
 import sys
 import tempfile
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-
-from faster_whisper import WhisperModel
 
 from whisper_adapt.commands.loading import Loader
 from whisper_adapt.convert.checkpoints import find_checkpoint
@@ -22,7 +19,8 @@ from whisper_adapt.convert.export import export
 from whisper_adapt.core.hardware import cores
 from whisper_adapt.eval.scoring import Scorer
 from whisper_adapt.eval.statistics import compare
-from whisper_adapt.eval.summary import percent, with_interval
+from whisper_adapt.eval.stock import transcribe_stock
+from whisper_adapt.eval.tables import percent, with_interval
 from whisper_adapt.normalizers import Rules
 from whisper_adapt.recipes.loader import load_recipe
 
@@ -36,16 +34,6 @@ DECODINGS = {
 def run(*command):
     """In a process of its own, so that neither side inherits the other's allocator settings."""
     return subprocess.run([str(part) for part in command], check=True, stdout=subprocess.PIPE, text=True).stdout
-
-
-def transcribe(folder, clips, options):
-    model = WhisperModel(str(folder), cpu_threads=1, num_workers=cores())
-
-    def text(clip):
-        return "".join(segment.text for segment in model.transcribe(clip.read(), clip.language, **options)[0])
-
-    with ThreadPoolExecutor(cores()) as pool:
-        return list(pool.map(text, clips))
 
 
 def main():
@@ -85,8 +73,8 @@ def main():
         for name, options in DECODINGS.items():
             heard = kept / f"{name}.json"
             if not heard.is_file():
-                heard.write_text(json.dumps(transcribe(kept / "model", clips, options)), encoding="utf-8")
-            systems = json.loads(heard.read_text(encoding="utf-8")), transcribe(ours / "model", clips, options)
+                heard.write_text(json.dumps(transcribe_stock(kept / "model", clips, **options)), encoding="utf-8")
+            systems = json.loads(heard.read_text(encoding="utf-8")), transcribe_stock(ours / "model", clips, **options)
             first, second = (scorer.align(texts, "multilingual", ["wer"]).counts["wer"] for texts in systems)
             change = compare(first, second, scorer.groups(range(len(clips))))
             print(

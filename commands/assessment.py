@@ -1,60 +1,112 @@
 """The scoring that `train` and `evaluate` share: decode once, then score and write."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
 from ..core.files import write_json
+from ..core.progress import note
 from ..data_prep.clip import Clip
 from ..data_prep.noise import Noise
 from ..eval.breakdowns import check_columns
-from ..eval.faults import read_vocabulary, share
+from ..eval.faults import share
 from ..eval.private import write_errors, write_predictions
 from ..eval.report import write_model_card, write_report
-from ..eval.results import build_results, select
+from ..eval.results import build_results, contrast, select
 from ..eval.scoring import Record, Scorer, System
+from ..eval.stock import transcribe_stock
 from ..normalizers import get_normalizer
+from ..pipeline.facts import Facts
+from ..pipeline.terms import read_vocabulary
 from ..recipes.schema import Recipe
 from .decoding import Decoder
+from .replay import read_retained
 from .run_folder import RunFolder
+from .seen import Seen
 
 DEFAULT_SNRS = (10.0, 0.0)  # where a recipe names noise but no level
+
+Extra = Callable[[Scorer, Mapping[str, Sequence[str]]], Record]  # more results, from each model's clean hypotheses
 
 
 class Assessment:
     """Made before any slow work, so that a wrong file or column is refused then."""
 
-    def __init__(self, recipe: Recipe, clips: Sequence[Clip]) -> None:
+    def __init__(self, recipe: Recipe, clips: Sequence[Clip], count_tokens: Callable[[str], int]) -> None:
         self.settings = recipe.eval
         self.rules = recipe.normalize.rules()
         self.noise = Noise.load(recipe.eval.noise)
         self.terms = read_vocabulary(recipe.vocabulary)
         check_columns(clips, recipe.eval.by)
         get_normalizer("aviation", clips[0].language, self.rules)
+        self.retained = read_retained(recipe, count_tokens)
 
-    def run(self, clips: Sequence[Clip], models: Mapping[str, Path], folder: RunFolder, facts: Record) -> None:
+    def run(
+        self,
+        clips: Sequence[Clip],
+        models: Mapping[str, Path],
+        folder: RunFolder,
+        facts: Record,
+        seen: Seen,
+        extra: Extra | None = None,
+    ) -> None:
         """Score the CTranslate2 folders, named base and tuned. results.json is written last, with `facts` in it."""
         settings = self.settings
         snrs = sorted(set(settings.snr or (DEFAULT_SNRS if settings.noise else ())), reverse=True)
         language = Counter(clip.language for clip in clips).most_common(1)[0][0]
+        retained = [seen.fresh(corpus) for corpus in self.retained]
         systems, on_noise = [], {}
+        clean: dict[str, Sequence[str]] = {}
+        elsewhere: list[dict[str, Sequence[str]]] = [{} for _ in retained]
         for name, model in models.items():
             decoder = Decoder(name, model, settings.beam_size, self.noise, cached=name == "base")
             for snr in (None, *snrs):
                 heard = decoder.clips(clips, snr)
                 condition = "clean" if snr is None else f"snr{snr:g}"
                 systems.append(System(name, condition, [one.text for one in heard], [one.looped for one in heard]))
+                clean.setdefault(name, systems[-1].hypotheses)
             on_noise[name] = [any(map(str.isalnum, one.text)) for one in decoder.noise_alone(language)]
-        write_predictions(folder.private / "predictions.csv", clips, systems)
+            for corpus, hypotheses in zip(retained, elsewhere, strict=True):
+                hypotheses[name] = [one.text for one in decoder.clips(corpus, title="other speech")]
+        write_predictions(folder.predictions, clips, systems)
 
         scorer = Scorer(clips, self.rules)
         results = build_results(scorer, systems, settings.normalizer, settings.by, self.terms)
         for faults in select(results["faults"], condition="clean"):
             faults["text_on_noise"] = share(sum(on_noise[faults["model"]]), len(on_noise[faults["model"]]))
-        decoding = {"beam_size": settings.beam_size, "noise": "recorded" if settings.noise else "generated"}
-        results |= {"decoding": decoding, **facts}
+        results |= {
+            "decoding": {"beam_size": settings.beam_size, "noise": "recorded" if settings.noise else "generated"},
+            "export": Facts.read(models["tuned"]).check if "tuned" in models else None,
+            "shared_speakers": seen.shared_speakers(clips),
+            "retain": self._retention(retained, elsewhere, seen),
+            "stock": self._stock(scorer, models, clean) if settings.stock else [],
+            **facts,
+            **(extra(scorer, clean) if extra else {}),
+        }
         write_errors(folder.private / "errors.html", scorer, systems, settings.normalizer, self.terms)
         write_report(folder.report, results)
         if "train" in results:
             write_model_card(folder.path / "README.md", results)
         write_json(folder.results, results)
+
+    def _retention(
+        self, corpora: Sequence[Sequence[Clip]], hypotheses: Sequence[Mapping[str, Sequence[str]]], seen: Seen
+    ) -> list[Record]:
+        """Under `multilingual`, as the domain's normalizer need not suit other speech."""
+        records = []
+        for number, (clips, heard) in enumerate(zip(corpora, hypotheses, strict=True), 1):
+            if not clips:
+                note(f"eval.retain: corpus {number} is not scored, as the run trained on all of it.")
+                continue
+            about = {"corpus": number, "languages": sorted({clip.language for clip in clips})}
+            scores = contrast(Scorer(clips, self.rules), heard, "multilingual")
+            records.append({**about, "shared_speakers": seen.shared_speakers(clips), **scores})
+        return records
+
+    def _stock(self, scorer: Scorer, models: Mapping[str, Path], ours: Mapping[str, Sequence[str]]) -> list[Record]:
+        options = {"beam_size": self.settings.beam_size, "temperature": 0}  # its fallback samples, so scores would vary
+        heard = {name: transcribe_stock(model, scorer.clips, **options) for name, model in models.items()}
+        return [
+            {"model": name, **contrast(scorer, {"stock": heard[name], "ours": ours[name]}, self.settings.normalizer)}
+            for name in models
+        ]

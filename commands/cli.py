@@ -4,12 +4,14 @@ import io
 import json
 import sys
 from collections.abc import Sequence
+from importlib.util import find_spec
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, NoReturn
 
 import typer
 
-from ..core.errors import UserError
+from ..core.errors import Interrupted, UserError
+from ..core.files import disk_full, is_disk_full
 
 app = typer.Typer(
     help="Adapt Whisper to a domain, score it, and export it for faster-whisper.",
@@ -39,6 +41,44 @@ def train(settings: Settings = None) -> None:
 
 
 @app.command()
+def sweep(settings: Settings = None) -> None:
+    """Train with each combination of the keys that are given lists, and keep the best on validation.
+
+    For example: whisper-adapt sweep data.path=corpus train.lr=1e-5,1e-4,1e-3 model=tiny,base
+    """
+    from .sweep import sweep
+    from .terminal import show_comparison
+
+    if folder := sweep(*settings or ()):
+        show_comparison(folder)
+
+
+@app.command()
+def compare(
+    runs: Annotated[list[Path], typer.Argument(help="Runs that were scored on the same clips.")],
+    out: Annotated[Path | None, typer.Option(help="[default: in runs/]")] = None,
+) -> None:
+    """Set finished runs side by side, as a sweep does."""
+    from .compare import compare
+    from .terminal import show_comparison
+
+    show_comparison(compare(runs, out))
+
+
+@app.command()
+def crossval(settings: Settings = None) -> None:
+    """Train a model for each fold, score them out of fold, and average them into one.
+
+    For example: whisper-adapt crossval recipe=interpreting data.path=talks crossval.folds=5
+    """
+    from .crossval import crossval
+    from .terminal import show_run
+
+    if folder := crossval(*settings or ()):
+        show_run(folder)
+
+
+@app.command()
 def evaluate(settings: Settings = None) -> None:
     """Score a run or a model on a corpus, clean and in noise.
 
@@ -48,6 +88,70 @@ def evaluate(settings: Settings = None) -> None:
     from .terminal import show_run
 
     show_run(evaluate(*settings or ()))
+
+
+@app.command()
+def transcribe(
+    model: Annotated[str, typer.Argument(help="A run, an export, a size or a checkpoint.")],
+    audio: Annotated[list[str], typer.Argument(help="Recordings, or folders of them.")],
+    language: Annotated[str | None, typer.Option(help="Codes, or any. [default: those it was trained on]")] = None,
+    beam_size: int = 5,
+    format: Annotated[str, typer.Option(help="txt, jsonl, srt or vtt.")] = "txt",
+    out: Annotated[Path | None, typer.Option(help="A folder, for a file for each recording.")] = None,
+    vocabulary: Annotated[Path | None, typer.Option(help="Terms, one a line, to prompt the model with.")] = None,
+    word_times: Annotated[bool, typer.Option("--word-times", help="Time each word.")] = False,
+    vad: Annotated[bool, typer.Option(help="Skip what the voice detector takes for noise.")] = True,
+    device: Annotated[str, typer.Option(help="auto, cpu or cuda.")] = "auto",
+) -> None:
+    """Turn recordings into text or subtitles, offline."""
+    from .transcribe import transcribe
+
+    errors = transcribe(
+        model,
+        audio,
+        language=language,
+        beam_size=beam_size,
+        format=format,
+        out=out,
+        vocabulary=vocabulary,
+        word_times=word_times,
+        vad=vad,
+        device=device,
+    )
+    if errors:
+        raise UserError(f"{len(errors)} file(s) could not be read.")
+
+
+@app.command()
+def export(
+    source: Annotated[str, typer.Argument(help="A run, a peft adapter or a Whisper checkpoint.")],
+    quantization: Annotated[str, typer.Option(help="int8, float16, bfloat16 or float32.")] = "int8",
+    out: Annotated[Path | None, typer.Option(help="[default: in the run, or else in runs/]")] = None,
+    merged: Annotated[Path | None, typer.Option(help="A folder for a transformers model too.")] = None,
+    base: Annotated[str | None, typer.Option(help="The adapter's model, if not the one it names.")] = None,
+    language: Annotated[str | None, typer.Option(help="The languages that it was trained on.")] = None,
+    vocabulary: Annotated[Path | None, typer.Option(help="Terms, one a line, to record.")] = None,
+    audio: Annotated[Path | None, typer.Option(help="Recordings to check it on. [default: validation]")] = None,
+) -> None:
+    """Merge, convert for CTranslate2, and check the result against the weights."""
+    from .export import export
+
+    print(
+        export(
+            source, quantization, out, merged=merged, base=base, language=language, vocabulary=vocabulary, audio=audio
+        )
+    )
+
+
+@app.command()
+def fetch(settings: Settings = None) -> None:
+    """Download all that a recipe needs, for use offline.
+
+    For example: whisper-adapt fetch recipe=cockpit model=small
+    """
+    from .fetch import fetch
+
+    print(*fetch(*settings or ()), sep="\n")
 
 
 @app.command()
@@ -131,7 +235,19 @@ def main(arguments: Sequence[str] | None = None) -> None:
         sys.stdout.reconfigure(errors="backslashreplace")  # a pipe on Windows cannot hold every script
     try:
         app(arguments, prog_name="whisper-adapt")
+    except Interrupted as stop:
+        _fail(str(stop), 1)
     except UserError as error:
-        # Blank lines set it apart from the traceback that `accelerate launch` adds.
-        print(f"\nError: {error}\n", file=sys.stderr)
-        sys.exit(2)
+        _fail(f"Error: {error}", 2)
+    except Exception as error:
+        if isinstance(error, ModuleNotFoundError) and find_spec("torch") is None:
+            _fail(f"Error: This needs {error.name}. The light install only transcribes with an export.", 2)
+        if is_disk_full(error):
+            _fail(f"Error: {disk_full()}", 2)
+        raise
+
+
+def _fail(message: str, status: int) -> NoReturn:
+    # Blank lines set it apart from the traceback that `accelerate launch` adds.
+    print(f"\n{message}\n", file=sys.stderr)
+    sys.exit(status)

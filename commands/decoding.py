@@ -1,32 +1,38 @@
 """Decoding a corpus for scoring: the same mixtures for every model, and a cache for untuned ones."""
 
-from collections.abc import Sequence
+import copy
+from collections.abc import Callable, Sequence
+from dataclasses import asdict, replace
 from functools import cached_property, partial
 from importlib.metadata import version
-from itertools import islice
+from itertools import groupby, islice
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ..core.audio import SAMPLE_RATE, Audio
 from ..core.cache import Heard
+from ..core.errors import UserError
 from ..core.files import digest, file_digest
 from ..core.progress import progress
 from ..data_prep.clip import Clip
 from ..data_prep.corpus import sound_digest
 from ..data_prep.listening import pieces
 from ..data_prep.noise import Noise
-from ..pipeline.recognizer import Recognizer, Request, Transcript
+from ..pipeline.facts import Facts
+from ..pipeline.recognizer import ANY, Recognizer
+from ..pipeline.transcript import Segment, Transcript
 
-VERSION = 1  # of mixing and decoding; part of the cache key
+VERSION = 2  # of mixing and decoding; part of the cache key
 NOISE_PROBES = 10
 PROBE_SECONDS = 5
 
 
 class _Job(NamedTuple):
     key: str
-    request: Request
+    read: Callable[[], Audio]
+    language: str
     file: str = ""  # with the speaker, lets the cache forget it
     speaker: str = ""
 
@@ -48,14 +54,15 @@ class Decoder:
     def __init__(self, name: str, folder: Path, beam_size: int, noise: Noise, *, cached: bool) -> None:
         self.name, self.folder, self.beam_size, self.noise, self.cached = name, folder, beam_size, noise, cached
 
-    def clips(self, clips: Sequence[Clip], snr: float | None = None) -> list[Transcript]:
+    def clips(self, clips: Sequence[Clip], snr: float | None = None, title: str = "") -> list[Transcript]:
         """Each clip, whole. Recordings of many minutes go in pieces, so that memory does not grow with them."""
         parts = [pieces(clip) for clip in clips]
         mixed = None if snr is None else (snr, self.noise.fingerprint)
         jobs = [
             _Job(
                 digest(self._identity, sound_digest(piece), mixed, piece.language),
-                (partial(_mixture, piece, self.noise, snr), piece.language),
+                partial(_mixture, piece, self.noise, snr),
+                piece.language or ANY,
                 file_digest(piece.audio),
                 piece.speaker,
             )
@@ -63,35 +70,53 @@ class Decoder:
             for piece in part
         ]
         splits = {clip.split for clip in clips}
-        title = f"{(len(splits) == 1 and splits.pop()) or 'the'} clips" + ("" if snr is None else f" at {snr:g} dB")
-        heard = iter(self._decode(title, jobs))
-        joined = (list(islice(heard, len(part))) for part in parts)
-        return [Transcript(" ".join(t.text for t in ts).strip(), any(t.looped for t in ts)) for ts in joined]
+        title = title or f"{(len(splits) == 1 and splits.pop()) or 'the'} clips"
+        heard = iter(self._decode(title + ("" if snr is None else f" at {snr:g} dB"), jobs))
+        return [_joined(part, list(islice(heard, len(part)))) for part in parts]
 
     def noise_alone(self, language: str) -> list[Transcript]:
+        """What the model itself writes, with no VAD."""
         jobs = [
-            _Job(
-                digest(self._identity, self.noise.fingerprint, n, language), (partial(_probe, self.noise, n), language)
-            )
+            _Job(digest(self._identity, self.noise.fingerprint, n, language), partial(_probe, self.noise, n), language)
             for n in range(NOISE_PROBES)
         ]
-        return self._decode("noise alone", jobs)
+        return self._decode("noise alone", jobs, vad=False)
 
     @cached_property
-    def _recognizer(self) -> Recognizer:
+    def recognizer(self) -> Recognizer:
         return Recognizer(self.folder, self.beam_size)
 
     @cached_property
     def _identity(self) -> str:
         libraries = version("faster-whisper"), version("ctranslate2")
-        return digest(VERSION, libraries, file_digest(self.folder / "model.bin"), self.beam_size)
+        model = file_digest(self.folder / "model.bin"), asdict(Facts.read(self.folder))
+        return digest(VERSION, libraries, model, self.beam_size)
 
-    def _decode(self, title: str, jobs: Sequence[_Job]) -> list[Transcript]:
+    def _decode(self, title: str, jobs: Sequence[_Job], *, vad: bool = True) -> list[Transcript]:
         with Heard(lasting=self.cached) as cache:
-            if missing := list({job.key: job for job in jobs if cache.get(job.key) is None}.values()):
-                transcripts = self._recognizer.transcribe_all(job.request for job in missing)
-                with progress(f"Decoding {title} ({self.name})", len(missing)) as advance:
-                    for job, transcript in zip(missing, transcripts, strict=True):
-                        cache.put(job.key, vars(transcript), job.file, job.speaker)
+            missing = list({job.key: job for job in jobs if cache.get(job.key) is None}.values())
+            with progress(f"Decoding {title} ({self.name})", len(missing), quiet=not missing) as advance:
+                for language, group in groupby(sorted(missing, key=lambda job: job.language), lambda job: job.language):
+                    recognizer, alike = copy.copy(self.recognizer), list(group)  # the copy shares the loaded model
+                    recognizer.vad = vad
+                    transcripts = recognizer.transcribe_all([job.read for job in alike], language)
+                    for job, transcript in zip(alike, transcripts, strict=True):
+                        if isinstance(transcript, UserError):
+                            raise transcript
+                        cache.put(job.key, asdict(transcript), job.file, job.speaker)
                         advance("")
-            return [Transcript(**cache.get(job.key)) for job in jobs]
+            return [_restored(cache.get(job.key)) for job in jobs]
+
+
+def _restored(stored: dict[str, Any]) -> Transcript:
+    segments = tuple(replace(Segment(**one), words=()) for one in stored["segments"])
+    return replace(Transcript(**stored), segments=segments)
+
+
+def _joined(parts: Sequence[Clip], heard: Sequence[Transcript]) -> Transcript:
+    segments = tuple(
+        replace(segment, start=segment.start + shift, end=segment.end + shift)
+        for shift, transcript in zip((part.start - parts[0].start for part in parts), heard, strict=True)
+        for segment in transcript.segments
+    )
+    return replace(heard[0], text=" ".join(transcript.text for transcript in heard).strip(), segments=segments)

@@ -1,28 +1,25 @@
 """`evaluate`: any run or model on any corpus."""
 
-import json
-from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
 
 from ..convert.checkpoints import find_checkpoint
-from ..convert.export import FACTS, export_untuned
+from ..convert.export import export_untuned
 from ..core.errors import UserError
 from ..core.files import digest, file_digest
 from ..core.progress import note
 from ..data_prep.clip import Clip
 from ..data_prep.corpus import Corpus, corpus_digest, split_corpus
-from ..data_prep.prepared import CONTENT
 from ..data_prep.problems import write_problems
 from ..eval.scoring import Record
+from ..pipeline.facts import Facts
 from ..recipes.loader import load_recipe
 from ..recipes.schema import Recipe
 from .assessment import Assessment
 from .loading import Loader
 from .models import public_name
 from .run_folder import RunFolder, identify
-
-OVERLAP = 0.05  # seconds that a clip may share with one that was trained on: times are rounded
+from .seen import Seen
 
 
 def evaluate(*settings: str) -> Path:
@@ -32,7 +29,7 @@ def evaluate(*settings: str) -> Path:
     """
     recipe, keys = load_recipe(settings), {setting.partition("=")[0] for setting in settings}
     given = Path(recipe.model)
-    run = next((RunFolder(path) for path in (given, given.parent) if _is_run(path, given)), None)
+    run = RunFolder.around(given) if given.is_absolute() else None
     if run and not run.model.is_dir():
         raise UserError(f"{run.path} has no tuned model. Finish it by running its train command again.")
     inherited = run is not None and "recipe" not in keys
@@ -44,16 +41,21 @@ def evaluate(*settings: str) -> Path:
         recipe = load_recipe([f"recipe={run.recipe}", *other, *own, *reset, *settings])
     loader = Loader(recipe)
     corpus = loader.usable(inherited_exclusions=inherited and "data.exclude_speakers" not in keys)
-    clips, facts = _held_out(corpus, recipe, run)
-    assessment = Assessment(recipe, clips)
+    rows = run.read_splits() if run else []
+    if run and not rows:
+        note(f"{run.path} has no private/splits.csv, so clips that it was trained on cannot be left out.")
+    seen = Seen(rows, recipe.eval.split)
+    clips, facts = _held_out(corpus, recipe, seen)
+    assessment = Assessment(recipe, clips, loader.count_tokens)
     recipe = recipe.model_copy(update={"model": loader.model})
     models, name = _models(recipe, run)
 
     contents = {
         "the command": "evaluate",
         "the corpus": corpus_digest(clips),
-        "the models": digest([file_digest(folder / "model.bin") for folder in models.values()]),
+        "the models": digest([(file_digest(model / "model.bin"), Facts.read(model)) for model in models.values()]),
         "the noise or vocabulary": digest(assessment.noise.fingerprint, assessment.terms),
+        "the retained speech": digest([corpus_digest(corpus) for corpus in assessment.retained]),
     }
     identity = identify(recipe, contents)
     folder = RunFolder.choose(recipe, "evaluate", identity)
@@ -62,16 +64,11 @@ def evaluate(*settings: str) -> Path:
             note(f"{folder.path} is already finished.")
         else:
             write_problems(folder.problems, corpus.problems)
-            assessment.run(clips, models, folder, {"base_model": name, "data": corpus.facts(), **facts})
+            assessment.run(clips, models, folder, {"base_model": name, "data": corpus.facts(), **facts}, seen)
     return folder.path
 
 
-def _is_run(path: Path, given: Path) -> bool:
-    run = RunFolder(path)
-    return given.is_absolute() and run.recipe.is_file() and given in (path, run.model)
-
-
-def _held_out(corpus: Corpus, recipe: Recipe, run: RunFolder | None) -> tuple[Sequence[Clip], Record]:
+def _held_out(corpus: Corpus, recipe: Recipe, seen: Seen) -> tuple[Sequence[Clip], Record]:
     """The wanted split, or the whole of a corpus that has no test split; never what the run learnt from."""
     split: str | None = recipe.eval.split
     clips = corpus.clips if split == "test" else [c for part in split_corpus(corpus, recipe.data) for c in part]
@@ -81,32 +78,18 @@ def _held_out(corpus: Corpus, recipe: Recipe, run: RunFolder | None) -> tuple[Se
         split = None
     else:
         raise UserError("The corpus has no validation split, and too few rows to cut one.")
-    rows = run.read_splits() if run else []
-    if run and not rows:
-        note(f"{run.path} has no private/splits.csv, so clips that it was trained on cannot be left out.")
-    used = defaultdict(list)
-    for row in rows:
-        if row["split"] not in ("test", recipe.eval.split):
-            used[row[CONTENT]].append((float(row["start"]), float(row["end"])))
-    fresh = [
-        clip
-        for clip in clips
-        if all(min(end, clip.end) - max(start, clip.start) < OVERLAP for start, end in used[file_digest(clip.audio)])
-    ]
-    if not fresh:
+    if not (fresh := seen.fresh(clips)):
         raise UserError("The run trained or validated on every one of these clips. Give other speech.")
-    trained = {row["speaker"] for row in rows if row["split"] == "train"} - {""}
-    shared = len(trained & {clip.speaker for clip in fresh})
-    return fresh, {"split": split, "left_out": len(clips) - len(fresh), "shared_speakers": shared}
+    return fresh, {"split": split, "left_out": len(clips) - len(fresh)}
 
 
 def _models(recipe: Recipe, run: RunFolder | None) -> tuple[dict[str, Path], str]:
     """The CTranslate2 folders to score, and the name of the model that they come from."""
     folder = Path(recipe.model)
     if not run and (folder / "model.bin").is_file():
-        facts = json.loads((folder / FACTS).read_text(encoding="utf-8")) if (folder / FACTS).is_file() else {}
-        return {"tuned" if facts.get("tuned") else "base": folder}, facts.get("base_model", folder.name)
-    trained = load_recipe([f"recipe={run.recipe}"]) if run else recipe
+        facts = Facts.read(folder)
+        return {"tuned" if facts.tuned else "base": folder}, facts.base_model or folder.name
+    trained = run.read_recipe() if run else recipe
     checkpoint = find_checkpoint(trained.model)
     models = {"base": export_untuned(checkpoint, trained.export.quantization)}
     return models | ({"tuned": run.model} if run else {}), public_name(checkpoint.name)

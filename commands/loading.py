@@ -13,10 +13,12 @@ from ..core.errors import UserError, refuse
 from ..core.files import digest, file_digest
 from ..core.progress import note
 from ..data_prep.clip import Clip
-from ..data_prep.corpus import Corpus, cut_corpus, inspect_corpus, sound_digest
+from ..data_prep.corpus import Corpus, corpus_digest, cut_corpus, inspect_corpus, sound_digest
 from ..data_prep.listening import VERSION, Hear, Listening, listen, listen_again
 from ..data_prep.segmenting import Segmented, segment
-from ..pipeline.recognizer import Recognizer, Word
+from ..pipeline.hearing import Ear
+from ..pipeline.recognizer import Recognizer
+from ..pipeline.transcript import Word
 from ..recipes.schema import Recipe
 from .models import choose_model, find_export, find_tokenizer
 
@@ -53,10 +55,27 @@ class Loader:
     def cut(self, corpus: Corpus) -> Corpus:
         """With splits, and with long recordings aligned and in segments."""
         cut = cut_corpus(corpus, self.recipe.data, self._segment)
-        self.__dict__.pop("_recognizer", None)  # frees the GPU for training
+        self.__dict__.pop("_ear", None)  # frees the GPU for training
         if cut.long_words:
             note(f"Aligned long recordings: {cut.dropped_words} of {cut.long_words} words could not be placed.")
         return cut
+
+    @cached_property
+    def corpus(self) -> Corpus:
+        """`usable`, once for all the runs that share this loader."""
+        return self.usable()
+
+    @property
+    def has_corpus(self) -> bool:
+        return "corpus" in self.__dict__
+
+    @cached_property
+    def digest(self) -> str:
+        return corpus_digest(self.corpus.clips)
+
+    @cached_property
+    def segments(self) -> Corpus:
+        return self.cut(self.corpus)
 
     @cached_property
     def model(self) -> str:
@@ -75,8 +94,8 @@ class Loader:
         return Tokenizer.from_file(str(find_tokenizer(self.model)))
 
     @cached_property
-    def _recognizer(self) -> Recognizer:
-        return Recognizer(self.export, beam_size=1)
+    def _ear(self) -> Ear:
+        return Ear(Recognizer(self.export))
 
     def _segment(self, clip: Clip) -> Segmented:
         digits = len(re.findall(r"\d+", clip.text)) > DIGITS_A_WORD * len(clip.text.split())
@@ -85,8 +104,8 @@ class Loader:
             name = digest(VERSION, file_digest(self.export / "model.bin"), sound_digest(clip), clip.language, *key)
             with Heard() as cache:
                 if (found := cache.get(name)) is None:
-                    hear = partial(self._recognizer.time_words, language=clip.language, digits=digits)
-                    found = vars(work(hear, self._recognizer.replicas))
+                    hear = partial(self._ear.time_words, language=clip.language, digits=digits)
+                    found = vars(work(hear, self._ear.engine.replicas))
                     cache.put(name, found, file_digest(clip.audio), clip.speaker)
             return Listening([tuple(span) for span in found["speech"]], [Word(*word) for word in found["words"]])
 

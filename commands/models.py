@@ -4,11 +4,14 @@ from pathlib import Path
 
 from ..convert.checkpoints import Checkpoint, find_checkpoint
 from ..convert.export import export_untuned
+from ..core.files import digest, file_digest
 from ..core.hardware import cores
 from ..core.progress import note
+from ..pipeline.facts import exported
 
 # By the model's width: tiny, base, small, medium, and large or turbo.
 LEARNING_RATES = {384: 3e-4, 512: 3e-4, 768: 2e-4, 1024: 1.5e-4, 1280: 1e-4}
+FULL_RATE = 0.15  # of those, for full fine-tuning
 
 
 def choose_model(model: str) -> str:
@@ -27,8 +30,7 @@ def choose_model(model: str) -> str:
 
 
 def _exported(model: str) -> Path | None:
-    folders = (Path(model), Path(model) / "model") if Path(model).is_absolute() else ()
-    return next((folder for folder in folders if (folder / "model.bin").is_file()), None)
+    return exported(Path(model)) if Path(model).is_absolute() else None
 
 
 def find_export(model: str, quantization: str) -> Path:
@@ -40,8 +42,14 @@ def find_tokenizer(model: str) -> Path:
     return folder / "tokenizer.json" if (folder := _exported(model)) else find_checkpoint(model).tokenizer_file
 
 
-def default_lr(checkpoint: Checkpoint) -> float:
-    return LEARNING_RATES[min(LEARNING_RATES, key=lambda width: abs(width - checkpoint.config["d_model"]))]
+def default_lr(checkpoint: Checkpoint, method: str) -> float:
+    rate = LEARNING_RATES[min(LEARNING_RATES, key=lambda width: abs(width - checkpoint.config["d_model"]))]
+    return float(f"{rate * FULL_RATE:g}") if method == "full" else rate
+
+
+def weights_digest(checkpoint: Checkpoint, adapter: Path | None) -> str:
+    files = sorted(adapter.glob("adapter_*")) if adapter else []
+    return digest(checkpoint.fingerprint, [file_digest(file) for file in files])
 
 
 def public_name(model: str) -> str:

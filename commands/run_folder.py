@@ -11,15 +11,17 @@ from typing import Any, Self
 from filelock import FileLock, Timeout
 
 from ..core.errors import UserError
-from ..core.files import digest, write_json, write_text
+from ..core.files import digest, disk_full, is_disk_full, remove_drafts, write_json, write_text
 from ..core.tables import Columns, read_table
 from ..data_prep.prepared import CONTENT
-from ..recipes.loader import dump_recipe, flatten
+from ..recipes.loader import dump_recipe, flatten, load_recipe
 from ..recipes.schema import Recipe
 
 RUNS = Path("runs")
 # These change neither the model nor its scores, so a stopped run may go on with others.
-INCIDENTAL = ("out", "train.checkpoint_seconds", "train.gradient_checkpointing")
+INCIDENTAL = ("out", "train.checkpoint_seconds", "train.gradient_checkpointing", "train.trackers", "sweep.stop_ratio")
+
+VARIES = "(several)"  # in a sweep's identity, for a value that its runs do not share
 
 
 @dataclass(frozen=True)
@@ -32,6 +34,12 @@ class RunFolder:
         model = re.sub(r"[^\w.-]", "_", Path(recipe.model).name)
         return cls(recipe.out or RUNS / f"{name}-{model}-{digest(identity)[:8]}")
 
+    @classmethod
+    def around(cls, path: Path) -> Self | None:
+        """The run that a path is, or whose model/ it is."""
+        runs = (cls(path), cls(path.parent))
+        return next((run for run in runs if run.recipe.is_file() and path in (run.path, run.model)), None)
+
     @property
     def recipe(self) -> Path:
         return self.path / "recipe.yaml"
@@ -39,6 +47,15 @@ class RunFolder:
     @property
     def adapter(self) -> Path:
         return self.path / "adapter"
+
+    @property
+    def merged(self) -> Path:
+        """The whole model, for transformers, where no adapter can hold what was trained."""
+        return self.path / "merged"
+
+    @property
+    def weights(self) -> Path:
+        return self.merged if self.merged.is_dir() else self.adapter
 
     @property
     def model(self) -> Path:
@@ -62,6 +79,29 @@ class RunFolder:
         return self.private / "checkpoint.pt"
 
     @property
+    def training(self) -> Path:
+        """The record of the training, written once the weights are saved."""
+        return self.private / "training.json"
+
+    @property
+    def diverged(self) -> Path:
+        """Tells a sweep not to try again."""
+        return self.private / "diverged.txt"
+
+    @property
+    def logs(self) -> Path:
+        return self.private / "logs"
+
+    @property
+    def predictions(self) -> Path:
+        return self.private / "predictions.csv"
+
+    @property
+    def inherited(self) -> Path:
+        """The splits of the runs that this one goes on from."""
+        return self.private / "earlier-splits.csv"
+
+    @property
     def splits(self) -> Path:
         """Whose speech the run used, and for what."""
         return self.private / "splits.csv"
@@ -77,13 +117,24 @@ class RunFolder:
     def read_results(self) -> dict[str, Any]:
         return dict(json.loads(self.results.read_text(encoding="utf-8")))
 
+    def read_recipe(self) -> Recipe:
+        return load_recipe([f"recipe={self.recipe}"])
+
     def read_splits(self) -> list[dict[str, str]]:
-        """A row for each clip of the run's corpus; none if private/ was not passed on."""
-        columns = Columns({CONTENT: [CONTENT]}, [CONTENT])
-        return [row for _, row in read_table(self.splits, columns)] if self.splits.is_file() else []
+        """A row for each clip of the run's corpus and its predecessors'; none if private/ was not passed on."""
+        columns, tables = Columns({CONTENT: [CONTENT]}, [CONTENT]), (self.splits, self.inherited)
+        return [row for table in tables if table.is_file() for _, row in read_table(table, columns)]
+
+    def tuned(self) -> tuple[str, Path | None]:
+        """The model and the adapter that together are the tuned weights."""
+        if not (self.recipe.is_file() and self.weights.is_dir()):
+            best = self.path / "best"
+            advice = f"The sweep's winner is {best}." if best.is_dir() else "Its train command, run again, finishes it."
+            raise UserError(f"{self.path} is not a run with tuned weights. {advice}")
+        return (str(self.merged.resolve()), None) if self.merged.is_dir() else (self.read_recipe().model, self.adapter)
 
     @contextmanager
-    def claim(self, recipe: Recipe, identity: Mapping[str, object]) -> Iterator[None]:
+    def claim(self, recipe: Recipe | None, identity: Mapping[str, object]) -> Iterator[None]:
         """Hold the folder, which must be new, empty, or this same run's."""
         self.check(identity)
         try:
@@ -92,11 +143,16 @@ class RunFolder:
         except Timeout:
             raise UserError(f"Another command is working in {self.path}. Wait for it, or give another out.") from None
         except OSError as error:
+            if is_disk_full(error):
+                raise disk_full(self.path) from None
             raise UserError(f"{self.path} cannot be written to ({error.strerror}). Give another out.") from None
         with lock:
             self.check(identity)
-            if not self.recipe.exists():
+            remove_drafts(self.path)
+            remove_drafts(self.private)
+            if not self.stamp.exists():
                 write_json(self.stamp, identity)
+            if recipe and not self.recipe.exists():
                 write_text(self.recipe, dump_recipe(recipe))
             yield
 
@@ -105,7 +161,9 @@ class RunFolder:
         advice = "Give another out, or leave out unset."
         if self.stamp.is_file():
             held = json.loads(self.stamp.read_text(encoding="utf-8"))
-            if changed := [key for key in identity if held.get(key) != identity[key]]:
+            pairs = {key: (held.get(key), value) for key, value in identity.items()}
+            if changed := [key for key, (old, new) in pairs.items() if old != new and VARIES not in (old, new)]:
+                changed = ["the command"] if "the command" in changed else changed
                 raise UserError(f"{self.path} holds another run, which differs in: {', '.join(changed)}. {advice}")
         elif self.path.is_file() or any(
             entry != self.private and (entry.parent != self.private or not entry.name.startswith("."))

@@ -11,11 +11,11 @@ from ..data_prep.clip import Clip
 from ..data_prep.layouts.source import HEADERS
 from ..data_prep.readers import parse_time
 from ..eval.breakdowns import check_columns
-from ..eval.faults import read_vocabulary
 from ..eval.results import build_results
 from ..eval.scoring import Record, Scorer, System
 from ..eval.summary import Summary
 from ..normalizers import get_normalizer
+from ..pipeline.terms import read_vocabulary
 from ..recipes.loader import load_recipe
 
 COLUMNS = Columns(
@@ -47,7 +47,7 @@ def score(
     settings = load_recipe([f"recipe={recipe}"] if recipe else [])
     normalizer = normalizer or settings.eval.normalizer
     get_normalizer(normalizer, language)  # refuses a wrong name before the table is read
-    clips, systems = _read_systems(Path(file), language)
+    clips, systems = read_systems(Path(file), language)
     by = by or settings.eval.by
     check_columns(clips, by)
     terms = read_vocabulary(vocabulary or settings.vocabulary)
@@ -58,7 +58,8 @@ def score(
     return {**summary.score(model), "verbatim_wer": summary.score(model, "none")["wer"], **results}
 
 
-def _read_systems(file: Path, language: str) -> tuple[list[Clip], list[System]]:
+def read_systems(file: Path, language: str) -> tuple[list[Clip], list[System]]:
+    """The clips of a table, and what each of its models wrote for them."""
     tables: Tables = defaultdict(list)
     for number, row in read_table(file, COLUMNS):
         tables[row.get("model") or "system", row.get("condition") or "clean"].append((number, row))

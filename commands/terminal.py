@@ -1,5 +1,7 @@
 """Results on stdout."""
 
+import shlex
+import sys
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -9,7 +11,8 @@ from rich.table import Table as RichTable
 from rich.text import Text
 
 from ..eval.scoring import Record
-from ..eval.summary import Summary, Table
+from ..eval.summary import Summary
+from ..eval.tables import Table
 
 if TYPE_CHECKING:
     from ..data_prep.corpus import Corpus
@@ -24,11 +27,31 @@ def show_run(path: Path) -> None:
     run = RunFolder(path)
     summary = Summary(run.read_results())
     _show(summary, [summary.headline()])
+    for title, table in summary.asides():
+        print(f"\n{title}:")
+        _draw([table])
     print(f"\nReport  {run.report}")
     if run.model.is_dir():
         language = summary.results["train"]["languages"][0]
         print(f"Model   {run.model}")
-        print(f"Use     faster_whisper.WhisperModel({str(run.model)!r}).transcribe('audio.wav', language={language!r})")
+        print(f"Use     whisper-adapt transcribe {shlex.quote(str(run.path))} audio.wav")
+        print(f"Or      faster_whisper.WhisperModel({str(run.model)!r}).transcribe('audio.wav', language={language!r})")
+
+
+def show_comparison(path: Path) -> None:
+    """A sweep's or a comparison's tables, and where its files are."""
+    from ..eval.comparison import Comparison
+    from .run_folder import RunFolder
+
+    summary = Comparison(RunFolder(path).read_results())
+    for model, table in summary.by_model().items():
+        print(f"\n{model}: {summary.metric.upper()} %")
+        _draw([table])
+    _draw([summary.runs()])
+    print("", *filter(None, [summary.verdict(), summary.lead(), summary.basis(), *summary.warnings()]), sep="\n")
+    print(f"\nReport  {path / 'report.html'}\nTables  {path / 'tables.csv'} and tables.md")
+    if (path / "best").is_dir():
+        print(f"Best    {path / 'best'}")
 
 
 def show_scores(results: Record) -> None:
@@ -74,8 +97,9 @@ def _draw(tables: list[Table]) -> None:
     for table in tables:
         drawn = RichTable(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
         for place, title in enumerate(table.header):
-            drawn.add_column(Text(title), justify="right" if place else "left")
+            drawn.add_column(Text(title), justify="right" if place else "left", overflow="fold")
         for row in table.rows:
             drawn.add_row(*map(Text, row))  # as Text, a user's [brackets] are not markup
         print()
-        Console().print(drawn)
+        # A file or a pipe has no width, and a cut figure is worse than a long line.
+        Console(width=None if sys.stdout.isatty() else 200).print(drawn)

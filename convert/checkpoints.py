@@ -1,6 +1,7 @@
 """Whisper checkpoints, by size, hub id or folder."""
 
 import json
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -14,7 +15,7 @@ from ..core.files import atomic, digest
 
 if TYPE_CHECKING:
     import torch
-    from transformers import WhisperForConditionalGeneration
+    from transformers import WhisperForConditionalGeneration, WhisperTokenizer
 
 SIZES = {
     **{size: f"openai/whisper-{size}" for size in ("tiny", "base", "small", "medium")},
@@ -23,6 +24,7 @@ SIZES = {
     "large": "openai/whisper-large-v3",
     "turbo": "openai/whisper-large-v3-turbo",
 }
+TOKENIZERS = {51864: "tiny.en", 51865: "tiny", 51866: "turbo"}  # by the size of the vocabulary
 # Repositories hold the same weights in several formats; the first that is there is enough.
 WEIGHTS = (("model.safetensors", "model-*.safetensors"), ("pytorch_model.bin", "pytorch_model-*.bin"))
 
@@ -47,25 +49,36 @@ class Checkpoint:
         return digest([(file, file.stat().st_size, file.stat().st_mtime_ns) for file in files])
 
     @cached_property
+    def _tokenizer_folder(self) -> Path:
+        """Trainers often save no tokenizer. The size of the vocabulary tells which of Whisper's it is."""
+        if _has_tokenizer(self.folder):
+            return self.folder
+        if (source := TOKENIZERS.get(self.config["vocab_size"])) is None:
+            raise UserError(f"{self.name} has no tokenizer.json. Copy in the one that it was trained with.")
+        return _download(SIZES[source], ((),))
+
+    @cached_property
     def tokenizer_file(self) -> Path:
         """tokenizer.json, built from vocab.json and merges.txt if the checkpoint has only those."""
-        if (file := self.folder / "tokenizer.json").is_file():
+        if (file := self._tokenizer_folder / "tokenizer.json").is_file():
             return file
-        if not (self.folder / "vocab.json").is_file():
-            raise UserError(f"{self.name} has no tokenizer.json. Copy in that of the model it was tuned from.")
-        from transformers import WhisperTokenizer
-
         file = cache_folder("models") / f"{self.fingerprint}-tokenizer.json"
         with atomic(file) as draft:
-            WhisperTokenizer.from_pretrained(self.folder).backend_tokenizer.save(str(draft))
+            self.load_tokenizer().backend_tokenizer.save(str(draft))
         return file
 
-    def load(self, dtype: "torch.dtype") -> "WhisperForConditionalGeneration":
+    def load_tokenizer(self) -> "WhisperTokenizer":
+        from transformers import WhisperTokenizer
+
+        tokenizer: WhisperTokenizer = WhisperTokenizer.from_pretrained(self._tokenizer_folder)
+        return tokenizer
+
+    def load(self, dtype: "torch.dtype", **options: Any) -> "WhisperForConditionalGeneration":
         from transformers import WhisperForConditionalGeneration
         from transformers.utils import logging
 
         logging.disable_progress_bar()
-        return WhisperForConditionalGeneration.from_pretrained(self.folder, dtype=dtype)
+        return WhisperForConditionalGeneration.from_pretrained(self.folder, dtype=dtype, **options)
 
 
 def find_checkpoint(model: str) -> Checkpoint:
@@ -85,14 +98,18 @@ def _weights(folder: Path) -> list[Path]:
     return next(filter(None, formats), [])
 
 
-def _download(name: str) -> Path:
+def _has_tokenizer(folder: Path) -> bool:
+    return any((folder / file).is_file() for file in ("tokenizer.json", "vocab.json"))
+
+
+def _download(name: str, formats: Sequence[Sequence[str]] = WEIGHTS) -> Path:
     if name.count("/") != 1 or name.startswith((".", "/")):
         raise UserError(
             f"model={name} is neither a size (tiny, base, small, medium, large, turbo), a hub id nor a folder."
             + suggest(name, SIZES)
         )
     failure: Exception | None = None
-    for offline, weights in ((offline, weights) for offline in (True, False) for weights in WEIGHTS):
+    for offline, weights in ((offline, weights) for offline in (True, False) for weights in formats):
         try:
             folder = snapshot_download(name, allow_patterns=["*.json", "*.txt", *weights], local_files_only=offline)
         except Exception as error:  # the hub client raises its own errors and its HTTP library's
@@ -101,7 +118,7 @@ def _download(name: str) -> Path:
                 break
         else:
             # Another program may have cached the weights alone.
-            whole = not offline or any((Path(folder) / file).exists() for file in ("tokenizer.json", "vocab.json"))
-            if (whole and _weights(Path(folder))) or (not offline and weights == WEIGHTS[-1]):
+            whole = not offline or _has_tokenizer(Path(folder))
+            if (whole and (not weights or _weights(Path(folder)))) or (not offline and weights == formats[-1]):
                 return Path(folder)
     raise UserError(f"{name} is not a folder, and could not be downloaded. Check the name and the network.\n{failure}")

@@ -41,6 +41,12 @@ PRE_ROLL = 0.5  # seconds that a codec needs after a seek, before its output is 
 Audio = NDArray[np.float32]
 
 
+def find_media(path: Path) -> list[Path]:
+    """The recordings in a folder and below it, or one file."""
+    found = [path] if path.is_file() else sorted(path.rglob("[!.]*"))
+    return [file for file in found if file.suffix.lower() in MEDIA_SUFFIXES and file.is_file()]
+
+
 def audio_seconds(path: Path) -> float:
     """The length of a file, without decoding it."""
     if (file := _sound_file(path)) is not None:

@@ -1,4 +1,4 @@
-"""The error for a user's mistake."""
+"""The error for a user's mistake, and the ways that training ends early."""
 
 from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
@@ -8,6 +8,22 @@ MAX_LISTED = 20
 
 class UserError(Exception):
     """A mistake that the user can fix. Commands print it without a traceback and exit with 2."""
+
+
+class Diverged(UserError):
+    """The loss is no longer a number."""
+
+
+class BadExport(UserError):
+    """An export does not decode as its weights do."""
+
+
+class Hopeless(Exception):
+    """A run of a sweep is too far behind to go on."""
+
+
+class Interrupted(Exception):
+    """Training was told to stop, and has saved."""
 
 
 def refuse(heading: str, problems: Sequence[str]) -> None:

@@ -5,6 +5,7 @@ from functools import cache
 
 import numpy as np
 from faster_whisper.feature_extractor import FeatureExtractor
+from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from .audio import SAMPLE_RATE, Audio
@@ -20,12 +21,31 @@ MARGIN_FRAMES = 20  # padding that tells the model where the audio ends
 
 Mel = NDArray[np.float32]
 
-_extractor = cache(FeatureExtractor)
+FFT = 400  # samples
+HANN = np.hanning(FFT + 1)[:-1].astype(np.float32)
+
+
+@cache
+def _filters(bins: int) -> tuple[NDArray[np.intp], Mel, NDArray[np.intp]]:
+    """Each frequency that a mel filter passes, its weight, and where each filter's share of these starts."""
+    filters = FeatureExtractor(bins).mel_filters
+    passed = filters > 0
+    passed[:, 0] |= ~passed.any(axis=1)  # no filter may be empty
+    rows, frequencies = passed.nonzero()
+    return frequencies, filters[passed], np.searchsorted(rows, np.arange(bins))
 
 
 def log_mel(audio: Audio, bins: int) -> Mel:
-    """The (bins, frames) features that faster-whisper gives the model, before padding."""
-    mel: Mel = _extractor(bins)(audio)[:, :-1]
+    """The (bins, frames) features that faster-whisper gives the model, before padding.
+
+    Its own extractor calls BLAS, whose threads then spin against the model's and change the result's last bits.
+    """
+    frames = sliding_window_view(np.pad(np.pad(audio, (0, HOP)), FFT // 2, "reflect"), FFT)[::HOP][:-1]
+    spectrum = np.fft.rfft(frames * HANN)
+    frequencies, weights, starts = _filters(bins)
+    power = np.ascontiguousarray((spectrum.real**2 + spectrum.imag**2).T)
+    decades = np.log10(np.maximum(np.add.reduceat(power[frequencies] * weights[:, None], starts), 1e-10))
+    mel: Mel = ((np.maximum(decades, decades.max() - 8) + 4) / 4)[:, :-1]
     return mel
 
 

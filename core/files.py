@@ -2,6 +2,8 @@
 
 import hashlib
 import json
+import os
+import re
 import shutil
 import tempfile
 from collections.abc import Iterable, Iterator
@@ -9,17 +11,47 @@ from contextlib import contextmanager
 from functools import lru_cache
 from pathlib import Path
 
+from .errors import UserError
+
+FULL = re.compile("No space left|quota exceeded|disk is full|not enough space", re.IGNORECASE)
+SCRATCH = ".draft-"
+NEARLY_FULL = 2**20  # bytes that are free
+
 
 @contextmanager
 def atomic(target: Path) -> Iterator[Path]:
     """A path to write a file or folder at, which becomes `target` only if the block finishes."""
     target.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(prefix=f".{target.name}.", dir=target.parent) as scratch:
+    with tempfile.TemporaryDirectory(prefix=SCRATCH, dir=target.parent) as scratch:
         draft = Path(scratch) / target.name
-        yield draft
+        try:
+            yield draft
+            for file in filter(Path.is_file, (draft, *draft.rglob("*"))):
+                with file.open("rb+") as written:  # or a power cut could leave the name without the content
+                    os.fsync(written.fileno())
+        except Exception as error:
+            if is_disk_full(error) or shutil.disk_usage(scratch).free < NEARLY_FULL:
+                raise disk_full(target) from error
+            raise
         if target.is_dir():
-            shutil.rmtree(target)
+            target.replace(Path(scratch) / f"{target.name}.old")
         draft.replace(target)
+
+
+def is_disk_full(error: BaseException | None) -> bool:
+    """Libraries pass the system's words on in errors of their own."""
+    return error is not None and (bool(FULL.search(str(error))) or is_disk_full(error.__context__))
+
+
+def disk_full(target: Path | None = None) -> UserError:
+    where = f", so {target} was not written" if target else ""
+    return UserError(f"The disk is full{where}. Free some space; the same command then goes on from what was saved.")
+
+
+def remove_drafts(folder: Path) -> None:
+    """Delete what a killed process was writing. Nothing else may be writing in the folder."""
+    for scratch in folder.glob(f"{SCRATCH}*"):
+        shutil.rmtree(scratch)
 
 
 def write_text(path: Path, text: str) -> None:

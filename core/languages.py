@@ -1,67 +1,29 @@
-"""Language codes, and telling which language a text is in."""
+"""Language codes."""
 
 import re
-from collections import defaultdict
-from collections.abc import Sequence
 from functools import cache
 
-import regex
-from lingua import Language, LanguageDetectorBuilder
-
 from .errors import UserError, suggest
-from .text import UNSPACED
 
 # ISO codes that Whisper spells another way, and some languages' names for themselves.
 ALIASES = {
     **{"nb": "no", "jv": "jw", "fil": "tl", "ger": "de"},
     **{"deutsch": "de", "englisch": "en", "italiano": "it", "español": "es", "français": "fr"},
 }
-DETECTABLE = {ALIASES.get(code := known.iso_code_639_1.name.lower(), code): known for known in Language.all()}
-CODES = {known: code for code, known in DETECTABLE.items()}
-WORD = regex.compile(rf"{UNSPACED}{{1,3}}|(?:(?!{UNSPACED})[\p{{L}}\p{{M}}]){{2,}}")
-THREE_LETTERS = {known.iso_code_639_3.name.lower(): code for known, code in CODES.items()}
 
 
 @cache
 def language_code(name: str) -> str:
     """`de`, from de, DE, de-AT, deu or German. A code comes back even if Whisper lacks the language."""
     plain = re.split(r"[-_(]", name.lower())[0].strip()
-    if code := ALIASES.get(plain) or THREE_LETTERS.get(plain):
-        return code
-    if re.fullmatch("[a-z]{2,3}", plain):
-        return plain
+    if plain in ALIASES or re.fullmatch("[a-z]{2}", plain):
+        return ALIASES.get(plain, plain)
+    if re.fullmatch("[a-z]{3}", plain):
+        from .detection import THREE_LETTERS  # a device that only transcribes lacks the detector
+
+        return THREE_LETTERS.get(plain, plain)
     from transformers.models.whisper.tokenization_whisper import TO_LANGUAGE_CODE  # slow to import
 
     if plain not in TO_LANGUAGE_CODE:
         raise UserError(f"{name!r} is not a known language.{suggest(plain, TO_LANGUAGE_CODE)} Give one code, like de.")
     return TO_LANGUAGE_CODE[plain]
-
-
-def detect_languages(texts: Sequence[str], candidates: Sequence[str]) -> list[str | None]:
-    """The main language of each text among the candidates; None where it gives no clue.
-
-    Each word has one vote, so that a lone "tschüss" does not make an English call German. Spelled letters have none.
-    """
-    if len(candidates) == 1 or not texts:
-        return [candidates[0] for _ in texts]
-    if unknown := [code for code in candidates if code not in DETECTABLE]:
-        raise UserError(f"Text in {', '.join(unknown)} cannot be told from other text. Add a language column.")
-    detector = LanguageDetectorBuilder.from_languages(*(DETECTABLE[code] for code in candidates)).build()
-    odds = cache(detector.compute_language_confidence_values)
-    found = []
-    for text in texts:
-        votes: defaultdict[str, float] = defaultdict(float)
-        for word in WORD.findall(text.lower()):
-            for guess in odds(word):
-                votes[CODES[guess.language]] += guess.value
-        found.append(max(votes, key=votes.__getitem__) if any(votes.values()) else None)
-    return found
-
-
-def guess_languages(texts: Sequence[str]) -> list[tuple[str, float]]:
-    """For each text, the likeliest of all the detectable languages, and its probability."""
-    # Latin and Esperanto attract short text in other languages.
-    detector = LanguageDetectorBuilder.from_all_languages_without(Language.LATIN, Language.ESPERANTO).build()
-    best = [values[0] for values in detector.compute_language_confidence_values_in_parallel(list(texts))]
-    detector.unload_language_models()
-    return [(CODES[guess.language], guess.value) for guess in best]

@@ -13,7 +13,7 @@ from Bio.Align import PairwiseAligner
 from numpy.typing import NDArray
 from rapidfuzz.distance import Levenshtein
 
-from ..pipeline.recognizer import Word
+from ..pipeline.transcript import Word
 
 BLOCK = 2000  # letters between anchors, about
 NEIGHBOURS, REACH, DRIFT = 10, 150, 12  # runs, and letters along and across, that count as in line with an anchor

@@ -39,6 +39,7 @@ class Clip:
     columns: Mapping[str, str] = field(default_factory=dict)  # the corpus's other columns
     sentences: tuple[SentenceTime, ...] = ()
     weight: float = 1.0  # how often it is trained on in an epoch
+    replayed: bool = False  # other speech, on which the model must stay as it was
 
     @property
     def seconds(self) -> float:

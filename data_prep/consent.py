@@ -23,6 +23,10 @@ class Exclusion:
         self._seen: set[str] = set()
         self._files: set[Path] = set()
 
+    @property
+    def refused(self) -> bool:
+        return bool(self._files)
+
     def keeps_row(self, row: Row, audio: Path) -> bool:
         """Asked before the audio is opened, as it may have been deleted."""
         return self._keeps([row.get("speaker", "")], audio)

@@ -6,8 +6,9 @@ from dataclasses import replace
 
 from faster_whisper.tokenizer import _LANGUAGE_CODES as WHISPER_LANGUAGES
 
+from ..core.detection import detect_languages, guess_languages
 from ..core.errors import UserError
-from ..core.languages import detect_languages, guess_languages, language_code
+from ..core.languages import language_code
 from ..core.progress import note
 from .clip import Clip
 from .problems import Problem

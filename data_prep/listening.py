@@ -1,6 +1,5 @@
 """Long recordings in pieces, and what a recognizer hears in them."""
 
-import math
 from bisect import bisect
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -10,18 +9,17 @@ from typing import TypeVar
 
 import numpy as np
 
-from ..core.audio import SAMPLE_RATE, Audio, read_audio
+from ..core.audio import Audio, read_audio
 from ..core.progress import progress
-from ..pipeline.recognizer import Word
+from ..pipeline.excerpts import MARGIN, Excerpt, group_spans
+from ..pipeline.sources import SEARCH_SECONDS, quietest
+from ..pipeline.transcript import Word
 from ..pipeline.vad import Span, find_speech
 from .clip import Clip
 
-VERSION = 1  # of the way that we listen; part of the cache key
+VERSION = 2  # of the way that we listen; part of the cache key
 PIECE_SECONDS = 300  # in memory at a time
-SEARCH_SECONDS = 10  # around a cut, for its quietest moment
-QUIET_SAMPLES = SAMPLE_RATE // 4
 CHUNK_SECONDS = 11  # decoded at a time: in longer stretches, small models skip sentences
-MARGIN = 0.2  # seconds of a pause that are played on each side of speech
 UTTERANCE_SECONDS, UTTERANCE_PAUSE = 5, 0.7  # decoded at a time when listening again, and the pause that ends it
 
 Hear = Callable[[Audio], list[Word]]  # times the words of at most 30 s of audio
@@ -42,8 +40,7 @@ def pieces(clip: Clip, seconds: float = PIECE_SECONDS) -> list[Clip]:
     cuts = [clip.start]
     for near in np.linspace(clip.start, clip.end, round(clip.seconds / seconds) + 1)[1:-1].tolist():
         around = read_audio(clip.audio, near - SEARCH_SECONDS, near + SEARCH_SECONDS)
-        blocks = around[: len(around) // QUIET_SAMPLES * QUIET_SAMPLES].reshape(-1, QUIET_SAMPLES)
-        cuts.append(near - SEARCH_SECONDS + (int(blocks.var(axis=1).argmin()) + 0.5) * QUIET_SAMPLES / SAMPLE_RATE)
+        cuts.append(near - SEARCH_SECONDS + quietest(around))
     return [replace(clip, start=start, end=end) for start, end in pairwise([*cuts, clip.end])]
 
 
@@ -53,7 +50,7 @@ def listen(clip: Clip, hear: Hear, workers: int) -> Listening:
     def listen_to(piece: Clip) -> Listening:
         audio = piece.read()
         speech = [(piece.start + start, piece.start + end) for start, end in find_speech(audio, CHUNK_SECONDS)]
-        chunks = _chunks(speech, CHUNK_SECONDS)
+        chunks = group_spans(speech, CHUNK_SECONDS)
         return Listening(speech, [word for spans in chunks for word in _words(spans, audio, piece.start, hear)])
 
     parts = _in_parallel(f"Aligning {clip.audio.name}", listen_to, pieces(clip, PIECE_SECONDS / 3), workers)
@@ -69,7 +66,7 @@ def listen_again(clip: Clip, heard: Listening, placed: Sequence[Clip], hear: Hea
         return list(_words(spans, read_audio(clip.audio, start, end), start, hear))
 
     outside = [span for span in heard.speech if bisect(edges, sum(span) / 2) % 2 == 0]
-    chunks = _chunks(outside, UTTERANCE_SECONDS, UTTERANCE_PAUSE)
+    chunks = group_spans(outside, UTTERANCE_SECONDS, UTTERANCE_PAUSE)
     again = _in_parallel(f"Aligning the rest of {clip.audio.name}", listen_to, chunks, workers)
     redone = [time for spans in chunks for time in (spans[0][0] - 1e-3, spans[-1][1] + 1e-3)]
     kept = [word for word in heard.words if bisect(redone, (word.start + word.end) / 2) % 2 == 0]
@@ -85,32 +82,7 @@ def _in_parallel(title: str, work: Callable[[T], R], items: Sequence[T], workers
     return results
 
 
-def _chunks(speech: Sequence[Span], seconds: float, pause: float = math.inf) -> list[list[Span]]:
-    """Spans in a row that hold at most this much speech, and no longer pause."""
-    chunks: list[list[Span]] = []
-    held = 0.0
-    for start, end in speech:
-        length = end - start + 2 * MARGIN
-        if not chunks or held + length > seconds or start - chunks[-1][-1][1] > pause:
-            chunks.append([])
-            held = 0.0
-        chunks[-1].append((start, end))
-        held += length
-    return chunks
-
-
 def _words(spans: Sequence[Span], audio: Audio, origin: float, hear: Hear) -> Iterator[Word]:
-    """The words in some spans of speech, from audio that starts at `origin`. Long pauses are not played."""
-    played, shifts = [], []  # a shift turns the time in what is played into that in the file
-    reached, length = origin, 0.0
-    for start, end in spans:
-        first, reached = max(start - MARGIN, reached), end + MARGIN
-        played.append(audio[int((first - origin) * SAMPLE_RATE) : int((reached - origin) * SAMPLE_RATE)])
-        shifts.append(first - length)
-        length += len(played[-1]) / SAMPLE_RATE
-    for text, start, end in hear(np.concatenate(played)):
-        # Whisper stretches a word over the pause beside it; the word lies where the speech is.
-        overlaps = [min(end + shift, b) - max(start + shift, a) for (a, b), shift in zip(spans, shifts, strict=True)]
-        best = int(np.argmax(overlaps))
-        low, high = spans[best]
-        yield Word(text, *(min(max(time + shifts[best], low), high) for time in (start, end)))
+    """The words in some spans of speech, from audio that starts at `origin`."""
+    excerpt = Excerpt.of(spans, audio, origin)
+    return map(excerpt.place_word, hear(excerpt.audio))

@@ -8,7 +8,7 @@ from typing import Self
 import numpy as np
 import scipy.fft
 
-from ..core.audio import MEDIA_SUFFIXES, SAMPLE_RATE, Audio, audio_seconds, read_audio
+from ..core.audio import SAMPLE_RATE, Audio, audio_seconds, find_media, read_audio
 from ..core.errors import UserError
 from ..core.files import digest, file_digest
 
@@ -30,8 +30,7 @@ class Noise:
         """The recordings in a folder and below it, or one file."""
         if path is None:
             return cls()
-        found = [path] if path.is_file() else sorted(path.rglob("[!.]*"))
-        files = [(file, audio_seconds(file)) for file in found if file.suffix.lower() in MEDIA_SUFFIXES]
+        files = [(file, audio_seconds(file)) for file in find_media(path)]
         if not (usable := tuple((file, seconds) for file, seconds in files if seconds > 0)):
             raise UserError(f"There is no noise recording at {path}.")
         return cls(usable)

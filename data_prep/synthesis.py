@@ -1,8 +1,9 @@
 """A synthetic corpus from phrase templates, kept in the cache."""
 
+import copy
 import random
 from collections import defaultdict
-from itertools import islice
+from itertools import cycle, islice
 from pathlib import Path
 
 import numpy as np
@@ -26,6 +27,9 @@ VERSION = 1  # of the way that speech is made; part of the cache key
 DRAWS_A_CLIP = 50  # before the templates count as used up
 PIPER_SHARE = 0.6  # of the sentences that a Piper voice can speak: there are few, but they sound more human
 MAX_MARGIN = 0.4  # seconds of silence at each end
+PAUSE = (0.2, 0.9)  # seconds between the sentences of a talk
+
+Role = tuple[str, list[Sentence], str]
 
 
 def synthesize_corpus(settings: Synth) -> Path:
@@ -41,8 +45,8 @@ def synthesize_corpus(settings: Synth) -> Path:
     return folder
 
 
-def cast_sentences(phrases: Phrases, settings: Synth) -> list[tuple[str, Sentence, str]]:
-    """Each clip's split, sentence and voice."""
+def cast_sentences(phrases: Phrases, settings: Synth) -> list[Role]:
+    """Each clip's split, sentences and voice."""
     voices: dict[str, tuple[str, ...]] = dict(settings.voices)
     owners: dict[str, str] = {}
     for split, names in voices.items():
@@ -53,15 +57,25 @@ def cast_sentences(phrases: Phrases, settings: Synth) -> list[tuple[str, Sentenc
 
     rng = random.Random(settings.seed)
     cast = []
-    for split, sentences in _split_sentences(phrases, dict(settings.clips), rng).items():
-        for sentence in sentences:
-            languages = {language for language, _ in sentence.speech}
+    sizes, length = dict(settings.clips), settings.sentences_a_clip
+    for split, sentences in _split_sentences(phrases, {name: n * length for name, n in sizes.items()}, rng).items():
+        for talk in _talks(sentences, sizes[split], length) if length > 1 else ([one] for one in sentences):
+            languages = {language for sentence in talk for language, _ in sentence.speech}
             able = [voice for voice in voices[split] if speaks(voice, languages)]
             if not able:
                 raise UserError(f"synth.voices.{split} has no voice that speaks {' and '.join(sorted(languages))}.")
             piper = [voice for voice in able if voice.startswith("piper:")]
-            cast.append((split, sentence, rng.choice(piper if piper and rng.random() < PIPER_SHARE else able)))
+            cast.append((split, talk, rng.choice(piper if piper and rng.random() < PIPER_SHARE else able)))
     return cast
+
+
+def _talks(sentences: list[Sentence], count: int, length: int) -> list[list[Sentence]]:
+    """Each keeps to one scenario and language, and these take turns."""
+    topics = defaultdict(list)
+    for sentence in sentences:
+        topics[sentence.scenario, sentence.language].append(sentence)
+    streams = cycle([cycle(own) for own in topics.values()])
+    return [list(islice(stream, length)) for stream in islice(streams, count)]
 
 
 def _split_sentences(phrases: Phrases, sizes: dict[str, int], rng: random.Random) -> dict[str, list[Sentence]]:
@@ -81,16 +95,19 @@ def _split_sentences(phrases: Phrases, sizes: dict[str, int], rng: random.Random
     return {split: (list(found[split].values()) * sizes[split])[: sizes[split]] for split in SPLITS}
 
 
-def _record(cast: list[tuple[str, Sentence, str]], folder: Path, seed: int) -> None:
+def _record(cast: list[Role], folder: Path, seed: int) -> None:
     folder.mkdir()
     rows = []
     with progress("Synthesizing speech", len(cast)) as advance:
-        for number, (split, sentence, voice) in enumerate(cast):
+        for number, (split, talk, voice) in enumerate(cast):
             rng = np.random.default_rng([seed, number])
             margins = rng.integers(int(MAX_MARGIN * SAMPLE_RATE), size=2)
+            # Copies of one generator keep the rate and the pitch from sentence to sentence.
+            sounds = [speak(voice, sentence.speech, copy.deepcopy(rng)) for sentence in talk]
+            paused = [np.pad(sound, (0, int(rng.uniform(*PAUSE) * SAMPLE_RATE))) for sound in sounds[:-1]]
             name = f"{number:06}.flac"
-            soundfile.write(folder / name, np.pad(speak(voice, sentence.speech, rng), margins), SAMPLE_RATE)
-            labels = {"speaker": voice, "language": sentence.language, "split": split, "scenario": sentence.scenario}
-            rows.append({"file_name": name, "text": sentence.text, **labels, "synthetic": "true"})
+            soundfile.write(folder / name, np.pad(np.concatenate([*paused, sounds[-1]]), margins), SAMPLE_RATE)
+            labels = {"speaker": voice, "language": talk[0].language, "split": split, "scenario": talk[0].scenario}
+            rows.append({"file_name": name, "text": " ".join(one.text for one in talk), **labels, "synthetic": "true"})
             advance("")
     write_table(folder / "metadata.csv", rows)

@@ -49,16 +49,24 @@ def speak(voice: str, speech: Sequence[tuple[str, str]], rng: np.random.Generato
     return np.concatenate([_espeak().speak(name, *stretch, rate, pitch, accent) for stretch in speech])
 
 
+def fetch_voice(voice: str) -> list[str]:
+    """A Piper voice's model and settings, downloaded if the hub's cache lacks them. espeak-ng needs no file."""
+    engine, _, name = voice.partition(":")
+    if engine != "piper":
+        return []
+    locale, speaker, quality = name.split("-")
+    file = f"{locale.partition('_')[0]}/{locale}/{speaker}/{quality}/{name}.onnx"
+    try:
+        return [hf_hub_download(PIPER_VOICES, file + suffix) for suffix in ("", ".json")]
+    except Exception as error:  # the hub client raises its own errors and its HTTP library's
+        raise UserError(f"The voice {voice} could not be downloaded from {PIPER_VOICES}.\n{error}") from error
+
+
 @cache
 def _piper(name: str) -> "PiperVoice":
     from piper import PiperVoice
 
-    locale, speaker, quality = name.split("-")
-    file = f"{locale.partition('_')[0]}/{locale}/{speaker}/{quality}/{name}.onnx"
-    try:
-        model, config = (hf_hub_download(PIPER_VOICES, file + suffix) for suffix in ("", ".json"))
-    except Exception as error:  # the hub client raises its own errors and its HTTP library's
-        raise UserError(f"The voice piper:{name} could not be downloaded from {PIPER_VOICES}.\n{error}") from error
+    model, config = fetch_voice(f"piper:{name}")
     return PiperVoice.load(model, config)
 
 

@@ -9,6 +9,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
+from .comparison import Comparison, pretrained
+from .results import select
 from .summary import Summary
 
 COLOURS = {"base": "#7a8594", "tuned": "#1263c7"}
@@ -64,4 +66,29 @@ def noise_chart(summary: Summary) -> str:
             axes.fill_between(places, low, high, color=COLOURS[model], alpha=0.15, linewidth=0)
     axes.set_xticks(range(len(conditions)), [condition.removeprefix("snr") for condition in conditions])
     axes.legend(frameon=False)
+    return _uri(axes)
+
+
+def rate_chart(summary: Comparison) -> str | None:
+    """A line for the runs that differ in their learning rate alone; None if no two rates were tried."""
+    runs = sorted(
+        (run for run in select(summary.results["runs"], status="finished") if run["lr"]), key=lambda r: r["lr"]
+    )
+    if len({run["lr"] for run in runs}) < 2:
+        return None
+    axes, metric = _axes("Learning rate", f"{summary.metric.upper()} %"), summary.metric
+    lines = sorted({(run["model"], run["others"]) for run in runs})
+    for number, (model, others) in enumerate(lines):
+        own = select(runs, model=model, others=others)
+        scores = [summary.score(run["name"]) for run in own]
+        # A little apart, so that intervals do not hide each other.
+        rates = np.array([run["lr"] for run in own]) * 1.04 ** (number - (len(lines) - 1) / 2)
+        label = ", ".join(filter(None, [model, others])).replace("$", r"\$")
+        (line,) = axes.plot(rates, [100 * score[metric] for score in scores], "o-", label=label)
+        if all(bounds := [score[f"{metric}_interval"] for score in scores]):
+            axes.vlines(rates, *100 * np.array(bounds).T, color=line.get_color(), alpha=0.5)
+        if pretrained(model) in summary.distinct("model"):
+            axes.axhline(100 * summary.score(pretrained(model))[metric], color=line.get_color(), linestyle="--", lw=1)
+    axes.set_xscale("log")
+    axes.legend(frameon=False, fontsize="small")
     return _uri(axes)

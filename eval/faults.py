@@ -2,13 +2,10 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from pathlib import Path
 
 import regex
 
-from ..core.errors import UserError
-from ..core.languages import DETECTABLE, detect_languages
-from ..core.tables import read_lines
+from ..core.detection import DETECTABLE, detect_languages
 from ..core.text import UNSPACED, cut_loops
 from .counts import normalize_all
 from .scoring import Aligned, Record, Scorer, System
@@ -19,16 +16,6 @@ _PIECE = regex.compile(rf"{UNSPACED}|(?:(?!{UNSPACED})\S)+")
 
 def share(count: int, total: int) -> Record:
     return {"count": count, "of": total, "rate": count / total if total else None}
-
-
-def read_vocabulary(path: Path | None) -> list[str]:
-    """The terms of a file with one on each line; none without a file."""
-    if path is None:
-        return []
-    terms = [line.strip() for line in read_lines(path) if line.strip() and not line.startswith("#")]
-    if not terms:
-        raise UserError(f"The vocabulary {path} has no terms. Write one on each line.")
-    return terms
 
 
 def find_faults(scorer: Scorer, system: System, aligned: Aligned, normalizer: str, terms: Sequence[str]) -> Record:

@@ -1,6 +1,6 @@
 """Everything that results.json says about a set of systems. It holds no transcript and no name."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 
 from ..normalizers import NAMES
@@ -8,7 +8,7 @@ from .breakdowns import breakdowns
 from .counts import leading_metric
 from .faults import find_faults
 from .scoring import Record, Scorer, System
-from .statistics import compare, interval
+from .statistics import compare, interval, spread
 
 FORMAT = 1
 
@@ -69,6 +69,20 @@ def build_results(
                 where = {"condition": condition, "normalizer": normalizer, "metric": metric}
                 results["comparisons"].append({**where, **difference})
     return results
+
+
+def contrast(scorer: Scorer, hypotheses: Mapping[str, Sequence[str]], normalizer: str) -> Record:
+    """One or two systems' rates on some clips; of two, the second's less the first's."""
+    metric, groups = leading_metric([clip.text for clip in scorer.clips]), scorer.groups(range(len(scorer.clips)))
+    counts = {name: scorer.align(texts, normalizer, [metric]).counts[metric] for name, texts in hypotheses.items()}
+    systems = {}
+    for name, own in counts.items():
+        median, iqr = spread(own, [clip.recording for clip in scorer.clips]) or (None, None)
+        bounds = interval(own.errors, own.lengths, groups)
+        systems[name] = {"rate": own.rate, "interval": bounds, "median": median, "iqr": iqr}
+    first, *others = counts.values()
+    paired = asdict(compare(first, others[0], groups)) if others else {}
+    return {"clips": len(scorer.clips), "normalizer": normalizer, "metric": metric, "systems": systems, **paired}
 
 
 def select(records: Sequence[Record], **wanted: object) -> list[Record]:

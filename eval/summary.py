@@ -1,10 +1,11 @@
 """Results in words and tables, for the terminal, the report and the model card alike."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
+from .asides import aside_warnings, asides
 from .results import select
 from .scoring import Record
+from .tables import Table, change, percent, with_interval
 
 FAULTS = {
     "loops": "Clips with a loop",
@@ -18,21 +19,6 @@ VERDICTS = {
     "worse": "The tuned model is worse than the base model",
     "unclear": "It is unclear whether the tuned model beats the base model",
 }
-
-
-@dataclass(frozen=True)
-class Table:
-    header: list[str]
-    rows: list[list[str]]
-
-
-def percent(rate: float | None) -> str:
-    return "n/a" if rate is None else f"{100 * rate:.1f}"
-
-
-def with_interval(rate: float, bounds: Sequence[float] | None, sign: str = "") -> str:
-    value = f"{100 * rate:{sign}.1f}"
-    return f"{value} ({100 * bounds[0]:{sign}.1f} to {100 * bounds[1]:{sign}.1f})" if bounds else value
 
 
 @dataclass(frozen=True)
@@ -105,7 +91,10 @@ class Summary:
             found.append(f"{data['leaks']} clip(s) stand in two splits, which may flatter the scores.")
         if results.get("left_out"):
             found.append(f"{results['left_out']} clips were left out, as the run trained or validated on them.")
-        return found
+        return found + aside_warnings(results)
+
+    def asides(self) -> list[tuple[str, Table]]:
+        return asides(self.results)
 
     def gains(self) -> Table | None:
         """The gain from normalizing apart from the gain from tuning."""
@@ -118,7 +107,7 @@ class Summary:
         rows = [
             ["Base model, verbatim", percent(raw), ""],
             [f"Normalizing ({self.normalizer})", percent(base), with_interval(base - raw, None, "+")],
-            ["Tuning, under that normalizer", percent(tuned), _change(comparison)],
+            ["Tuning, under that normalizer", percent(tuned), change(comparison)],
         ]
         return Table(["Step", f"{self.metric.upper()} %", "Change, in points"], rows)
 
@@ -149,8 +138,8 @@ class Summary:
         models, rows = self.distinct("model"), []
         for label, normalizer, condition in lines:
             comparison = self.comparison(normalizer, condition)
-            change = [_change(comparison), comparison["verdict"]] if comparison else []
-            rows.append([label, *(self.rate(self.score(model, normalizer, condition)) for model in models), *change])
+            paired = [change(comparison), comparison["verdict"]] if comparison else []
+            rows.append([label, *(self.rate(self.score(model, normalizer, condition)) for model in models), *paired])
         return Table([title, *models, *(["Change", "Verdict"] if self.comparison() else [])], rows)
 
     def details(self) -> Table:
@@ -185,7 +174,3 @@ class Summary:
             ]
             tables.append(Table([name.capitalize(), "Clips", *models], rows))
         return tables
-
-
-def _change(comparison: Record) -> str:
-    return with_interval(comparison["difference"], comparison["interval"], "+")

@@ -1,99 +1,185 @@
-"""Speech to text with a CTranslate2 model."""
+"""Speech to text with an export, offline."""
 
-import re
-from collections.abc import Callable, Iterable, Iterator
+import os
+import threading
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
-from functools import cached_property
+from contextlib import contextmanager
+from dataclasses import replace
+from itertools import chain, islice
 from pathlib import Path
-from typing import NamedTuple
-
-import ctranslate2
-import numpy as np
-from faster_whisper import WhisperModel
-from faster_whisper.tokenizer import Tokenizer
 
 from ..core.audio import SAMPLE_RATE, Audio
 from ..core.errors import UserError
-from ..core.features import FULL_FRAMES, HOP, log_mel, pad_mel
 from ..core.hardware import cores
-from ..core.progress import note
-from ..core.text import QUICK_SPEECH, cut_loops, too_fast
-from ..core.window import MAX_LABEL_TOKENS, MAX_TOKENS
+from ..core.languages import language_code
+from ..core.tokens import Tokens
+from .batching import ahead, in_batches
+from .engine import DEVICES, Engine
+from .facts import Facts, exported
+from .search import Decoded, Search
+from .sources import Source, read_pieces
+from .terms import TermFinder, prompt_of
+from .transcript import Transcript
+from .windows import Window, cut_windows
 
-MAX_REPLICAS = 8
-TOKENS_A_SECOND = 12  # more than speech has in most scripts; it bounds the cost of a loop
+BEAM_SIZE, MAX_BEAM_SIZE = 5, 50
+ANY = "any"  # language
+PIECE_SECONDS = 120  # of a long recording, read at a time
+BATCH = {"cpu": 8, "cuda": 32}  # windows
+BATCH_FRAMES = 1500  # a batch has room for this many frames for each of those windows
+HELD_BATCHES = 12  # for each replica: how far the reader may run ahead to fill batches
 
-Request = tuple[Callable[[], Audio], str]  # reads the audio when its turn comes; the language
-
-
-@dataclass(frozen=True)
-class Transcript:
-    text: str
-    looped: bool = False  # whether a runaway repetition was cut from the text
-
-
-class Word(NamedTuple):
-    text: str
-    start: float  # seconds
-    end: float
+Language = str | Sequence[str] | None
+Ending = tuple[str, ...] | UserError  # follows a source's windows: its candidate languages, or what is wrong with it
 
 
 class Recognizer:
-    """Stock faster-whisper, made repeatable: where that samples again after a loop, this cuts the loop."""
+    """An export, or a run's. A source's text depends on that source alone.
 
-    def __init__(self, folder: Path, beam_size: int = 5) -> None:
-        self.beam_size = beam_size
-        if ctranslate2.get_cuda_device_count():
-            try:
-                self.replicas, self.model = 2, WhisperModel(str(folder), "cuda", num_workers=2)
-                self.transcribe(np.zeros(SAMPLE_RATE, np.float32), "en")  # libraries load on first use
-                return
-            except (RuntimeError, ValueError) as error:
-                note(f"Decoding on the CPU: CTranslate2 cannot use the GPU ({error}).")
-        # Replicas with few threads decode faster than one with many, and share their weights.
-        self.replicas = min(cores(), MAX_REPLICAS)
-        threads = cores() // self.replicas
-        self.model = WhisperModel(str(folder), "cpu", cpu_threads=threads, num_workers=self.replicas)
+    `vocabulary` is given to the model as a prompt; unset, the export's own is, if validation showed a gain.
+    Without `vad`, all of the audio is decoded, and only the model says where there is no speech.
+    """
 
-    def transcribe(self, audio: Audio, language: str) -> Transcript:
-        """The whole of the audio, however long."""
-        segments, _ = self.model.transcribe(audio, self._known(language), beam_size=self.beam_size, temperature=0)
-        printed = "".join(segment.text for segment in segments)
-        text, seconds = cut_loops(printed), len(audio) / SAMPLE_RATE
-        if too_fast(text, seconds):  # a loop that drifts, and so never quite repeats
-            text = text[: round(QUICK_SPEECH * seconds)]
-        return Transcript(text.strip(), text != printed)
+    def __init__(
+        self,
+        model: str | os.PathLike[str],
+        beam_size: int = BEAM_SIZE,
+        *,
+        vocabulary: Sequence[str] | None = None,
+        word_times: bool = False,
+        vad: bool = True,
+        device: str = "auto",
+    ) -> None:
+        if (folder := exported(Path(model).expanduser())) is None:
+            raise UserError(f"{model} is neither an export nor a finished run. `whisper-adapt export` makes one.")
+        if not (folder / "tokenizer.json").is_file():
+            raise UserError(f"{folder} has no tokenizer.json. Copy in that of the model it was made from.")
+        if not 1 <= beam_size <= MAX_BEAM_SIZE:
+            raise UserError(f"The beam size must be from 1 to {MAX_BEAM_SIZE}.")
+        if device not in DEVICES:
+            raise UserError(f"The device must be one of {', '.join(DEVICES)}.")
+        if isinstance(vocabulary, str):
+            raise UserError("The vocabulary must be a list of terms.")
+        self.folder, self.beam_size, self.word_times, self.vad, self.device = folder, beam_size, word_times, vad, device
+        self.facts = facts = Facts.read(folder)
+        self.tokens = Tokens(folder / "tokenizer.json")
+        self.vocabulary = facts.vocabulary if vocabulary is None else list(vocabulary)
+        self._prompt = prompt_of(self.vocabulary, self.tokens) if vocabulary or facts.prompted else []
+        self._find_term = TermFinder(self.vocabulary)
+        self._engines: dict[bool, Engine] = {}
+        self._loading = threading.Lock()
 
-    def time_words(self, audio: Audio, language: str, *, digits: bool = True) -> list[Word]:
-        """The words in at most 30 s of audio. Without `digits`, numbers are spelled out."""
-        whisper = self.model.model
-        tokenizer = Tokenizer(self.model.hf_tokenizer, whisper.is_multilingual, "transcribe", self._known(language))
-        states = self.model.encode(pad_mel(log_mel(audio, whisper.n_mels), FULL_FRAMES))
-        prompt = self.model.get_prompt(tokenizer, [], without_timestamps=True)
-        # CTranslate2 generates half of max_length.
-        limit = min(2 * (len(prompt) + int(TOKENS_A_SECOND * len(audio) / SAMPLE_RATE) + 8), MAX_TOKENS)
-        suppressed = [-1] if digits else [-1, *self._digit_tokens]
-        (result,) = whisper.generate(
-            states, [prompt], beam_size=self.beam_size, max_length=limit, suppress_tokens=suppressed
+    def transcribe(self, source: Source, language: Language = None, *, sample_rate: int = SAMPLE_RATE) -> Transcript:
+        """A file or an array, however long.
+
+        `language` is a code, several, or "any". Unset, it is detected among those that the model was trained on.
+        """
+        (result,) = self.transcribe_all([source], language, sample_rate=sample_rate)
+        if isinstance(result, UserError):
+            raise result
+        return result
+
+    def transcribe_all(
+        self, sources: Iterable[Source], language: Language = None, *, sample_rate: int = SAMPLE_RATE
+    ) -> Iterator[Transcript | UserError]:
+        """For each source in order, its transcript, or the error that says why it cannot be read."""
+        if isinstance(sources, str | os.PathLike):
+            raise UserError("transcribe_all takes a list of sources. For one, call transcribe.")
+        return self._transcribe(sources, self.candidates(language), sample_rate)
+
+    def candidates(self, language: Language) -> tuple[str, ...]:
+        """The languages to choose from; none for any."""
+        names = language.split(",") if isinstance(language, str) else language or self.facts.languages
+        if not names or [name.strip().lower() for name in names] == [ANY]:
+            return () if self.tokens.multilingual else ("en",)
+        codes = tuple(dict.fromkeys(map(language_code, names)))
+        if unknown := [code for code in codes if not self.tokens.knows(code)]:
+            raise UserError(f"This model does not have the language {unknown[0]!r}.")
+        return codes
+
+    def engine(self, *, many: bool) -> Engine:
+        """Loaded on first use. On a CPU, a program that sends both lone clips and many holds the model twice."""
+        with self._loading:
+            if many not in self._engines:
+                loaded = next(iter(self._engines.values()), None)
+                shared = loaded if loaded and (loaded.device == "cuda" or cores() == 1) else None
+                device = loaded.device if loaded else self.device
+                self._engines[many] = shared or Engine(self.folder, self.tokens, device, many=many)
+            return self._engines[many]
+
+    def _transcribe(
+        self, sources: Iterable[Source], languages: tuple[str, ...], sample_rate: int
+    ) -> Iterator[Transcript | UserError]:
+        def opened(source: Source) -> Iterator[Window | Ending]:
+            items = self._windows(read_pieces(source, PIECE_SECONDS, sample_rate), languages)
+            return chain([next(items)], items)
+
+        with _threads(cores()) as readers:
+            items = chain.from_iterable(ahead(opened, sources, readers, min(cores(), 8)))
+            first = list(islice(items, 3))
+            engine = self.engine(many=len(first) > 2)
+            parts: list[Decoded] = []
+            for result in self._decode(chain(first, items), engine):
+                if isinstance(result, list):
+                    parts.append(result)
+                else:
+                    yield result if isinstance(result, UserError) else self._join(parts, result)
+                    parts = []
+
+    def _windows(self, pieces: Iterator[tuple[float, Audio]], languages: tuple[str, ...]) -> Iterator[Window | Ending]:
+        # Fitted windows are known to be safe only in the languages that were trained on them.
+        fitted = self.facts.fitted_seconds if languages and set(languages) <= set(self.facts.languages) else 0.0
+        try:
+            for origin, audio in pieces:
+                windows = cut_windows(audio, origin, fitted, languages, vad=self.vad)
+                if not languages and windows and (origin or len(windows) > 1):
+                    # With a hundred to choose from, some windows would stray: the first speech decides.
+                    engine = self.engine(many=True)
+                    languages = tuple(engine.detect(engine.encode([windows[0].excerpt.audio], windows[0].frames), [()]))
+                yield from (replace(window, languages=languages) for window in windows)
+        except UserError as error:
+            yield error
+        else:
+            yield languages
+
+    def _decode(self, items: Iterable[Window | Ending], engine: Engine) -> Iterator[Decoded | Ending]:
+        search = Search(engine, self.beam_size, self._prompt, self.vad, self.facts.fitted_seconds > 0, self.word_times)
+        most = 1 if self.word_times else BATCH[engine.device]
+
+        def kind(item: Window | Ending) -> tuple[object, int]:
+            # CTranslate2 attends to padding, so only windows of one length go together.
+            if not isinstance(item, Window):
+                return None, 1
+            return (item.frames, item.fitted), min(most, max(1, most * BATCH_FRAMES // item.frames))
+
+        def work(batch: list[Window | Ending]) -> Sequence[Decoded | Ending]:
+            windows = [item for item in batch if isinstance(item, Window)]
+            return search.decode(windows) if windows else [item for item in batch if not isinstance(item, Window)]
+
+        with _threads(engine.replicas) as pool:
+            yield from in_batches(work, items, kind, pool, 2 * HELD_BATCHES * most * engine.replicas)
+
+    def _join(self, parts: Sequence[Decoded], languages: tuple[str, ...]) -> Transcript:
+        segments = [segment for part in parts for segment in part]
+        text = "".join(segment.text for segment in segments).strip()
+        spoken: Counter[str] = Counter()
+        for segment in segments:
+            spoken[segment.language] += len(segment.text)
+        return Transcript(
+            text,
+            max(spoken, key=spoken.__getitem__, default=languages[0] if len(languages) == 1 else None),
+            tuple(replace(segment, text=segment.text.strip()) for segment in segments),
+            self._find_term(text),
         )
-        tokens = tokenizer.encode(cut_loops(tokenizer.decode(result.sequences_ids[0])))[:MAX_LABEL_TOKENS]
-        if not tokens or len(audio) < SAMPLE_RATE // 5:
-            return []
-        (words,) = self.model.find_alignment(tokenizer, [tokens], states, len(audio) // HOP)
-        return [Word(word["word"], float(word["start"]), float(word["end"])) for word in words]
 
-    @cached_property
-    def _digit_tokens(self) -> list[int]:
-        vocabulary = self.model.hf_tokenizer.get_vocab(with_added_tokens=False)
-        return [index for token, index in vocabulary.items() if re.search("[0-9$%]", token)]
 
-    def _known(self, language: str) -> str:
-        if language not in self.model.supported_languages:
-            raise UserError(f"This model does not have the language {language!r}.")
-        return language
-
-    def transcribe_all(self, requests: Iterable[Request]) -> Iterator[Transcript]:
-        """A transcript for each request, in order."""
-        with ThreadPoolExecutor(self.replicas) as pool:
-            yield from pool.map(lambda request: self.transcribe(request[0](), request[1]), requests)
+@contextmanager
+def _threads(count: int) -> Iterator[ThreadPoolExecutor]:
+    """A pool that drops its queue when the caller stops early."""
+    pool = ThreadPoolExecutor(count)
+    try:
+        yield pool
+    finally:
+        pool.shutdown(cancel_futures=True)

@@ -1,7 +1,7 @@
 """Where there is speech, by Silero's detector, which ships with faster-whisper."""
 
 import numpy as np
-from scipy.ndimage import maximum_filter1d, uniform_filter1d
+from numpy.lib.stride_tricks import sliding_window_view
 
 from ..core.audio import SAMPLE_RATE, Audio
 
@@ -14,10 +14,15 @@ BLOCK = SAMPLE_RATE // 10
 LEVEL_BLOCKS = 15
 
 
+def _around(levels: Audio) -> Audio:
+    """For each level, a row of those near it."""
+    return sliding_window_view(np.pad(levels, LEVEL_BLOCKS // 2, "symmetric"), LEVEL_BLOCKS)
+
+
 def _levelled(audio: Audio) -> Audio:
     """At an even level, as the detector misses a quiet voice beside a loud one."""
     blocks = np.pad(audio, (0, -len(audio) % BLOCK)).reshape(-1, BLOCK)
-    peaks = uniform_filter1d(maximum_filter1d(np.abs(blocks).max(axis=1), LEVEL_BLOCKS), LEVEL_BLOCKS)
+    peaks = _around(_around(np.abs(blocks).max(axis=1)).max(axis=1)).mean(axis=1)
     levelled: Audio = (blocks * (PEAK / np.maximum(peaks, PEAK / MAX_GAIN))[:, None]).ravel()[: len(audio)]
     return levelled
 

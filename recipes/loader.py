@@ -15,7 +15,13 @@ from .schema import Recipe
 
 SHIPPED = Path(__file__).parent
 
+CORPORA = ("data.path", "train.replay", "eval.retain")
+
 Settings = dict[str, Any]  # dotted key -> value
+
+
+class Choices(list[Any]):
+    """The values that a sweep tries for one key."""
 
 
 def _fields(section: type[BaseModel], prefix: str = "") -> Iterator[tuple[str, FieldInfo]]:
@@ -31,6 +37,14 @@ FIELDS = dict(_fields(Recipe))
 
 def load_recipe(arguments: Sequence[str] = ()) -> Recipe:
     """The recipe that `recipe=NAME|FILE` and `key=value` arguments describe. Its paths are absolute."""
+    settings = read_settings(arguments)
+    if listed := [key for key, value in settings.items() if isinstance(value, Choices)]:
+        raise UserError(f"{listed[0]} has several values. `whisper-adapt sweep` tries each of them.")
+    return validated(settings)
+
+
+def read_settings(arguments: Sequence[str]) -> Settings:
+    """The same, unchecked. A key that was given a list of its values holds `Choices`."""
     overrides: Settings = {}
     for argument in arguments:
         key, equals, value = argument.partition("=")
@@ -40,7 +54,7 @@ def load_recipe(arguments: Sequence[str] = ()) -> Recipe:
         overrides |= flatten({key.lstrip("-"): parsed}) or {key: parsed}
     source = overrides.pop("recipe", None)
     settings = _read(_locate(str(source), Path()), ()) if source else {}
-    return _validated(settings | _anchored(overrides, Path()))
+    return settings | _anchored(overrides, Path())
 
 
 def dump_recipe(recipe: Recipe) -> str:
@@ -102,20 +116,37 @@ def _read(path: Path, extending: tuple[Path, ...]) -> Settings:
 
 def _anchored(settings: Settings, folder: Path) -> Settings:
     """Settings with their nulls read, and with relative paths starting at the folder they were written in."""
-    anchored = dict(settings)
+    anchored = {}
     for key, value in settings.items():
-        if key == "data.path" and value not in ("", "null", "~") and not isinstance(value, dict):
-            anchored[key] = [_corpus(str(name), folder) for name in (value if isinstance(value, list) else [value])]
-            continue
-        if key not in FIELDS or not isinstance(value, str):
-            continue
-        if value in ("", "null", "~") and FIELDS[key].default in (None, (), {}):
-            anchored[key] = FIELDS[key].default
-        elif FIELDS[key].annotation == Path | None:
-            anchored[key] = (folder / Path(value).expanduser()).resolve()
-        elif key == "model" and _is_checkpoint(path := folder / Path(value).expanduser()):
-            anchored[key] = str(path.resolve())
+        choices = _choices(key, value) if key in FIELDS else []
+        values = Choices(_anchor(key, one, folder) for one in choices or [value])
+        anchored[key] = values if len(values) > 1 else values[0]
     return anchored
+
+
+def _choices(key: str, value: Any) -> list[Any]:
+    """A list where the key takes one value, or a list of lists where it takes a list."""
+    field = FIELDS[key]
+    if isinstance(field.default, tuple):
+        return value if isinstance(value, list) and all(isinstance(item, list) for item in value) else []
+    is_text = field.annotation in (str, str | None, Path | None)
+    if isinstance(value, str) and "," in value and (not is_text or (key == "model" and "/" not in value)):
+        return [] if re.fullmatch(r"0,\d+", value) else [item.strip() for item in value.split(",")]  # not 0,001
+    return value if isinstance(value, list) else []
+
+
+def _anchor(key: str, value: Any, folder: Path) -> Any:
+    if key in CORPORA and value not in ("", "null", "~") and not isinstance(value, dict):
+        return [_corpus(str(name), folder) for name in (value if isinstance(value, list) else [value])]
+    if key not in FIELDS or not isinstance(value, str):
+        return value
+    if value in ("", "null", "~") and FIELDS[key].default in (None, (), {}):
+        return FIELDS[key].default
+    if FIELDS[key].annotation == Path | None:
+        return (folder / Path(value).expanduser()).resolve()
+    if key == "model" and _is_checkpoint(path := folder / Path(value).expanduser()):
+        return str(path.resolve())
+    return value
 
 
 def _corpus(name: str, folder: Path) -> str:
@@ -140,7 +171,7 @@ def _nearest_key(key: str) -> str:
     return f" Did you mean {' or '.join(moved)}?" if moved else suggest(key, [*FIELDS, "recipe", "extends"])
 
 
-def _validated(settings: Settings) -> Recipe:
+def validated(settings: Settings) -> Recipe:
     refuse(
         "The recipe has unknown keys:",
         [f"{key} is not a key.{_nearest_key(key)}" for key in settings if key not in FIELDS],

@@ -1,7 +1,9 @@
 """Every recipe key, with its type and default."""
 
+import json
+import re
 from pathlib import Path
-from typing import Annotated, Literal, Self, TypeVar
+from typing import Annotated, Any, Literal, Self, TypeVar
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
@@ -18,6 +20,16 @@ def _by_language(value: object) -> object:
     return value if isinstance(value, dict) else {ALL_LANGUAGES: value}
 
 
+def _typed(value: Any) -> Any:
+    """Text as the YAML scalar that it spells, for values whose type only another library knows."""
+    if isinstance(value, dict):
+        return {key: _typed(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_typed(item) for item in value]
+    scalar = isinstance(value, str) and re.fullmatch(r"true|false|null|-?\d+(\.\d+)?(e[-+]?\d+)?", value.lower())
+    return json.loads(scalar[0]) if scalar else value
+
+
 def _rising(bounds: tuple[float, float]) -> tuple[float, float]:
     if bounds[0] > bounds[1]:
         raise ValueError("the lower bound comes first")
@@ -29,6 +41,8 @@ Range = Annotated[tuple[T, T], BeforeValidator(_listed), AfterValidator(_rising)
 Share = Annotated[float, Field(ge=0, le=1)]
 Count = Annotated[int, Field(ge=1)]
 Positive = Annotated[float, Field(gt=0)]
+Paths = Annotated[tuple[str, ...], BeforeValidator(lambda value: [value] if isinstance(value, str) else value)]
+Quantization = Literal["int8", "float16", "bfloat16", "float32"]
 Layer = Literal["q_proj", "k_proj", "v_proj", "out_proj", "fc1", "fc2"]
 
 
@@ -37,7 +51,7 @@ class Section(BaseModel):
 
 
 class Data(Section):
-    path: Annotated[tuple[str, ...], BeforeValidator(lambda value: [value] if isinstance(value, str) else value)] = ()
+    path: Paths = ()
     weights: List[Annotated[float, Field(ge=0, le=100)]] = ()
     columns: dict[Literal["audio", "text", "speaker", "language", "recording", "split", "start", "end"], str] = {}
     language: List[str] = ()
@@ -72,6 +86,7 @@ class Sizes(Section):
 class Synth(Section):
     phrases: Path | None = None
     clips: Sizes = Sizes()
+    sentences_a_clip: Annotated[int, Field(ge=1, le=200)] = 1
     voices: Voices = Voices()
     seed: Annotated[int, Field(ge=0)] = 0
 
@@ -80,9 +95,16 @@ class Lora(Section):
     rank: Count = 16
     alpha: Positive = 64
     layers: Annotated[List[Layer], Field(min_length=1)] = ("q_proj", "k_proj", "v_proj", "out_proj", "fc1", "fc2")
+    options: Annotated[dict[str, Any], BeforeValidator(_typed)] = {}
 
 
 class Train(Section):
+    method: Literal["lora", "full"] = "lora"
+    parts: Literal["both", "encoder", "decoder"] = "both"
+    base_bits: Annotated[Literal[4, 8] | None, BeforeValidator(_typed)] = None
+    start_from: Path | None = None
+    replay: Paths = ()
+    replay_share: Annotated[float, Field(gt=0, le=10)] = 0.5
     epochs: Count = 3
     lr: Positive | None = None
     batch_size: Count | None = None
@@ -94,7 +116,14 @@ class Train(Section):
     gradient_checkpointing: bool | None = None
     validation_clips: Count = 200
     checkpoint_seconds: Annotated[float, Field(ge=0)] = 120
+    trackers: List[str] = ()
     seed: Annotated[int, Field(ge=0, lt=2**32)] = 0
+
+    @model_validator(mode="after")
+    def _frozen_to_be_quantized(self) -> Self:
+        if self.base_bits and self.method == "full":
+            raise ValueError("base_bits needs method=lora, as quantized weights cannot be trained")
+        return self
 
 
 class Windows(Section):
@@ -134,7 +163,7 @@ class Augment(Section):
 
 
 class Export(Section):
-    quantization: Literal["int8", "float16", "bfloat16", "float32"] = "int8"
+    quantization: Quantization = "int8"
 
 
 class Eval(Section):
@@ -144,6 +173,28 @@ class Eval(Section):
     noise: Path | None = None
     snr: List[Annotated[float, Field(ge=-40, le=100)]] = ()
     by: List[str] = ()
+    retain: Paths = ()
+    stock: bool = False
+
+
+class Sweep(Section):
+    stop_ratio: Annotated[float, Field(ge=1)] | None = None
+
+
+class Crossval(Section):
+    folds: Annotated[int, Field(ge=2, le=20)] = 5
+    by: str | None = None
+    group: Literal["recording", "speaker"] = "recording"
+    lr: List[Positive] = ()
+    fold: Count | None = None
+
+    @model_validator(mode="after")
+    def _within_the_folds(self) -> Self:
+        if self.lr and len(self.lr) != self.folds:
+            raise ValueError(f"lr needs one rate for each of the {self.folds} folds")
+        if self.fold and self.fold > self.folds:
+            raise ValueError(f"there are only {self.folds} folds")
+        return self
 
 
 class Normalize(Section):
@@ -169,3 +220,9 @@ class Recipe(Section):
     export: Export = Export()
     eval: Eval = Eval()
     normalize: Normalize = Normalize()
+    sweep: Sweep = Sweep()
+    crossval: Crossval = Crossval()
+
+    def changed(self, section: str, **values: object) -> Self:
+        """A copy with other values in one section."""
+        return self.model_copy(update={section: getattr(self, section).model_copy(update=values)})

@@ -1,13 +1,24 @@
+import gc
 import os
 import shutil
+import subprocess
+import sys
 from pathlib import Path
 
+import hypothesis
 import pytest
-from hypothesis import settings
-from support import write_tone
+from support import QUICK, ROOT, results, write_corpus
 
-settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=300, database=None)
-settings.load_profile("seeded")
+hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=300, database=None)
+hypothesis.settings.load_profile("seeded")
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Tests that share a slow fixture go to one worker, and the slowest start first."""
+    items.sort(key=lambda item: "launched" not in item.fixturenames)
+    for item in items:
+        item.add_marker(pytest.mark.xdist_group("launched" if "launched" in item.fixturenames else item.path.stem))
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -27,10 +38,10 @@ def make_model(tmp_path_factory):
 
     tiny = find_checkpoint("tiny").folder
 
-    def make(bins=80, dtype=torch.float32):
+    def make(bins=80, dtype=torch.float32, width=16):
         folder = tmp_path_factory.mktemp("random-whisper")
         sizes = {f"{part}_{size}": n for part in ("encoder", "decoder") for size, n in SIZES.items()}
-        config = WhisperConfig.from_pretrained(tiny, d_model=16, num_mel_bins=bins, init_std=0.1, **sizes)
+        config = WhisperConfig.from_pretrained(tiny, d_model=width, num_mel_bins=bins, init_std=0.1, **sizes)
         torch.manual_seed(0)
         WhisperForConditionalGeneration(config).to(dtype).save_pretrained(folder)
         WhisperTokenizer.from_pretrained(tiny).save_pretrained(folder)
@@ -54,19 +65,75 @@ def checkpoint(make_model):
 def vocabulary(checkpoint):
     from whisper_adapt.train.tokens import Vocabulary
 
-    return Vocabulary(checkpoint.tokenizer_file, checkpoint.config["vocab_size"])
+    return Vocabulary(checkpoint.tokenizer_file)
 
 
 @pytest.fixture(scope="session")
 def corpus(tmp_path_factory) -> Path:
-    """Twelve tones, with names and text that no public file may quote."""
-    folder = tmp_path_factory.mktemp("client-acme")
-    lines = ["file_name,text,speaker,language,split,scenario,pilot"]
-    for number, split in enumerate(["train"] * 8 + ["validation"] * 2 + ["test"] * 2):
-        write_tone(folder / f"{number}.wav", 0.5 + number / 10, 200 + 50 * number)
-        text = "=zebra <script>alert(1)</script>" if number == 11 else f"zebra crossing {number}"
-        lines.append(
-            f"{number}.wav,{text},Earhart{number},{['en', 'de'][number % 2]},{split},s{number % 2},Yeager{number}"
-        )
-    (folder / "metadata.csv").write_text("\n".join(lines), encoding="utf-8")
+    return write_corpus(tmp_path_factory.mktemp("client-acme"))
+
+
+@pytest.fixture(scope="session", autouse=True)
+def few_probes():
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("whisper_adapt.commands.decoding.NOISE_PROBES", 1)
+        yield
+
+
+@pytest.fixture(scope="session")
+def settings(corpus, checkpoint):
+    return [f"data.path={corpus}", f"model={checkpoint.name}", *QUICK]
+
+
+@pytest.fixture(scope="session")
+def run(settings, tmp_path_factory):
+    """A finished run of a small random model."""
+    from whisper_adapt.commands.train import train
+
+    folder = train(*settings, f"out={tmp_path_factory.mktemp('runs') / 'run'}")
+    gc.freeze()  # or each later run's collection would walk all that torch and transformers have imported
     return folder
+
+
+@pytest.fixture
+def heard(monkeypatch, tmp_path):
+    """Replaces the recognizer by one that writes a fixed text, and lists what each model was given."""
+    from whisper_adapt.pipeline.recognizer import Recognizer
+    from whisper_adapt.pipeline.transcript import Segment, Transcript
+
+    calls = []
+
+    def transcribe_all(self, sources, language):
+        for read in sources:
+            calls.append((read(), language))
+            spoken = "it" if language == "any" else language
+            yield Transcript("zebra", spoken, (Segment("zebra", 0.1, 0.4, spoken),))
+
+    monkeypatch.setattr(Recognizer, "transcribe_all", transcribe_all)
+    monkeypatch.setenv("WHISPER_ADAPT_CACHE", str(tmp_path / "cache"))  # it must not outlive the test
+    return calls
+
+
+@pytest.fixture(scope="session")
+def launched(tmp_path_factory):
+    """The real whisper-tiny, trained by the documented command on a small synthetic corpus."""
+    folder = tmp_path_factory.mktemp("launch")
+    voices = (
+        "{train: [espeak:m1, espeak:m2, espeak:m3, espeak:f1, espeak:f2], validation: [espeak:m6], test: [espeak:m4]}"
+    )
+    small = [f"synth.voices={voices}", "synth.clips={train: 240, validation: 8, test: 24}", "train.epochs=2"]
+    command = [Path(sys.executable).with_name("accelerate"), "launch", ROOT / "train/lora.py", "recipe=cockpit"]
+    done = subprocess.run(
+        [*command, "model=tiny", *small, "eval.beam_size=1"], cwd=folder, capture_output=True, text=True
+    )
+    assert done.returncode == 0, done.stderr
+    (run,) = folder.glob("runs/cockpit-tiny-*")
+    return run, done, results(run)
+
+
+@pytest.fixture(scope="session")
+def spoken(launched):
+    """That run's test clips."""
+    from whisper_adapt.data_prep.readers import read_corpus
+
+    return [clip for clip in read_corpus(launched[0] / "private/splits.csv")[0] if clip.split == "test"]

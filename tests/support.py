@@ -1,5 +1,7 @@
 """What several test files build."""
 
+import csv
+import json
 from pathlib import Path
 
 import numpy as np
@@ -11,6 +13,7 @@ from whisper_adapt.data_prep.clip import Clip
 ROOT = Path(__file__).parents[1]
 SHARED = ROOT.parent / "shared"
 RATE = 16_000
+QUICK = ["train.epochs=1", "train.batch_size=4", "eval.beam_size=1", "lora.rank=2", "data.annotations=keep"]
 
 needs_shared = pytest.mark.skipif(not (SHARED / "data").is_dir(), reason="the real corpora in ../shared are absent")
 
@@ -38,6 +41,43 @@ def tone_clips(folder, texts, seconds=1.0, languages=("en",), split="train"):
         )
         for number, text in enumerate(texts)
     ]
+
+
+def write_corpus(folder, train=8, validation=2, test=2):
+    """Tones, with names and text that no public file may quote."""
+    lines = ["file_name,text,speaker,language,split,scenario,pilot"]
+    for number, split in enumerate(["train"] * train + ["validation"] * validation + ["test"] * test):
+        write_tone(folder / f"{number}.wav", 0.5 + number / 10, 200 + 50 * number)
+        text = "=zebra <script>alert(1)</script>" if number == 11 else f"zebra crossing {number}"
+        lines.append(
+            f"{number}.wav,{text},Earhart{number},{['en', 'de'][number % 2]},{split},s{number % 2},Yeager{number}"
+        )
+    (folder / "metadata.csv").write_text("\n".join(lines), encoding="utf-8")
+    return folder
+
+
+def results(folder):
+    return json.loads((folder / "results.json").read_text(encoding="utf-8"))
+
+
+def rows(path):
+    with path.open(encoding="utf-8-sig") as file:
+        return list(csv.DictReader(file))
+
+
+def weights(run):
+    from safetensors.torch import load_file
+
+    (file,) = run.glob("*/*model.safetensors")
+    return load_file(file)
+
+
+def wer(references, hypotheses):
+    from whisper_adapt.eval.counts import count_edits
+    from whisper_adapt.normalizers import get_normalizer
+
+    normalize = get_normalizer("aviation")
+    return count_edits([*map(normalize, references)], [*map(normalize, hypotheses)], "wer").rate
 
 
 def load_corpus(*settings):

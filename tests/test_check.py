@@ -12,7 +12,8 @@ from whisper_adapt.commands.cli import main
 from whisper_adapt.commands.prepare import prepare
 from whisper_adapt.core.errors import UserError
 from whisper_adapt.data_prep.readers import read_corpus
-from whisper_adapt.pipeline.recognizer import Recognizer, Transcript
+from whisper_adapt.pipeline.recognizer import Recognizer
+from whisper_adapt.pipeline.transcript import Transcript
 
 
 def test_every_fault_is_reported_at_once_with_its_row(tmp_path, capsys):
@@ -77,7 +78,9 @@ def test_a_model_ranks_swapped_transcripts_first_and_speech_needs_text(tmp_path)
 
 def test_an_excluded_speaker_leaves_the_corpus_and_the_cache(corpus, checkpoint, tmp_path, monkeypatch):
     monkeypatch.setenv("WHISPER_ADAPT_CACHE", str(tmp_path / "cache"))
-    monkeypatch.setattr(Recognizer, "transcribe", lambda _, audio, language: Transcript(f"secret-{len(audio)}-"))
+    monkeypatch.setattr(
+        Recognizer, "transcribe_all", lambda _, all, __: [Transcript(f"secret-{len(a())}-") for a in all]
+    )
     copy = shutil.copytree(corpus, tmp_path / "corpus")
     check(f"data.path={copy}", f"model={checkpoint.name}")
     store = tmp_path / "cache/heard/heard.sqlite"

@@ -19,7 +19,8 @@ from whisper_adapt.data_prep.listening import Listening, pieces
 from whisper_adapt.data_prep.phrases import Phrases
 from whisper_adapt.data_prep.segmenting import segment, split_sentences
 from whisper_adapt.data_prep.voices import speak
-from whisper_adapt.pipeline.recognizer import Recognizer, Word
+from whisper_adapt.pipeline.hearing import Ear
+from whisper_adapt.pipeline.transcript import Word
 from whisper_adapt.recipes.loader import load_recipe
 from whisper_adapt.recipes.schema import Data
 
@@ -163,7 +164,7 @@ def test_prepare_aligns_with_whisper_tiny_and_keeps_sentence_times(talk, tmp_pat
     )
     assert right >= len(truth) - 1 and "unaligned speech" in (out / "problems.csv").read_text("utf-8")
     assert [c.sentences for c in load_corpus(f"data.path={out}").clips] == [c.sentences for c in corpus.clips]
-    monkeypatch.setattr(Recognizer, "time_words", None)  # what was heard is cached
+    monkeypatch.setattr(Ear, "time_words", None)  # what was heard is cached
     assert prepare(f"data.path={folder}", "model=tiny", f"out={tmp_path / 'again'}")[1].clips == corpus.clips
 
 

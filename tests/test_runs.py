@@ -1,20 +1,15 @@
 """Whole commands, on small random models."""
 
 import csv
-import json
-import os
 import shutil
-import subprocess
-import sys
 from html.parser import HTMLParser
-from types import SimpleNamespace
 
 import numpy as np
 import pytest
 import torch
 from faster_whisper import WhisperModel
 from faster_whisper.tokenizer import Tokenizer
-from support import RATE, ROOT, tone, tone_clips
+from support import QUICK, RATE, results, tone, tone_clips
 
 from whisper_adapt.commands import assessment
 from whisper_adapt.commands.cli import main
@@ -27,43 +22,6 @@ from whisper_adapt.convert.export import export_untuned
 from whisper_adapt.core.errors import UserError
 from whisper_adapt.data_prep.noise import Noise
 from whisper_adapt.eval.summary import Summary
-from whisper_adapt.pipeline.recognizer import Recognizer, Transcript
-
-QUICK = ["train.epochs=1", "train.batch_size=4", "eval.beam_size=1", "lora.rank=2", "data.annotations=keep"]
-
-
-@pytest.fixture(scope="module", autouse=True)
-def few_probes():
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("whisper_adapt.commands.decoding.NOISE_PROBES", 1)
-        yield
-
-
-@pytest.fixture(scope="module")
-def settings(corpus, checkpoint):
-    return [f"data.path={corpus}", f"model={checkpoint.name}", *QUICK]
-
-
-@pytest.fixture(scope="module")
-def run(settings, tmp_path_factory):
-    return train(*settings, f"out={tmp_path_factory.mktemp('runs') / 'run'}")
-
-
-@pytest.fixture
-def heard(monkeypatch):
-    """Replaces the recognizer by one that writes a fixed text, and lists what each model was given."""
-    calls = []
-
-    def transcribe(self, audio, language):
-        calls.append((audio, language))
-        return Transcript("zebra")
-
-    monkeypatch.setattr(Recognizer, "transcribe", transcribe)
-    return calls
-
-
-def results(folder):
-    return json.loads((folder / "results.json").read_text(encoding="utf-8"))
 
 
 def test_the_run_folder(run, checkpoint):
@@ -161,15 +119,13 @@ def test_changed_data_gets_a_new_folder_and_a_failure_costs_no_training(settings
     assert sorted(tmp_path.glob("runs/*")) == sorted({first.resolve(), second.resolve()}) and first != second
 
 
-def test_a_run_that_does_not_beat_its_base_says_so(settings, tmp_path, heard, monkeypatch):
-    monkeypatch.setenv("WHISPER_ADAPT_CACHE", str(tmp_path / "cache"))
+def test_a_run_that_does_not_beat_its_base_says_so(settings, tmp_path, heard):
     run = train(*settings, f"out={tmp_path / 'run'}")  # the base model "hears" one word in three
     assert "did not beat the untuned model" in (run / "report.html").read_text(encoding="utf-8")
     assert {language for _, language in heard} == {"en", "de"}  # T4
 
 
-def test_s6_the_test_split_has_no_say_in_training(run, settings, corpus, tmp_path, heard, monkeypatch):
-    monkeypatch.setenv("WHISPER_ADAPT_CACHE", str(tmp_path / "cache"))
+def test_s6_the_test_split_has_no_say_in_training(run, settings, corpus, tmp_path, heard):
     table = shutil.copytree(corpus, tmp_path / "corpus") / "metadata.csv"
     table.write_text(table.read_text().replace("zebra crossing 10", "something else"))
     other = train(*settings, f"data.path={table}", f"out={tmp_path / 'run'}")
@@ -195,8 +151,7 @@ def test_bad_input_gets_one_message_and_no_folder(settings, tmp_path, capsys, se
     assert message in capsys.readouterr().err and not (tmp_path / "run").exists()
 
 
-def test_evaluate_gives_every_system_the_same_mixtures_and_caches_the_base(run, tmp_path, heard, monkeypatch):
-    monkeypatch.setenv("WHISPER_ADAPT_CACHE", str(tmp_path / "cache"))
+def test_evaluate_gives_every_system_the_same_mixtures_and_caches_the_base(run, tmp_path, heard):
     folder = evaluate(f"model={run}", "eval.snr=[5,-5]", f"out={tmp_path / 'a'}")
     assert Summary(results(folder)).distinct("condition") == ["clean", "snr5", "snr-5"]
     base, tuned = (sorted(audio.tobytes() for audio, _ in half) for half in (heard[:7], heard[7:]))
@@ -205,16 +160,14 @@ def test_evaluate_gives_every_system_the_same_mixtures_and_caches_the_base(run, 
     assert len(heard) == 21
 
 
-def test_evaluate_leaves_out_what_the_run_was_trained_on(run, corpus, tmp_path, heard, monkeypatch):
-    monkeypatch.setenv("WHISPER_ADAPT_CACHE", str(tmp_path / "cache"))
+def test_evaluate_leaves_out_what_the_run_was_trained_on(run, corpus, tmp_path, heard):
     table = shutil.copytree(corpus, tmp_path / "corpus") / "metadata.csv"
     table.write_text(table.read_text().replace("split", "unused"))
     found = results(evaluate(f"model={run / 'model'}", f"data.path={table}", f"out={tmp_path / 'a'}"))
     assert (found["corpus"]["clips"], found["left_out"]) == (2, 10)
 
 
-def test_broken_rows_stop_training_unless_they_are_to_be_skipped(settings, corpus, tmp_path, heard, monkeypatch):
-    monkeypatch.setenv("WHISPER_ADAPT_CACHE", str(tmp_path / "cache"))
+def test_broken_rows_stop_training_unless_they_are_to_be_skipped(settings, corpus, tmp_path, heard):
     table = shutil.copytree(corpus, tmp_path / "corpus") / "metadata.csv"
     table.write_text(table.read_text().replace("\n1.wav", "\ngone.wav").replace("Earhart4,en", "Earhart4,xx"))
     command = [*settings, f"data.path={table}", f"out={tmp_path / 'run'}"]
@@ -225,33 +178,7 @@ def test_broken_rows_stop_training_unless_they_are_to_be_skipped(settings, corpu
     assert (run / "private/problems.csv").read_text("utf-8").count(",error,") == 2
 
 
-def test_text_that_nobody_could_say_in_the_time_is_cut_as_a_loop(run):
-    recognizer, drifting = Recognizer(run / "model"), " ".join(map(str, range(100)))
-    recognizer.model.transcribe = lambda *_, **__: ([SimpleNamespace(text=drifting)], None)
-    assert recognizer.transcribe(tone(2), "en") == Transcript(drifting[:40], looped=True)
-    assert recognizer.transcribe(tone(20), "en") == Transcript(drifting)
-
-
 def test_t5_evaluation_hears_the_whole_of_a_long_clip(checkpoint, tmp_path, heard):
     decoder = Decoder("base", export_untuned(find_checkpoint(checkpoint.name), "int8"), 1, Noise(), cached=False)
     decoder.clips(tone_clips(tmp_path, ["long"], seconds=45))
     assert len(heard[0][0]) == 45 * RATE
-
-
-def test_two_processes_train_like_one(run, settings, tmp_path):
-    from safetensors.torch import load_file
-
-    launch = [
-        sys.executable,
-        "-m",
-        "torch.distributed.run",
-        "--standalone",
-        "--local-addr=127.0.0.1",
-        "--nproc-per-node=2",
-    ]
-    command = [*launch, str(ROOT / "train/lora.py"), *settings, f"out={tmp_path}"]
-    done = subprocess.run(command, capture_output=True, text=True, env={**os.environ, "ACCELERATE_USE_CPU": "true"})
-    assert done.returncode == 0, done.stderr
-    one, two = (load_file(folder / "adapter/adapter_model.safetensors") for folder in (run, tmp_path))
-    assert results(tmp_path)["train"]["losses"] == pytest.approx(results(run)["train"]["losses"], abs=0.02)
-    assert one.keys() == two.keys() and done.stdout.count("Report") == 1

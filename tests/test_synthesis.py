@@ -13,7 +13,9 @@ from whisper_adapt.recipes.loader import load_recipe
 
 def cast(*settings):
     synth = load_recipe(["recipe=cockpit", *settings]).synth
-    return cast_sentences(Phrases.load(synth.phrases), synth)
+    return [
+        (split, sentence, voice) for split, (sentence,), voice in cast_sentences(Phrases.load(synth.phrases), synth)
+    ]
 
 
 def test_s6_no_sentence_or_voice_is_in_two_splits():

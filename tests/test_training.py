@@ -1,7 +1,9 @@
 """The model, the step and the loop, on small random models."""
 
+import signal
 import subprocess
 import sys
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -10,23 +12,22 @@ from accelerate import Accelerator
 from support import tone_clips
 from transformers import WhisperConfig, WhisperForConditionalGeneration
 
-from whisper_adapt.core.errors import UserError
+from whisper_adapt.core.errors import Interrupted, UserError
 from whisper_adapt.data_prep.augment import Augmenter
 from whisper_adapt.recipes.loader import load_recipe
 from whisper_adapt.train.batches import BatchBuilder, pad_batch
-from whisper_adapt.train.checkpoint import copy_adapter
+from whisper_adapt.train.checkpoint import copy_adapter, read_history
+from whisper_adapt.train.feeding import share_out
 from whisper_adapt.train.loop import fit, learning_rate
-from whisper_adapt.train.model import FittedWhisper
+from whisper_adapt.train.methods import build_model
+from whisper_adapt.train.plan import Group, Window
 from whisper_adapt.train.step import Batch, Stepper, choose_precision, summed_loss
 from whisper_adapt.train.validation import decode_clips
 
-LAYERS = load_recipe().lora.layers
 
-
-def adapted(checkpoint, dtype=torch.float32, checkpointing=None):
-    whisper = checkpoint.load(dtype)
-    torch.manual_seed(0)
-    return FittedWhisper(whisper, 4, 8, LAYERS, checkpointing)
+def adapted(checkpoint, *settings):
+    recipe = load_recipe(["lora={rank: 4, alpha: 8}", "train.precision=fp32", *settings])
+    return build_model(checkpoint, None, recipe, torch.device("cpu"))
 
 
 def random_rows(rows=2, frames=100):
@@ -61,8 +62,10 @@ def test_parameter_counts_equal_the_papers_table_9(width, encoder, decoder, bins
         decoder_layers=decoder,
         **sizes,
     )
-    with torch.device("meta"):
-        model = FittedWhisper(WhisperForConditionalGeneration(config), 32, 64, ["q_proj", "v_proj"])
+    unloaded = SimpleNamespace(load=lambda _: WhisperForConditionalGeneration(config))
+    recipe = load_recipe(["lora={rank: 32, layers: [q_proj, v_proj]}"])
+    with torch.device("meta") as device:
+        model = build_model(unloaded, None, recipe, device)
     assert sum(weight.numel() for weight in model.adapter().values()) == trainable
     assert sum(weight.numel() for weight in model.parameters()) == total
 
@@ -74,7 +77,7 @@ def test_loss_and_gradients_on_a_full_window_equal_those_of_transformers_and_pef
     for weight in model.adapter().values():
         torch.nn.init.normal_(weight, std=0.1)
     targets[0, :3] = -100
-    model.save_adapter(tmp_path, checkpoint.name)
+    model.tuned.save_pretrained(tmp_path)
     plain = PeftModel.from_pretrained(checkpoint.load(torch.float32), tmp_path, is_trainable=True).eval()
     expected = 9 * plain(input_features=features, decoder_input_ids=inputs, labels=targets).loss
     loss = summed_loss(model, Batch.of(features, inputs, targets))
@@ -82,7 +85,7 @@ def test_loss_and_gradients_on_a_full_window_equal_those_of_transformers_and_pef
     assert loss.item() == pytest.approx(expected.item(), rel=1e-5)
     for name, weight in model.adapter().items():
         torch.testing.assert_close(
-            weight.grad, plain.get_parameter(name.removeprefix("peft.")).grad, atol=1e-4, rtol=1e-3
+            weight.grad, plain.get_parameter(name.removeprefix("tuned.")).grad, atol=1e-4, rtol=1e-3
         )
 
 
@@ -100,9 +103,9 @@ def test_a_sketch_of_uniform_padding_acts_as_a_full_window(checkpoint):
     assert (decoded("sketched") - full).norm() < 0.02 * (decoded("fitted") - full).norm()
 
 
-@pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16, torch.float16])
-def test_t7_every_adapter_learns_with_gradient_checkpointing(checkpoint, dtype):
-    model = adapted(checkpoint, dtype, checkpointing=True)
+@pytest.mark.parametrize("precision", ["fp32", "bf16", "fp16"])
+def test_t7_every_adapter_learns_with_gradient_checkpointing(checkpoint, precision):
+    model = adapted(checkpoint, f"train.precision={precision}", "train.gradient_checkpointing=true")
     stepper, batch = Stepper(model, Accelerator(), 0), Batch.of(*random_rows())
     losses = [stepper.step([batch], 1e-2).item() for _ in range(2)]
     assert all(weight.any() and weight.dtype == torch.float32 for weight in model.adapter().values())
@@ -152,15 +155,15 @@ def run(checkpoint, vocabulary, tmp_path):
     def run(name, *settings, validate=lambda model: 0.5):
         chances = "augment.chance={noise: 1, pitch: 0.5, radio: 0.5, reverb: 0.5}"
         recipe = load_recipe(["train={lr: 0.01, epochs: 2, batch_size: 2, checkpoint_seconds: 0}", chances, *settings])
-        model, builder = adapted(checkpoint), BatchBuilder(clips, vocabulary, Augmenter(recipe.augment), 80)
+        model, builder = adapted(checkpoint, *settings), BatchBuilder(clips, vocabulary, Augmenter(recipe.augment), 80)
         return model, fit(model, builder, recipe, Accelerator(), lambda: validate(model), tmp_path / name)
 
     return run
 
 
-@pytest.mark.parametrize("stop", [3, 5])
-def test_t13_a_resumed_run_equals_an_unbroken_one(run, monkeypatch, stop):
-    whole, history = run("whole.pt")
+@pytest.mark.parametrize(("stop", "method"), [(3, "lora.options={lora_dropout: 0.3}"), (5, "train.method=full")])
+def test_t13_a_resumed_run_equals_an_unbroken_one(run, monkeypatch, stop, method):
+    whole, history = run("whole.pt", method)
     step, taken = Stepper.step, []
 
     def interrupted(*arguments):
@@ -171,10 +174,66 @@ def test_t13_a_resumed_run_equals_an_unbroken_one(run, monkeypatch, stop):
 
     monkeypatch.setattr(Stepper, "step", interrupted)
     with pytest.raises(KeyboardInterrupt):
-        run("broken.pt")
-    resumed, again = run("broken.pt")
+        run("broken.pt", method)
+    resumed, again = run("broken.pt", method)
     assert len(taken) == len(history.losses) + 1 and again.losses == history.losses and again.clips == 20
     torch.testing.assert_close(copy_adapter(resumed), copy_adapter(whole), atol=0, rtol=0)
+
+
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
+def test_a_signal_saves_the_step_in_hand(run, monkeypatch, tmp_path, stop):
+    step, taken, handler = Stepper.step, [], signal.getsignal(stop)
+
+    def signalled(*arguments):
+        taken.append(1)
+        if len(taken) == 3:
+            signal.raise_signal(stop)
+        return step(*arguments)
+
+    monkeypatch.setattr(Stepper, "step", signalled)
+    with pytest.raises(Interrupted, match="saved after step 3"):
+        run("run.pt", "train.checkpoint_seconds=1000")
+    assert read_history(tmp_path / "run.pt").step == 3 and signal.getsignal(stop) is handler
+
+
+@pytest.mark.parametrize("room", [200, 0], ids=["two windows", "only with checkpointing"])
+def test_when_memory_runs_out_the_step_stays_the_same(checkpoint, room):
+    features, inputs, targets = random_rows(rows=7)
+    targets[0, :5] = -100
+    batches = [Batch.of(features[:1], inputs[:1], targets[:1]), Batch.of(features[1:], inputs[1:], targets[1:])]
+    roomy, tight = (Stepper(adapted(checkpoint), None, 0) for _ in range(2))
+    decode = tight.model.decode
+
+    def cramped(tokens, *rest):
+        if 100 * len(tokens) > (100 if tight.model.checkpointing else room):
+            raise torch.OutOfMemoryError
+        return decode(tokens, *rest)
+
+    tight.model.decode = cramped
+    assert tight.step(batches, 0).item() == pytest.approx(roomy.step(batches, 0).item())
+    torch.testing.assert_close(tight.gradient, roomy.gradient)
+    assert tight.most_frames <= 200 and bool(tight.model.checkpointing) == (room == 0)
+
+
+def test_replayed_speech_pulls_the_model_back_to_where_it_started(checkpoint):
+    model, batch = adapted(checkpoint), Batch.of(*random_rows())
+    model.remember()
+    replayed, stepper = batch._replace(replayed=True), Stepper(model, None, 0)
+    assert summed_loss(model, replayed).item() == 0
+    for _ in range(5):
+        stepper.step([batch], 1e-2)
+    drift = summed_loss(model, replayed).item()
+    assert sum(summed_loss(model, part).item() for part in replayed.split(100)) == pytest.approx(drift, rel=1e-3)
+    for _ in range(30):
+        stepper.step([replayed], 1e-2)
+    assert 0 < summed_loss(model, replayed).item() < drift / 3
+
+
+def test_work_is_shared_out_by_cost():
+    short, packed = Window((), 3.0, "en", 0), Window((), 30.0, "en", 0)
+    step = [Group((short,) * 9, "fitted"), Group((packed,), "full")]
+    assert share_out(step, 2) == [[[], [0]], [list(range(9)), []]]
+    assert [len(rows[0]) for rows in share_out(step[:1], 4)] == [3, 2, 2, 2]
 
 
 def test_the_best_epoch_on_validation_is_kept(run):

@@ -1,44 +1,16 @@
 """The real whisper-tiny, trained once by the documented command on a small synthetic corpus."""
 
-import csv
-import json
 import os
-import subprocess
-import sys
-from pathlib import Path
 
 import numpy as np
 import pytest
 from faster_whisper import WhisperModel
-from support import RATE, ROOT
+from support import RATE, wer
 
 from whisper_adapt.convert.checkpoints import find_checkpoint
 from whisper_adapt.convert.export import export_untuned
-from whisper_adapt.core.audio import read_audio
 from whisper_adapt.core.hardware import cores
-from whisper_adapt.eval.counts import count_edits
 from whisper_adapt.eval.summary import Summary
-from whisper_adapt.normalizers import get_normalizer
-
-VOICES = "{train: [espeak:m1, espeak:m2, espeak:m3, espeak:f1, espeak:f2], validation: [espeak:m6], test: [espeak:m4]}"
-SETTINGS = [
-    "recipe=cockpit",
-    "model=tiny",
-    f"synth.voices={VOICES}",
-    "synth.clips={train: 240, validation: 8, test: 24}",
-    "train.epochs=2",
-    "eval.beam_size=1",
-]
-
-
-@pytest.fixture(scope="module")
-def launched(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("launch")
-    command = [Path(sys.executable).with_name("accelerate"), "launch", ROOT / "train/lora.py", *SETTINGS]
-    done = subprocess.run(command, cwd=folder, capture_output=True, text=True, env=os.environ)
-    assert done.returncode == 0, done.stderr
-    (run,) = folder.glob("runs/cockpit-tiny-*")
-    return run, done, json.loads((run / "results.json").read_text(encoding="utf-8"))
 
 
 @pytest.fixture(scope="module")
@@ -48,21 +20,15 @@ def models(launched):
 
 
 @pytest.fixture(scope="module")
-def english(launched):
+def english(spoken):
     """The English test clips, as audio and reference."""
-    with (launched[0] / "private/splits.csv").open(encoding="utf-8-sig") as file:
-        rows = [row for row in csv.DictReader(file) if (row["split"], row["language"]) == ("test", "en")]
-    return [read_audio(Path(row["file_name"])) for row in rows], [row["text"] for row in rows]
+    clips = [clip for clip in spoken if clip.language == "en"]
+    return [clip.read() for clip in clips], [clip.text for clip in clips]
 
 
 def hear(model, audio, **options):
     segments, _ = model.transcribe(audio, language="en", beam_size=1, temperature=0, **options)
     return "".join(segment.text for segment in segments)
-
-
-def wer(references, hypotheses):
-    normalize = get_normalizer("aviation")
-    return count_edits([*map(normalize, references)], [*map(normalize, hypotheses)], "wer").rate
 
 
 def test_the_tuned_model_beats_its_base_and_the_scores_say_synthetic(launched):
@@ -71,7 +37,9 @@ def test_the_tuned_model_beats_its_base_and_the_scores_say_synthetic(launched):
     assert all("synthetic" in text for text in (done.stdout, (run / "README.md").read_text(encoding="utf-8")))
 
 
-def test_t18_accelerate_launch_uses_the_cores_and_shows_progress(launched):
+def test_t18_accelerate_launch_uses_the_cores_and_shows_progress(launched, monkeypatch):
+    if os.environ.get("OMP_NUM_THREADS") == "1":  # which accelerate also sets, and training then ignores
+        monkeypatch.delenv("OMP_NUM_THREADS")
     _, done, results = launched
     assert results["train"]["threads"] == cores()
     assert any(all(part in line for part in ("loss", "clips/s", "left")) for line in done.stderr.splitlines())

@@ -157,7 +157,7 @@ def test_t17_training_features_equal_faster_whispers(tmp_path, vocabulary):
     served = pad_or_trim(FeatureExtractor()(clips[0].read())[:, :-1])  # as its transcribe() does
     for padding in ("full", "fitted", "sketched"):
         features = builder.batch(Group((window,), padding)).features[0].numpy()
-        assert np.array_equal(features, served[:, : features.shape[1]])
+        assert np.allclose(features, served[:, : features.shape[1]], atol=1e-6, rtol=0)
 
 
 def test_fitted_windows_are_never_taken_for_mel_features():

@@ -36,10 +36,12 @@ class BatchBuilder:
         self._kept: dict[int, Audio] = {}
         self._keeps = int(np.searchsorted(np.cumsum([clip.seconds for clip in clips]), KEPT_AUDIO_SECONDS))
 
-    def batch(self, group: Group) -> Batch:
-        mels = [self.features(window) for window in group.windows]
-        labels = [self.label(window) for window in group.windows]
-        features, positions, bias = pad_batch(mels, group.padding, np.random.default_rng(group.windows[0].seed))
+    def batch(self, group: Group, rows: Sequence[int] | None = None) -> Batch:
+        """Some of a group's windows, or all. They are padded alike, whichever are chosen."""
+        windows = group.windows if rows is None else [group.windows[row] for row in rows]
+        mels, labels = [self.features(window) for window in windows], [self.label(window) for window in windows]
+        rng = np.random.default_rng(group.windows[0].seed)
+        features, positions, bias = pad_batch(mels, group.padding, rng, group.longest)
 
         length = LABEL_STEP * math.ceil(max(len(label.inputs) for label in labels) / LABEL_STEP)
         inputs = torch.full((len(labels), length), self.vocabulary.special.eot)
@@ -47,7 +49,7 @@ class BatchBuilder:
         for row, label in enumerate(labels):
             inputs[row, : len(label.inputs)] = torch.tensor(label.inputs)
             targets[row, : len(label.targets)] = torch.tensor(label.targets)
-        return Batch.of(features, inputs, targets, positions, bias)
+        return Batch.of(features, inputs, targets, positions, bias, group.replayed)
 
     def audio(self, window: Window) -> Audio:
         rng = np.random.default_rng([window.seed, 0])
@@ -123,7 +125,7 @@ class BatchBuilder:
 
 
 def pad_batch(
-    mels: Sequence[Mel], padding: Padding, rng: np.random.Generator
+    mels: Sequence[Mel], padding: Padding, rng: np.random.Generator, longest: int = 0
 ) -> tuple[torch.Tensor, torch.Tensor | None, torch.Tensor | None]:
     """Stack features; for sketched padding, also give each encoder position's place and attention bias.
 
@@ -131,7 +133,7 @@ def pad_batch(
     the attention of the stretch that it was taken from. That shows the model a 30 s window at nearly the
     cost of a fitted one.
     """
-    longest = max(mel.shape[1] for mel in mels)
+    longest = max(longest, *(mel.shape[1] for mel in mels))
     exact = longest // 2 + EDGE_POSITIONS  # the encoder halves the frame rate
     frames, positions, bias = FULL_FRAMES, None, None
     if padding == "fitted":

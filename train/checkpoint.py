@@ -2,9 +2,12 @@
 
 from dataclasses import dataclass, field
 from pathlib import Path
+from pickle import UnpicklingError
+from typing import Any
 
 import torch
 
+from ..core.errors import UserError
 from ..core.files import atomic
 from .model import FittedWhisper
 from .step import Stepper
@@ -36,20 +39,31 @@ def copy_adapter(model: FittedWhisper) -> Weights:
 
 def save_checkpoint(path: Path, stepper: Stepper, history: History) -> None:
     state = {
-        "adapter": copy_adapter(stepper.model),
+        "adapter": {name: weight.detach() for name, weight in stepper.model.adapter().items()},
         "optimizer": stepper.optimizer.state_dict(),
         "scaler": stepper.scaler.state_dict(),
         "history": vars(history),
     }
-    with atomic(path) as draft:
-        torch.save(state, draft)
+    with atomic(path) as draft, draft.open("wb") as file:  # through Python, whose errors say that a disk is full
+        torch.save(state, file)
+
+
+def read_history(path: Path) -> History:
+    return History(**_load(path)["history"]) if path.exists() else History()
+
+
+def _load(path: Path) -> Any:
+    try:
+        return torch.load(path, map_location="cpu", weights_only=True)
+    except (EOFError, OSError, RuntimeError, UnpicklingError) as error:
+        raise UserError(f"{path} cannot be read. Delete it to train from the start.") from error
 
 
 def resume(path: Path, stepper: Stepper) -> History:
     """Restore the stepper and its model from the checkpoint, if there is one."""
     if not path.exists():
         return History()
-    state = torch.load(path, map_location="cpu", weights_only=True)
+    state = _load(path)
     stepper.model.load_state_dict(state["adapter"], strict=False)
     stepper.optimizer.load_state_dict(state["optimizer"])
     stepper.scaler.load_state_dict(state["scaler"])

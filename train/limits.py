@@ -2,17 +2,19 @@
 
 from collections.abc import Sequence
 
+from ..convert.checkpoints import Checkpoint
 from ..core.errors import refuse
+from ..core.tokens import Tokens
 from ..data_prep.clip import SPLITS, Clip
-from .tokens import Vocabulary
 
 
-def check_limits(clips: Sequence[Clip], vocabulary: Vocabulary) -> None:
+def check_limits(clips: Sequence[Clip], checkpoint: Checkpoint) -> None:
+    tokens = Tokens(checkpoint.tokenizer_file)
     languages = {clip.language: clip.origin for clip in reversed(clips)}
     problems = [
         f"{origin}: this model has no token for the language {language!r}; choose another model"
         for language, origin in languages.items()
-        if not vocabulary.knows(language)
+        if not tokens.knows(language)
     ]
     filled = {clip.split for clip in clips if clip.text and (clip.weight or clip.split != "train")}
     problems += [

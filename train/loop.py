@@ -2,24 +2,25 @@
 
 import math
 import time
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
 import torch
 from accelerate import Accelerator
 from threadpoolctl import threadpool_limits
-from torch.utils.data import DataLoader
 
-from ..core.errors import UserError
+from ..core.errors import Diverged, Hopeless, Interrupted
 from ..core.hardware import cores, keep_freed_memory
 from ..core.progress import note, progress
 from ..recipes.schema import Recipe, Train
 from .batches import BatchBuilder
 from .checkpoint import History, copy_adapter, resume, save_checkpoint
+from .feeding import feed
 from .model import FittedWhisper
 from .plan import Planner, Step
-from .step import Batch, Stepper
+from .signals import held_signals
+from .step import Stepper
 
 LOSS_STEPS = 10  # losses are read from the device this many at a time
 
@@ -31,48 +32,37 @@ def fit(
     accelerator: Accelerator,
     validate: Callable[[], float],
     checkpoint: Path,
+    ceilings: Sequence[float] = (),
 ) -> History:
-    """Train, from the checkpoint if there is one, and leave the model with its best adapter.
+    """Train, from the checkpoint if there is one, and leave the model with its best weights.
 
-    `validate` gives the model's present error rate.
+    `validate` gives the model's present error rate, in every process. A run whose rate after an epoch is above
+    that epoch's ceiling goes no further.
     """
     settings, main = recipe.train, accelerator.is_main_process
     torch.set_num_threads(cores())
     keep_freed_memory()
     planner = Planner(builder.clips, builder.token_counts, recipe.windows, settings, builder.augmenter.draw_speed)
     lengths = [len(planner.epoch(epoch)) for epoch in range(settings.epochs)]
-    stepper = Stepper(model, accelerator, settings.weight_decay)
+    if any(clip.replayed for clip in builder.clips):
+        model.remember()
+    stepper = Stepper(model, accelerator, settings.weight_decay, note)
     history = resume(checkpoint, stepper)
     if history.losses and main:
         note(f"Resuming after step {len(history.losses)} of {sum(lengths)}.")
+    loop = _Loop(stepper, builder, settings, accelerator, history, checkpoint, sum(lengths))
 
     bar = progress("Training", sum(lengths), len(history.losses), quiet=not main)
     # numpy's BLAS threads would spin against torch's.
     with bar as advance, threadpool_limits({"libscipy_openblas": 1}):
         while history.epoch < settings.epochs:
-            saved = ticked = time.perf_counter()
-            steps, unread = planner.epoch(history.epoch)[history.step :], []
-            for step, batches in zip(steps, _load(steps, builder, accelerator), strict=True):
-                lr = learning_rate(settings, sum(lengths[: history.epoch]) + history.step, sum(lengths))
-                unread.append(stepper.step(batches, lr))
-                history.step += 1
-                history.clips += sum(group.clips for group in step)
-
-                due = time.perf_counter() - saved >= settings.checkpoint_seconds
-                if due or history.step % LOSS_STEPS == 0 or step is steps[-1] or not history.losses:
-                    history.losses += _finite(unread, settings)
-                    unread = []
-                history.seconds += time.perf_counter() - ticked
-                if due and main:
-                    save_checkpoint(checkpoint, stepper, history)
-                    saved = time.perf_counter()
-                recent = history.losses[-LOSS_STEPS:]
-                advance(f"loss {sum(recent) / len(recent):.3f}  {history.clips / history.seconds:.1f} clips/s")
-                ticked = time.perf_counter()
-
+            if 0 < history.epoch <= len(ceilings) and history.validation[-1] > ceilings[history.epoch - 1]:
+                raise Hopeless(f"stopped after epoch {history.epoch}, at {history.validation[-1]:.1%} on validation")
+            loop.run(planner.epoch(history.epoch)[history.step :], advance)
+            history.validation.append(validate())
             history.epoch, history.step = history.epoch + 1, 0
+            accelerator.log({"validation/error_rate": history.validation[-1]}, step=len(history.losses))
             if main:
-                history.validation.append(validate())
                 note(f"Epoch {history.epoch}: validation error rate {history.validation[-1]:.1%}")
                 if history.best_epoch == history.epoch:
                     history.best = copy_adapter(model)
@@ -91,43 +81,66 @@ def learning_rate(settings: Train, step: int, steps: int) -> float:
     return settings.lr * ((1 + math.cos(math.pi * done)) / 2 if settings.schedule == "cosine" else 1 - done)
 
 
-def _finite(losses: list[torch.Tensor], settings: Train) -> list[float]:
-    values: list[float] = torch.stack(losses).tolist()
-    if not all(map(math.isfinite, values)):
-        raise UserError(f"Training diverged: the loss is not a number. Try a train.lr below {settings.lr:g}.")
-    return values
-
-
 @dataclass(frozen=True)
-class _Share:
-    """Builds one process's share of a step."""
-
+class _Loop:
+    stepper: Stepper
     builder: BatchBuilder
-    rank: int
-    processes: int
+    settings: Train
+    accelerator: Accelerator
+    history: History
+    checkpoint: Path
+    total: int  # steps in the run
 
-    def __call__(self, step: Step) -> list[Batch] | UserError:
-        # Each group starts at another process, so that groups of one window are shared out too.
-        groups = [
-            replace(group, windows=group.windows[(self.rank + turn) % self.processes :: self.processes])
-            for turn, group in enumerate(step)
-        ]
-        try:
-            return [self.builder.batch(group) for group in groups if group.windows]
-        except UserError as error:  # raised in a worker, it would come back wrapped in a traceback
-            return error
+    def run(self, steps: Sequence[Step], advance: Callable[[str], None]) -> None:
+        """The rest of an epoch. It is saved by the end, so that a signal may stop validation at once."""
+        history, settings = self.history, self.settings
+        saved = ticked = time.perf_counter()
+        unread: list[torch.Tensor] = []
+        with held_signals() as signals:
+            for step, batches in zip(steps, feed(steps, self.builder, self.accelerator), strict=True):
+                number = len(history.losses) + len(unread)
+                torch.manual_seed(settings.seed * self.total + number)  # for dropout
+                unread.append(self.stepper.step(batches, learning_rate(settings, number, self.total)))
+                history.step += 1
+                history.clips += sum(group.clips for group in step)
 
+                stop = self._agreed(bool(signals))
+                due = stop or step is steps[-1] or time.perf_counter() - saved >= settings.checkpoint_seconds
+                if self._on_cpu or due or history.step % LOSS_STEPS == 0 or not history.losses:
+                    self._read(unread)
+                history.seconds += time.perf_counter() - ticked
+                if due and self.accelerator.is_main_process:
+                    save_checkpoint(self.checkpoint, self.stepper, history)
+                    saved = time.perf_counter()
+                if stop:
+                    break
+                recent = history.losses[-LOSS_STEPS:]
+                advance(f"loss {sum(recent) / len(recent):.3f}  {history.clips / history.seconds:.1f} clips/s")
+                ticked = time.perf_counter()
+            if self._agreed(bool(signals), now=True):  # also holds the others until the main process has saved
+                raise Interrupted(f"Stopped and saved after step {len(history.losses)}. The same command goes on.")
 
-def _load(steps: Sequence[Step], builder: BatchBuilder, accelerator: Accelerator) -> Iterator[list[Batch]]:
-    on_cpu = accelerator.device.type == "cpu"
-    loader: DataLoader[Step] = DataLoader(
-        steps,  # type: ignore[arg-type]
-        batch_size=None,
-        collate_fn=_Share(builder, accelerator.process_index, accelerator.num_processes),
-        num_workers=min(cores() // 4 if on_cpu else cores() - 1, 12),
-        pin_memory=accelerator.device.type == "cuda",
-    )
-    for batches in loader:
-        if isinstance(batches, UserError):
-            raise batches
-        yield batches
+    @property
+    def _on_cpu(self) -> bool:
+        return bool(self.accelerator.device.type == "cpu")
+
+    def _agreed(self, stop: bool, *, now: bool = False) -> bool:
+        """Whether any process was told to stop. GPUs ask each other only now and then, as it makes them wait."""
+        if self.accelerator.num_processes == 1:
+            return stop
+        if not (now or self._on_cpu or self.history.step % LOSS_STEPS == 0):
+            return False
+        return bool(self.accelerator.reduce(torch.tensor(float(stop), device=self.accelerator.device), "sum"))
+
+    def _read(self, unread: list[torch.Tensor]) -> None:
+        for loss in torch.stack(unread).tolist():
+            number = len(self.history.losses)
+            if not math.isfinite(loss):
+                raise Diverged(
+                    f"Training diverged at step {number + 1}: the loss is not a number. "
+                    f"Try a train.lr below {self.settings.lr:g}."
+                )
+            self.history.losses.append(loss)
+            rate = learning_rate(self.settings, number, self.total)
+            self.accelerator.log({"train/loss": loss, "train/lr": rate}, step=number + 1)
+        unread.clear()

@@ -1,18 +1,16 @@
-"""Whisper with LoRA, run on windows of any length. Imports only torch, transformers and peft."""
+"""Whisper, run on windows of any length. Imports only torch, transformers and peft."""
 
-from collections.abc import Sequence
-from functools import partial
-from pathlib import Path
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 import psutil
 import torch
-from peft import LoraConfig, get_peft_model
-from peft.tuners.lora import Linear as LoraLinear
+from peft import PeftModel
 from torch import Tensor, nn
 from torch.nn.functional import gelu, scaled_dot_product_attention
 from torch.utils.checkpoint import checkpoint
-from transformers import AttentionInterface, DynamicCache, EncoderDecoderCache, WhisperForConditionalGeneration
+from transformers import AttentionInterface, DynamicCache, EncoderDecoderCache
 
 ATTENTION = "whisper_adapt"
 SHORT_POSITIONS = 500
@@ -36,43 +34,26 @@ def _attend(
 AttentionInterface.register(ATTENTION, _attend)
 
 
-def _adapted_linear(layer: Any, inputs: Tensor) -> Tensor:
-    """peft's LoRA layer, without its casts of the activations and its separate passes to scale and add."""
-    rows = inputs.flatten(0, -2)
-    outputs: Tensor = layer.base_layer(rows)
-    down, up = (weights["default"].weight.to(outputs.dtype) for weights in (layer.lora_A, layer.lora_B))
-    outputs.addmm_(rows @ (down * layer.scaling["default"]).T, up.T)
-    return outputs.view(*inputs.shape[:-1], -1)
-
-
 class FittedWhisper(nn.Module):
-    """Runs Whisper's layers itself, as transformers insists on 3,000 frames. Dropout stays off.
+    """Runs Whisper's layers itself, as transformers insists on 3,000 frames.
 
-    It computes in the frozen weights' type; the adapters stay in fp32. With `checkpointing=None`, activations
-    are recomputed only for batches that would otherwise take a third of the device's memory.
+    It takes a Whisper or a peft model of one, and computes in `dtype`; the weights that are trained stay in fp32.
+    With `checkpointing=None`, activations are recomputed only for batches that would otherwise take a quarter of
+    the device's memory.
     """
 
-    def __init__(
-        self,
-        whisper: WhisperForConditionalGeneration,
-        rank: int,
-        alpha: float,
-        layers: Sequence[str],
-        checkpointing: bool | None = None,
-    ) -> None:
+    def __init__(self, model: Any, dtype: torch.dtype = torch.float32, checkpointing: bool | None = None) -> None:
         super().__init__()
-        self.dtype, self.checkpointing = whisper.dtype, checkpointing
-        whisper.config._attn_implementation = ATTENTION
-        config = LoraConfig(r=rank, lora_alpha=alpha, target_modules=list(layers))  # type: ignore[arg-type]
-        self.peft = get_peft_model(whisper, config)
-        for layer in self.modules():
-            if isinstance(layer, LoraLinear):
-                layer.forward = partial(_adapted_linear, layer)  # type: ignore[method-assign]
+        self.tuned, self.dtype, self.checkpointing = model, dtype, checkpointing
+        self.whisper.config._attn_implementation = ATTENTION
         self.eval()
+        self._remembered: list[Tensor] = []
+        # Only what lora.options may ask for drops out, and only in a training step.
+        self._dropouts = [layer for layer in self.modules() if isinstance(layer, nn.Dropout)]
 
     @property
     def whisper(self) -> Any:
-        return self.peft.get_base_model()
+        return self.tuned.get_base_model() if isinstance(self.tuned, PeftModel) else self.tuned
 
     @property
     def device(self) -> torch.device:
@@ -82,11 +63,26 @@ class FittedWhisper(nn.Module):
         """The weights that are trained."""
         return {name: weight for name, weight in self.named_parameters() if weight.requires_grad}
 
-    def save_adapter(self, folder: Path, base_model: str) -> None:
-        """Write what peft loads, with the name that finds the base model on another machine."""
-        self.peft.peft_config["default"].base_model_name_or_path = base_model
-        self.peft.save_pretrained(str(folder), save_embedding_layers=False)
-        (folder / "README.md").unlink(missing_ok=True)  # an empty form that names this machine's cache
+    def remember(self) -> None:
+        """Keep a copy of the trained weights as they are now, for `as_remembered`."""
+        self._remembered = [weight.detach().clone() for weight in self.adapter().values()]
+
+    @contextmanager
+    def as_remembered(self) -> Iterator[None]:
+        weights = list(self.adapter().values())
+        present = [weight.data for weight in weights]
+        try:
+            for weight, remembered in zip(weights, self._remembered, strict=True):
+                weight.data = remembered
+            with torch.no_grad():
+                yield
+        finally:
+            for weight, data in zip(weights, present, strict=True):
+                weight.data = data
+
+    def drop_out(self, on: bool) -> None:
+        for layer in self._dropouts:
+            layer.train(on)
 
     def autocast(self) -> torch.autocast:
         half = self.dtype != torch.float32
@@ -122,20 +118,21 @@ class FittedWhisper(nn.Module):
         return logits
 
     @torch.no_grad()
-    def generate(self, features: Tensor, prefixes: Tensor, end: int, limit: int) -> list[list[int]]:
+    def generate(
+        self, states: Tensor, prefixes: Tensor, end: int, limit: int, suppressed: Sequence[int] = ()
+    ) -> list[list[int]]:
         """Greedy text tokens for each row, at most `limit`."""
         cache = EncoderDecoderCache(DynamicCache(), DynamicCache())
         tokens = prefixes.to(self.device)
         columns: list[Tensor] = []
         ended = torch.zeros(len(tokens), dtype=torch.bool, device=self.device)
-        with self.autocast():
-            states = self.encode(features.to(self.device))
-            while len(columns) < limit and not ended.all():
-                # Every token after the end token is a special one.
-                best = self.logits(self.decode(tokens, states, cache=cache)[:, -1])[:, : end + 1].argmax(-1)
-                ended |= best == end
-                columns.append(best.masked_fill(ended, end))
-                tokens = best[:, None]
+        while len(columns) < limit and not ended.all():
+            logits = self.logits(self.decode(tokens, states, cache=cache)[:, -1])
+            logits[:, list(suppressed)] = -torch.inf
+            best = logits[:, : end + 1].argmax(-1)  # every token after the end token is a special one
+            ended |= best == end
+            columns.append(best.masked_fill(ended, end))
+            tokens = best[:, None]
         return [[token for token in row if token != end] for row in torch.stack(columns, 1).tolist()]
 
     def _mask(self, bias: Tensor | None) -> Tensor | None:
@@ -151,7 +148,7 @@ class FittedWhisper(nn.Module):
             if states.is_cuda
             else psutil.virtual_memory().total
         )
-        return bool(held > memory / 3)
+        return bool(held > memory / 4)
 
 
 def _run(layer: nn.Module, recompute: bool, *inputs: object) -> Tensor:

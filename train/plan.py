@@ -8,7 +8,8 @@ from typing import Literal
 
 import numpy as np
 
-from ..core.features import FRAME_RATE, fitted_frames
+from ..core.audio import SAMPLE_RATE
+from ..core.features import FRAME_RATE, FULL_FRAMES, HOP, fitted_frames
 from ..core.window import FRAMING_TOKENS, PRINTABLE_TOKENS, WINDOW_SECONDS
 from ..data_prep.clip import Clip
 from ..recipes.schema import Train, Windows
@@ -56,10 +57,21 @@ class Group:
 
     windows: tuple[Window, ...]
     padding: Padding
+    replayed: bool = False
 
     @property
     def clips(self) -> int:
         return sum(len(window.parts) for window in self.windows)
+
+    @property
+    def longest(self) -> int:
+        """In frames, before padding."""
+        return max(round(window.seconds * SAMPLE_RATE) for window in self.windows) // HOP
+
+    @property
+    def frames(self) -> int:
+        """About what each window costs."""
+        return FULL_FRAMES if self.padding == "full" else fitted_frames(self.longest)
 
 
 Step = list[Group]
@@ -78,7 +90,7 @@ class Planner:
     @property
     def batch_size(self) -> int:
         """Unless the recipe says, small enough that a small corpus still gets steps to learn in."""
-        by_corpus = len(self.clips) * self.settings.epochs // WANTED_STEPS
+        by_corpus = sum(not clip.replayed for clip in self.clips) * self.settings.epochs // WANTED_STEPS
         return self.settings.batch_size or min(max(by_corpus, MIN_BATCH), MAX_BATCH)
 
     def epoch(self, epoch: int) -> list[Step]:
@@ -89,6 +101,8 @@ class Planner:
         times = np.diff(np.ceil(np.cumsum([self.clips[index].weight for index in order])), prepend=0).astype(int)
         order = order if (times == 1).all() else rng.permutation(np.repeat(order, times))
         parts = [self._part(int(index), rng) for index in order]
+        replayed = [self._window([part], rng) for part in parts if self.clips[part.clip].replayed]
+        parts = [part for part in parts if not self.clips[part.clip].replayed]
         shares = self.shares
         ends = np.cumsum([shares.packed, shares.padded, shares.sketched]) * len(parts)
         first, second, third = (ends + rng.random()).astype(int)
@@ -108,6 +122,8 @@ class Planner:
         groups += self._bucket(lone["full"], "full", rng)
         groups += self._bucket(lone["sketched"], "sketched", rng)
         groups += self._bucket(lone["fitted"], "fitted", rng)
+        # Other speech is served in 30 s windows, as the untuned model knows no others.
+        groups += [replace(group, replayed=True) for group in self._bucket(replayed, "sketched", rng)]
         return self._steps([groups[index] for index in rng.permutation(len(groups))])
 
     def _part(self, index: int, rng: np.random.Generator) -> Part:

@@ -1,12 +1,13 @@
 """One optimizer step. Imports only torch, transformers, peft and accelerate."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Callable, Sequence
 from typing import NamedTuple, Self
 
 import torch
 from accelerate import Accelerator
 from torch import Tensor
-from torch.nn.functional import cross_entropy, pad
+from torch.nn.functional import cross_entropy, kl_div, pad
 
 from .model import FittedWhisper
 
@@ -14,6 +15,7 @@ IGNORED = -100  # a target that carries no loss
 LOGIT_STEP = 16  # logits are computed for a multiple of this many positions, to keep shapes few
 TYPICAL_TOKENS = 128  # keeps a summed loss near the size that fp16's loss scale expects
 MAX_GRADIENT_NORM = 1.0
+REPLAY_WEIGHT = 4.0  # of a replayed token, beside one of the corpus
 DTYPES = {"fp32": torch.float32, "bf16": torch.bfloat16, "fp16": torch.float16}
 
 
@@ -24,6 +26,7 @@ class Batch(NamedTuple):
     targets: Tensor  # one for each of those
     positions: Tensor | None  # with `bias`, describes sketched padding
     bias: Tensor | None
+    replayed: bool = False  # whether the model learns to stay as it was, and not the targets
 
     @classmethod
     def of(
@@ -33,15 +36,26 @@ class Batch(NamedTuple):
         targets: Tensor,
         positions: Tensor | None = None,
         bias: Tensor | None = None,
+        replayed: bool = False,
     ) -> Self:
         """From targets shaped like the inputs."""
         labelled = (targets.flatten() != IGNORED).nonzero()[:, 0]
         extra = (0, -len(labelled) % LOGIT_STEP)
         wanted = pad(targets.flatten()[labelled], extra, value=IGNORED)
-        return cls(features, inputs, pad(labelled, extra), wanted, positions, bias)
+        return cls(features, inputs, pad(labelled, extra), wanted, positions, bias, replayed)
+
+    def split(self, frames: float) -> list[Self]:
+        """In parts that hold at most this many frames, or else one window."""
+        if len(self.features) * self.features.shape[2] <= frames:
+            return [self]
+        targets, real = torch.full_like(self.inputs, IGNORED), self.targets != IGNORED
+        targets.view(-1)[self.labelled[real]] = self.targets[real]
+        rows = max(1, int(frames) // self.features.shape[2])
+        parts = zip(self.features.split(rows), self.inputs.split(rows), targets.split(rows), strict=True)
+        return [self.of(*part, self.positions, self.bias, self.replayed) for part in parts]
 
     def to(self, device: torch.device) -> "Batch":
-        return Batch._make(None if part is None else part.to(device, non_blocking=True) for part in self)
+        return Batch._make(part.to(device, non_blocking=True) if isinstance(part, Tensor) else part for part in self)
 
 
 def choose_precision(device: torch.device) -> str:
@@ -53,18 +67,42 @@ def choose_precision(device: torch.device) -> str:
 
 
 def summed_loss(model: FittedWhisper, batch: Batch) -> Tensor:
+    if not batch.replayed:
+        return cross_entropy(_logits(model, batch, dropout=True), batch.targets, ignore_index=IGNORED, reduction="sum")
+    # A few minutes of replayed audio are soon learnt by heart. The whole of the untuned model's
+    # distribution, for each new augmentation, says far more about what must not change.
+    with model.as_remembered():
+        before = _logits(model, batch, dropout=False).log_softmax(-1)
+    now = _logits(model, batch, dropout=True).log_softmax(-1)
+    divergence = kl_div(now, before, reduction="none", log_target=True).sum(-1)
+    return REPLAY_WEIGHT * (divergence * (batch.targets != IGNORED)).sum()
+
+
+def _logits(model: FittedWhisper, batch: Batch, *, dropout: bool) -> Tensor:
+    model.drop_out(dropout)  # and so it stays for the backward pass, which may recompute
     with model.autocast():
         states = model.encode(batch.features, batch.positions, batch.bias)
         decoded = model.decode(batch.inputs, states, batch.bias)
-        logits = model.logits(decoded.flatten(0, 1)[batch.labelled])
-    return cross_entropy(logits.float(), batch.targets, ignore_index=IGNORED, reduction="sum")
+        return model.logits(decoded.flatten(0, 1)[batch.labelled]).float()
+
+
+def is_out_of_memory(error: BaseException) -> bool:
+    return isinstance(error, torch.OutOfMemoryError | MemoryError) or "DefaultCPUAllocator" in str(error)
 
 
 class Stepper:
-    """AdamW on the adapter. Every token weighs the same, however a step is cut into batches or processes."""
+    """AdamW on the trained weights. Every token weighs the same, however a step is cut into batches or processes."""
 
-    def __init__(self, model: FittedWhisper, accelerator: Accelerator, weight_decay: float) -> None:
-        self.model, self.accelerator = model, accelerator
+    def __init__(
+        self,
+        model: FittedWhisper,
+        accelerator: Accelerator | None,
+        weight_decay: float,
+        note: Callable[[str], None] = print,
+    ) -> None:
+        """With no accelerator, this process steps alone."""
+        self.model, self.accelerator, self.note = model, accelerator, note
+        self.most_frames = math.inf  # in one pass through the model; it falls when memory runs out
         weights = list(model.adapter().values())
         self.optimizer = torch.optim.AdamW(weights, betas=(0.9, 0.98), weight_decay=weight_decay, fused=True)
         self.scaler = torch.amp.GradScaler(model.device.type, enabled=model.dtype == torch.float16)
@@ -77,13 +115,9 @@ class Stepper:
 
     def step(self, batches: Sequence[Batch], lr: float) -> Tensor:
         """Learn from this process's batches. Returns the mean loss a token, still on the device."""
-        self.sums.zero_()
-        for batch in batches:
-            batch = batch.to(self.model.device)
-            loss = summed_loss(self.model, batch)
-            self.scaler.scale(loss / TYPICAL_TOKENS).backward()
-            self.totals += torch.stack([loss.detach(), (batch.targets != IGNORED).sum()])
-        if self.accelerator.num_processes > 1:
+        while not self._accumulate(batches):
+            torch.cuda.empty_cache()
+        if self.accelerator and self.accelerator.num_processes > 1:
             self.sums.copy_(self.accelerator.reduce(self.sums, "sum"))
         loss, tokens = self.totals
         self.scaler.scale(loss)  # starts the scaler in a process that had no batch
@@ -94,3 +128,27 @@ class Stepper:
         self.scaler.step(self.optimizer)
         self.scaler.update()
         return torch.div(loss, tokens)
+
+    def _accumulate(self, batches: Sequence[Batch]) -> bool:
+        """Sum the gradients; or, where memory runs out, prepare to try again with less."""
+        self.sums.zero_()
+        for batch in (part for whole in batches for part in whole.split(self.most_frames)):
+            try:
+                batch = batch.to(self.model.device)
+                loss = summed_loss(self.model, batch)
+                self.scaler.scale(loss / TYPICAL_TOKENS).backward()
+            except (MemoryError, RuntimeError) as error:
+                rows, _, frames = batch.features.shape
+                if not is_out_of_memory(error) or (rows == 1 and self.model.checkpointing):
+                    raise
+                if rows > 1:
+                    self.most_frames = rows // 2 * frames
+                else:
+                    self.model.checkpointing = True
+                remedy = "in smaller batches" if rows > 1 else "with gradient checkpointing"
+                self.note(f"Memory ran out. Going on {remedy}, with the same steps.")
+                return False
+            finally:
+                self.model.drop_out(False)
+            self.totals += torch.stack([loss.detach(), (batch.targets != IGNORED).sum()])
+        return True

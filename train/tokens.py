@@ -1,17 +1,11 @@
-"""Whisper's token sequences, built as faster-whisper builds them when it decodes."""
+"""Labels: the token sequences that the decoder learns from."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
 
-import tokenizers
-from faster_whisper.tokenizer import Tokenizer
-
+from ..core.tokens import Tokens
 from ..core.window import MAX_TOKENS, PRINTABLE_TOKENS
 from .step import IGNORED
-
-TIMESTAMPS_A_SECOND = 50
-MULTILINGUAL_VOCABULARY = 51865  # tokens, at least; English-only models have one fewer
 
 
 @dataclass(frozen=True)
@@ -22,32 +16,7 @@ class Label:
     targets: list[int]
 
 
-class Vocabulary:
-    """A checkpoint's tokenizer."""
-
-    def __init__(self, tokenizer_file: Path, size: int) -> None:
-        self.multilingual = size >= MULTILINGUAL_VOCABULARY
-        self._tokenizer = tokenizers.Tokenizer.from_file(str(tokenizer_file))
-        self.special = Tokenizer(self._tokenizer, multilingual=False)
-
-    def encode(self, text: str) -> list[int]:
-        """A transcript, with the leading space that Whisper puts before every segment."""
-        return list(self.special.encode(f" {text}")) if text else []
-
-    def decode(self, tokens: Sequence[int]) -> str:
-        return str(self.special.decode(tokens)).strip()
-
-    def knows(self, language: str) -> bool:
-        return self._tokenizer.token_to_id(f"<|{language}|>") is not None if self.multilingual else language == "en"
-
-    def timestamp(self, seconds: float) -> int:
-        return int(self.special.timestamp_begin + round(seconds * TIMESTAMPS_A_SECOND))
-
-    def prefix(self, language: str, *, timed: bool) -> list[int]:
-        """The tokens that decoding starts from."""
-        start = Tokenizer(self._tokenizer, self.multilingual, "transcribe", language).sot_sequence
-        return [*start] if timed else [*start, self.special.no_timestamps]
-
+class Vocabulary(Tokens):
     def label(
         self, body: Sequence[int], language: str, *, timed: bool, speech: bool, prompt: Sequence[int] = ()
     ) -> Label:

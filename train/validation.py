@@ -1,33 +1,56 @@
-"""Decoding of validation clips with the adapter that is being trained."""
+"""Decoding of validation clips with the weights that are being trained."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 
 import numpy as np
 import torch
+from accelerate import Accelerator
+from accelerate.utils import gather_object
 
-from ..core.features import FULL_FRAMES, log_mel
+from ..core.features import FRAME_RATE, fitted_frames, log_mel, pad_mel
 from ..core.text import cut_loops
 from ..core.window import MAX_LABEL_TOKENS
 from ..data_prep.clip import Clip
-from .batches import pad_batch
 from .model import FittedWhisper
 from .tokens import Vocabulary
 
-BATCH = 16
+BATCH, BATCH_FRAMES = 16, 12_000
 
 
-def decode_clips(model: FittedWhisper, vocabulary: Vocabulary, clips: Sequence[Clip]) -> list[str]:
-    """Greedy hypotheses on fitted windows, each clip with its own language token."""
+def decode_shared(
+    model: FittedWhisper, vocabulary: Vocabulary, clips: Sequence[Clip], accelerator: Accelerator
+) -> list[str]:
+    """One hypothesis for each clip, in every process; each decodes its share."""
     order = sorted(range(len(clips)), key=lambda index: clips[index].seconds)
-    hypotheses: dict[int, str] = {}
-    for first in range(0, len(order), BATCH):
-        indices = order[first : first + BATCH]
-        batch = [clips[index] for index in indices]
-        mels = [log_mel(clip.read(), model.whisper.config.num_mel_bins)[:, :FULL_FRAMES] for clip in batch]
-        features, _, _ = pad_batch(mels, "fitted", np.random.default_rng(0))
-        prefixes = torch.tensor([vocabulary.prefix(clip.language, timed=False) for clip in batch])
-        # A row that runs to twice the longest reference is looping, and need not hold up the rest.
-        limit = min(16 + 2 * max(len(vocabulary.encode(clip.text)) for clip in batch), MAX_LABEL_TOKENS)
-        rows = model.generate(features, prefixes, vocabulary.special.eot, limit)
-        hypotheses.update(zip(indices, (cut_loops(vocabulary.decode(row)) for row in rows), strict=True))
+    own = order[accelerator.process_index :: accelerator.num_processes]
+    heard = decode_clips(model, vocabulary, [clips[index] for index in own])
+    hypotheses = dict(gather_object(list(zip(own, heard, strict=True))))
     return [hypotheses[index] for index in range(len(clips))]
+
+
+@torch.no_grad()
+def decode_clips(model: FittedWhisper, vocabulary: Vocabulary, clips: Sequence[Clip]) -> list[str]:
+    """Greedy hypotheses on fitted windows, each clip with its own language token, whatever the other clips are."""
+    by_length = defaultdict(list)
+    for index, clip in enumerate(clips):
+        by_length[fitted_frames(round(clip.seconds * FRAME_RATE))].append(index)
+    hypotheses: dict[int, str] = {}
+    for frames, indices in by_length.items():
+        size = min(BATCH, BATCH_FRAMES // frames)
+        for first in range(0, len(indices), size):
+            batch = indices[first : first + size]
+            texts = _decode(model, vocabulary, [clips[index] for index in batch], frames)
+            hypotheses.update(zip(batch, texts, strict=True))
+    return [hypotheses[index] for index in range(len(clips))]
+
+
+def _decode(model: FittedWhisper, vocabulary: Vocabulary, clips: Sequence[Clip], frames: int) -> list[str]:
+    mels = [pad_mel(log_mel(clip.read(), model.whisper.config.num_mel_bins)[:, :frames], frames) for clip in clips]
+    prefixes = torch.tensor([vocabulary.prefix(clip.language, timed=False) for clip in clips])
+    # A row that runs to twice its reference is looping, and need not hold up the rest.
+    limits = [min(16 + 2 * len(vocabulary.encode(clip.text)), MAX_LABEL_TOKENS) for clip in clips]
+    with model.autocast():
+        states = model.encode(torch.from_numpy(np.stack(mels)).to(model.device))
+        rows = model.generate(states, prefixes, vocabulary.special.eot, max(limits))
+    return [cut_loops(vocabulary.decode(row[:limit])) for row, limit in zip(rows, limits, strict=True)]

@@ -10,6 +10,10 @@ from . import arrow, kaldi, sidecars
 from .source import Source, Sources
 
 
+class NoCorpus(UserError):
+    """A folder holds no transcripts, in any layout."""
+
+
 def read_sources(name: str, columns: Columns) -> Sources:
     """The rows of a file, a folder or a dataset on the hub."""
     path = Path(name)
@@ -58,8 +62,8 @@ def _folder_rows(folder: Path, columns: Columns) -> Sources:
     if not sidecars.has_pairs(folder):
         for entry in entries:
             if entry.suffix.lower() in TABLE_SUFFIXES:
-                raise columns.missing(str(entry))
-        raise UserError(
+                raise NoCorpus(str(columns.missing(str(entry))))
+        raise NoCorpus(
             f"{folder} holds no corpus: no table, no Kaldi wav.scp, and no audio beside a transcript of the same name."
         )
     return sidecars.rows(folder)

@@ -46,18 +46,21 @@ def saved_rows(folder: Path, columns: Columns) -> Sources:
 
 
 def hub_rows(name: str, columns: Columns) -> Sources:
-    """From OWNER/NAME or OWNER/NAME:CONFIG."""
+    return _dataset_rows(load_from_hub(name), name, Path(), columns)
+
+
+def load_from_hub(name: str) -> Any:
+    """OWNER/NAME or OWNER/NAME:CONFIG, which Hugging Face's cache then keeps."""
     import datasets
 
     repository, _, config = name.partition(":")
     try:
-        loaded = datasets.load_dataset(repository, config or None)
+        return datasets.load_dataset(repository, config or None)
     except Exception as error:  # the hub client raises its own errors and its HTTP library's
         raise UserError(
             f"data.path: {name} does not exist here, and could not be loaded as a dataset on the hub "
             f"(OWNER/NAME or OWNER/NAME:CONFIG).\n{error}"
         ) from error
-    return _dataset_rows(loaded, name, Path(), columns)
 
 
 def _dataset_rows(loaded: Any, name: str, folder: Path, columns: Columns) -> Sources:

@@ -8,8 +8,8 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from ...core.audio import MEDIA_SUFFIXES
+from ...core.detection import DETECTABLE
 from ...core.errors import UserError
-from ...core.languages import DETECTABLE
 from ...core.tables import Row, read_lines
 from ..clip import SPLIT_NAMES
 from ..problems import Problem

@@ -1,0 +1,176 @@
+"""`export`: a run, an adapter or a checkpoint as a checked folder for the field."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import get_args
+
+import numpy as np
+
+from ..convert.checkpoints import Checkpoint, find_checkpoint
+from ..convert.export import convert, load_tuned, merge, save_checkpoint
+from ..core.audio import Audio, find_media, read_audio
+from ..core.errors import BadExport, UserError
+from ..core.files import atomic
+from ..core.progress import note
+from ..core.tables import read_lines
+from ..core.window import WINDOW_SECONDS
+from ..data_prep.languages import whisper_language
+from ..data_prep.readers import read_corpus
+from ..pipeline.facts import FILE, Facts
+from ..pipeline.recognizer import BEAM_SIZE, Recognizer
+from ..pipeline.terms import read_vocabulary
+from ..recipes.schema import Quantization
+from .models import public_name, weights_digest
+from .run_folder import RUNS, RunFolder
+from .yardstick import Yardstick
+
+FILES = {"config.json", "model.bin", "preprocessor_config.json", "tokenizer.json", "vocabulary.json", FILE}
+CHECKED_SECONDS, CHECKED_CLIPS = 60, 16
+CHECKED_FULL_WINDOWS = 4  # each costs as much as eight short clips
+# Spoken where there are no recordings to check an export on.
+SENTENCES = (
+    "The pump on line four started leaking just after the morning shift began.",
+    "Climb to six thousand feet and call the tower when you are ready.",
+    "Our committee will vote on the second amendment next Thursday afternoon.",
+    "She bought three baskets of oranges at the market near the river.",
+)
+
+
+def export(
+    source: Path | str,
+    quantization: str = "int8",
+    out: Path | None = None,
+    *,
+    merged: Path | None = None,
+    base: str | None = None,
+    language: str | None = None,
+    vocabulary: Path | None = None,
+    audio: Path | None = None,
+) -> Path:
+    """Merge, convert and check. Returns the folder, which appears whole or not at all.
+
+    `merged` is a folder for a transformers model too. `base` replaces the model that an adapter names, and `audio`
+    the validation clips of the check.
+    """
+    if quantization not in get_args(Quantization):
+        raise UserError(f"The quantization must be one of {', '.join(get_args(Quantization))}.")
+    path = Path(source).expanduser()
+    run = RunFolder.around(path.resolve())
+    checkpoint, adapter = _weights(path if path.is_dir() else str(source), run, base)
+    facts = Facts.read(adapter or checkpoint.folder)
+    facts = replace(
+        facts,
+        base_model=facts.base_model or public_name(checkpoint.name),
+        tuned=bool(adapter) or not checkpoint.name.startswith("openai/"),
+        languages=[*map(whisper_language, language.split(","))] if language else facts.languages,
+        vocabulary=read_vocabulary(vocabulary) or facts.vocabulary,
+        source=weights_digest(checkpoint, adapter),
+    )
+    if run and facts.fitted_seconds and not set(facts.languages) <= set(Facts.read(run.weights).languages):
+        facts = replace(facts, fitted_seconds=0.0)  # they were not trained in the new language
+    out = (out or _default_out(path, run, quantization)).resolve()
+    _check_free(out, facts)
+    if merged and (merged.resolve().is_relative_to(out) or merged.is_file() or any(merged.glob("*"))):
+        raise UserError(f"{merged} is taken. Give --merged a new folder, outside the export.")
+    yardstick = _validation(run) if run else None
+    clips = _check_clips(facts, yardstick, audio)
+
+    note(f"Exporting to CTranslate2 at {quantization}.")
+    with atomic(out) as draft:
+        convert(merge(checkpoint, adapter, facts), checkpoint, draft, quantization, facts)
+        facts = replace(facts, check=_check(checkpoint, adapter, draft, quantization, facts, clips))
+        if facts.vocabulary and yardstick and yardstick.clips:
+            plain = yardstick.measure("no prompt", draft, BEAM_SIZE)
+            replace(facts, prompted=True).write(draft)
+            facts = replace(facts, prompted=yardstick.measure("with the vocabulary", draft, BEAM_SIZE) < plain)
+        facts.write(draft)
+    if merged:
+        with atomic(merged.resolve()) as draft:
+            save_checkpoint(merge(checkpoint, adapter, facts), checkpoint, draft, replace(facts, check=None))
+    return out
+
+
+def _weights(source: Path | str, run: RunFolder | None, base: str | None) -> tuple[Checkpoint, Path | None]:
+    adapter: Path | None = None
+    if run:
+        model, adapter = run.tuned()
+    elif isinstance(source, Path) and (config := source / "adapter_config.json").is_file():
+        try:
+            model, adapter = json.loads("".join(read_lines(config))).get("base_model_name_or_path"), source
+        except (AttributeError, ValueError) as error:
+            raise UserError(f"{config} is damaged ({error}).") from None
+    else:
+        model = str(source.resolve() if isinstance(source, Path) else source)
+    if base and not adapter:
+        raise UserError(f"--base is for an adapter, and {source} holds a whole model.")
+    try:
+        model = base or model or "(none)"
+        return find_checkpoint(str(Path(model).resolve()) if Path(model).is_dir() else model), adapter
+    except UserError as error:
+        if not adapter or base:
+            raise
+        raise UserError(f"The adapter's base model was not found. Name it with --base.\n{error}") from None
+
+
+def _default_out(path: Path, run: RunFolder | None, quantization: str) -> Path:
+    """A run's model/ stays what its scores describe."""
+    if run is None:
+        return RUNS / f"{path.resolve().name}-{quantization}"
+    same = not run.model.is_dir() or (Facts.read(run.model).check or {}).get("quantization") == quantization
+    return run.model if same else run.path / f"model-{quantization}"
+
+
+def _check_free(out: Path, facts: Facts) -> None:
+    """Only an earlier export of the same weights may be replaced."""
+    held = {entry.name for entry in out.glob("*")}
+    if out.is_file() or (held and not (held <= FILES and Facts.read(out).source == facts.source)):
+        raise UserError(f"{out} already holds other files. Give another --out.")
+
+
+def _validation(run: RunFolder) -> Yardstick:
+    """Those of the run's validation clips that are still where they were."""
+    rows = read_corpus(run.splits, keep=lambda row, _: row["split"] == "validation")[0] if run.splits.is_file() else []
+    return Yardstick.of(run.read_recipe(), rows)
+
+
+def _check_clips(facts: Facts, yardstick: Yardstick | None, audio: Path | None) -> list[tuple[Audio, str]]:
+    count, language = CHECKED_CLIPS if facts.fitted_seconds else CHECKED_FULL_WINDOWS, [*facts.languages, "en"][0]
+    if audio:
+        if not (files := find_media(audio)):
+            raise UserError(f"There is no recording at {audio}.")
+        return [(read_audio(file, 0, WINDOW_SECONDS), language) for file in files[:count]]
+    if yardstick and (clips := yardstick.clips[:count]):
+        count = int(np.searchsorted(np.cumsum([clip.seconds for clip in clips]), CHECKED_SECONDS)) + 1
+        return [(read_audio(c.audio, c.start, min(c.end, c.start + WINDOW_SECONDS)), c.language) for c in clips[:count]]
+    from ..data_prep.voices import speak
+
+    note("With no validation clips and no --audio, the export is checked on synthetic speech.")
+    return [(speak("espeak:m3", [("en", text)], np.random.default_rng(0)), language) for text in SENTENCES]
+
+
+def _check(
+    checkpoint: Checkpoint,
+    adapter: Path | None,
+    folder: Path,
+    quantization: str,
+    facts: Facts,
+    clips: Sequence[tuple[Audio, str]],
+) -> dict[str, object]:
+    """Compare the export with the unmerged weights, as peft runs them."""
+    from ..train.agreement import TOLERATED, measure_agreement
+    from ..train.model import FittedWhisper
+
+    model, engine = FittedWhisper(load_tuned(checkpoint, adapter)), Recognizer(folder).engine(many=False)
+    suppressed = json.loads((folder / "config.json").read_text(encoding="utf-8"))["suppress_ids"]
+    found = measure_agreement(model, engine, clips, suppressed, fitted=facts.fitted_seconds > 0)
+    if not found.regret <= TOLERATED[quantization]:
+        advice = "" if quantization == "float32" else " Try `whisper-adapt export` with --quantization float32."
+        raise BadExport(
+            f"The export does not match the weights, so it was not written. {found.token_difference:.0%} of the "
+            f"tokens differ, and the weights find the export's {found.regret:.3f} nats less likely than their own "
+            f"choice; {quantization} explains {TOLERATED[quantization]}.{advice}"
+        )
+    note(f"Export and weights agree on {found.identical_clips} of {found.clips} clips, within what rounding explains.")
+    return {"quantization": quantization, **found._asdict(), "tolerated_regret": TOLERATED[quantization]}

@@ -1,0 +1,116 @@
+"""All that one training needs, checked before any slow work."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+
+from ..convert.checkpoints import Checkpoint, find_checkpoint
+from ..core.errors import UserError
+from ..core.files import digest
+from ..data_prep.clip import Clip
+from ..data_prep.corpus import corpus_digest, split_corpus
+from ..data_prep.folds import assign_folds
+from ..data_prep.noise import Noise
+from ..recipes.schema import Lora, Recipe
+from .assessment import Assessment
+from .loading import Loader
+from .models import choose_model, default_lr, weights_digest
+from .replay import read_replay
+from .run_folder import RunFolder, identify
+from .tuning import try_device
+from .yardstick import Yardstick
+
+
+@dataclass(frozen=True)
+class Job:
+    recipe: Recipe  # with its model and learning rate settled
+    checkpoint: Checkpoint
+    start: Path | None  # an earlier run's adapter
+    loader: Loader
+    assessment: Assessment
+    replay: list[Clip]  # not yet labelled
+    contents: dict[str, str]  # hashes of what the recipe's files hold
+    tried: bool  # whether the device is known to work
+
+    @property
+    def identity(self) -> dict[str, object]:
+        return identify(self.recipe, self.contents)
+
+    @property
+    def earlier(self) -> RunFolder | None:
+        return RunFolder(path) if (path := self.recipe.train.start_from) else None
+
+    @cached_property
+    def clips(self) -> list[Clip]:
+        """Split, and cut, which is slow for long recordings. In a fold's run, that fold is the test split."""
+        clips, settings = self.loader.segments.clips, self.recipe.crossval
+        if not settings.fold:
+            return clips
+        whole, folds = fold_recordings(self.recipe, self.loader)
+        kept = [clip for clip in clips if clip.split != "test" and folds.get(clip.recording) != settings.fold]
+        return kept + [replace(clip, split="test") for clip in whole if folds[clip.recording] == settings.fold]
+
+    def split(self, name: str) -> list[Clip]:
+        return [clip for clip in self.clips if clip.split == name]
+
+    @cached_property
+    def yardstick(self) -> Yardstick:
+        return Yardstick.of(self.recipe, self.split("validation"))
+
+
+def fold_recordings(recipe: Recipe, loader: Loader) -> tuple[list[Clip], dict[str, int]]:
+    """The training split, uncut, and each of its recordings' fold."""
+    whole = [clip for part in split_corpus(loader.corpus, recipe.data) for clip in part if clip.split in ("train", "")]
+    return whole, assign_folds(whole, recipe.crossval, recipe.data.seed)
+
+
+def settle(recipe: Recipe) -> Recipe:
+    """With `model=auto` chosen, and `model=RUN` read as training that goes on from that run."""
+    if Path(recipe.model).is_absolute() and (run := RunFolder.around(Path(recipe.model))):
+        recipe = recipe.changed("train", start_from=run.path).model_copy(update={"model": "auto"})
+    if recipe.train.start_from is None:
+        return recipe
+    run = RunFolder(recipe.train.start_from)
+    model, adapter = run.tuned()
+    if recipe.model != "auto" and find_checkpoint(recipe.model).fingerprint != find_checkpoint(model).fingerprint:
+        raise UserError(f"{run.path} goes on from {model}, not from {recipe.model}. Leave model unset.")
+    lora = run.read_recipe().lora if adapter else recipe.lora
+    if recipe.lora not in (Lora(), lora):
+        raise UserError(f"The adapter of {run.path} keeps its shape. Leave the lora keys unset.")
+    return recipe.model_copy(update={"model": model, "lora": lora})
+
+
+def plan_job(recipe: Recipe, loader: Loader) -> Job:
+    """The job for a settled recipe. Recipes with the same data may share a loader."""
+    noise = Noise.load(recipe.augment.noise)
+    # Synthesis is slow, so the model and the device come first; a user's corpus is the likelier to be wrong.
+    tried = bool(recipe.synth.phrases) and not recipe.data.path and not loader.has_corpus
+    if not tried:
+        corpus = loader.corpus
+        assessment = Assessment(recipe, corpus.clips, loader.count_tokens)
+    model = loader.model if recipe.model == loader.recipe.model else choose_model(recipe.model)
+    checkpoint = find_checkpoint(model)
+    folds = recipe.crossval
+    lr = folds.lr[folds.fold - 1] if folds.fold and folds.lr else recipe.train.lr
+    lr = lr or default_lr(checkpoint, recipe.train.method)
+    recipe = recipe.model_copy(update={"model": model}).changed("train", lr=lr)
+    start = RunFolder(recipe.train.start_from).tuned()[1] if recipe.train.start_from else None
+    if tried:
+        try_device(recipe, checkpoint, start)
+        corpus = loader.corpus
+        assessment = Assessment(recipe, corpus.clips, loader.count_tokens)
+    if recipe.crossval.fold:
+        fold_recordings(recipe, loader)
+
+    retained = [clip for clips in assessment.retained for clip in clips]
+    own = [clip for part in split_corpus(corpus, recipe.data) for clip in part] if recipe.train.replay else []
+    # In a fold, any of the corpus may be scored.
+    replay = read_replay(recipe, retained + [clip for clip in own if clip.split != "train" or recipe.crossval.fold])
+    contents = {
+        "the command": "train",
+        "the corpus": loader.digest,
+        "the base model": weights_digest(checkpoint, start),
+        "the noise or vocabulary": digest(noise.fingerprint, assessment.noise.fingerprint, assessment.terms),
+        "the replayed or retained speech": digest(corpus_digest(replay), corpus_digest(retained)),
+    }
+    return Job(recipe, checkpoint, start, loader, assessment, replay, contents, tried)

@@ -1,0 +1,49 @@
+"""Whisper's tokens, as faster-whisper uses them when it decodes."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import tokenizers
+from faster_whisper.tokenizer import Tokenizer
+
+from .errors import UserError
+
+TIMESTAMPS_A_SECOND = 50
+ENGLISH_ONLY_END = 50256  # multilingual models have one text token more
+
+
+class Tokens:
+    """A model's tokenizer."""
+
+    def __init__(self, tokenizer_file: Path) -> None:
+        try:
+            self.tokenizer = tokenizers.Tokenizer.from_file(str(tokenizer_file))
+        except Exception as error:  # the library has no error class of its own
+            raise UserError(f"{tokenizer_file} is damaged ({error}). Copy it again.") from None
+        self.special = Tokenizer(self.tokenizer, multilingual=False)
+        self.multilingual = bool(self.special.eot != ENGLISH_ONLY_END)
+
+    def encode(self, text: str) -> list[int]:
+        """A transcript, with the leading space that Whisper puts before every segment."""
+        return list(self.special.encode(f" {text}")) if text else []
+
+    def decode(self, tokens: Sequence[int]) -> str:
+        return str(self.special.decode(tokens)).strip()
+
+    def knows(self, language: str) -> bool:
+        return self.tokenizer.token_to_id(f"<|{language}|>") is not None if self.multilingual else language == "en"
+
+    def timestamp(self, seconds: float) -> int:
+        return int(self.special.timestamp_begin + round(seconds * TIMESTAMPS_A_SECOND))
+
+    def seconds(self, token: int) -> float | None:
+        """The time that a token stands for, if it is a timestamp."""
+        return (token - first) / TIMESTAMPS_A_SECOND if token >= (first := int(self.special.timestamp_begin)) else None
+
+    def speaking(self, language: str) -> Tokenizer:
+        return Tokenizer(self.tokenizer, self.multilingual, "transcribe", language)
+
+    def prefix(self, language: str, *, timed: bool) -> list[int]:
+        """The tokens that decoding starts from."""
+        start = self.speaking(language).sot_sequence
+        return [*start] if timed else [*start, self.special.no_timestamps]

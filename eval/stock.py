@@ -1,0 +1,25 @@
+"""Stock faster-whisper, to score beside our recognizer."""
+
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+from ..core.progress import progress
+from ..data_prep.clip import Clip
+from ..pipeline.recognizer import Recognizer
+
+
+def transcribe_stock(folder: Path, clips: Sequence[Clip], **options: object) -> list[str]:
+    """Each clip by `WhisperModel.transcribe`, with the clip's language and otherwise its defaults."""
+    engine = Recognizer(folder).engine(many=True)
+
+    def text(clip: Clip) -> str:
+        segments, _ = engine.model.transcribe(clip.read(), clip.language, **options)
+        return "".join(segment.text for segment in segments).strip()
+
+    texts = []
+    with ThreadPoolExecutor(engine.replicas) as pool, progress("Stock faster-whisper", len(clips)) as advance:
+        for heard in pool.map(text, clips):
+            texts.append(heard)
+            advance("")
+    return texts

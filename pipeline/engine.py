@@ -1,0 +1,109 @@
+"""A CTranslate2 Whisper on the CPU or a GPU, run on windows of any length."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import ctranslate2
+import numpy as np
+from faster_whisper import WhisperModel
+
+from ..core.audio import SAMPLE_RATE, Audio
+from ..core.errors import UserError
+from ..core.features import FRAME_STEP, HOP, log_mel, pad_mel
+from ..core.hardware import cores
+from ..core.progress import note
+from ..core.tokens import Tokens
+from ..core.window import MAX_TOKENS
+from .transcript import Word
+
+DEVICES = ("auto", "cpu", "cuda")
+MAX_REPLICAS, MAX_THREADS, GPU_REPLICAS = 16, 8, 2
+MIN_ALIGNED_FRAMES = 20  # on fewer, CTranslate2's median filter reads out of bounds
+CUDA_ADVICE = (
+    "It needs CUDA 12's cuBLAS, whichever CUDA torch has: pip install nvidia-cublas-cu12, "
+    "and add that package's lib folder to LD_LIBRARY_PATH."
+)
+
+States = Any  # the encoder's output, on the device
+
+
+class Hypothesis(NamedTuple):
+    tokens: list[int]
+    log_probability: float  # the mean of a token
+    no_speech: float  # the probability
+
+
+class Engine:
+    """With `many`, it is laid out for many windows at once; without, for one window soon."""
+
+    def __init__(self, folder: Path, tokens: Tokens, device: str, *, many: bool) -> None:
+        self.tokens = tokens
+        special = tokens.special
+        # -1 is the export's own list, which leaves out the symbols that the model was trained to write.
+        self._suppressed = [-1, special.sot, special.sot_prev, special.sot_lm, special.no_speech]
+        self._suppressed += [special.transcribe, special.translate]
+        if device == "cuda" or (device == "auto" and ctranslate2.get_cuda_device_count()):
+            try:
+                self.device, self.replicas = "cuda", GPU_REPLICAS
+                self.model = WhisperModel(str(folder), "cuda", num_workers=GPU_REPLICAS)
+                self.try_out()  # libraries load on first use
+                return
+            except (RuntimeError, ValueError) as error:
+                problem = f"CTranslate2 cannot use the GPU ({error}). {CUDA_ADVICE}"
+                if device == "cuda":
+                    raise UserError(problem) from None
+                note(f"Decoding on the CPU. {problem}")
+        # Replicas with few threads decode more a second than one with many, and share their weights.
+        self.device, self.replicas = "cpu", min(cores(), MAX_REPLICAS) if many else 1
+        threads = min(cores() // self.replicas, MAX_THREADS)
+        try:
+            self.model = WhisperModel(str(folder), "cpu", cpu_threads=threads, num_workers=self.replicas)
+        except (RuntimeError, ValueError) as error:
+            raise UserError(f"{folder} does not load ({error}). Copy or export the model again.") from None
+
+    def try_out(self) -> None:
+        """Decode a moment of silence."""
+        states = self.encode([np.zeros(SAMPLE_RATE // 4, np.float32)], FRAME_STEP)
+        self.generate(states, [self.tokens.prefix("en", timed=False)], 1, 2)
+
+    def encode(self, audios: Sequence[Audio], frames: int) -> States:
+        mels = [pad_mel(log_mel(audio, self.model.model.n_mels), frames) for audio in audios]
+        if self.device == "cuda" or len(mels) == 1:
+            return self.model.encode(np.stack(mels))
+        # A CPU encodes a batch no faster, and rounds it differently, which at int8 can change a word.
+        return ctranslate2.StorageView.from_array(np.concatenate([self.model.encode(mel) for mel in mels]))
+
+    def detect(self, states: States, candidates: Sequence[Sequence[str]]) -> list[str]:
+        """Each window's likeliest language among its candidates, or among all if it has none."""
+        if all(len(languages) == 1 for languages in candidates):
+            return [languages[0] for languages in candidates]
+        rankings = ([token[2:-2] for token, _ in ranked] for ranked in self.model.model.detect_language(states))
+        return [
+            next(code for code in ranking if code in languages or not languages)
+            for ranking, languages in zip(rankings, candidates, strict=True)
+        ]
+
+    def generate(
+        self, states: States, prompts: Sequence[list[int]], beam_size: int, limit: int, banned: Sequence[int] = ()
+    ) -> list[Hypothesis]:
+        """At most `limit` tokens after each prompt. Nothing is sampled, so the result is repeatable."""
+        length = len(prompts[0])
+        limit = min(limit, MAX_TOKENS - length)
+        results = self.model.model.generate(
+            states,
+            prompts,
+            beam_size=beam_size,
+            max_length=max(2 * limit, limit + length - 1),  # CTranslate2 generates half of it at most
+            suppress_tokens=[*self._suppressed, *banned],
+            suppress_blank=False,  # or it would have to write something, even on noise
+            return_scores=True,
+            return_no_speech_prob=True,
+        )
+        return [Hypothesis(result.sequences_ids[0], result.scores[0], result.no_speech_prob) for result in results]
+
+    def align(self, states: States, audio: Audio, language: str, tokens: list[int]) -> list[Word]:
+        """The times of the words of one window."""
+        frames = max(len(audio) // HOP, MIN_ALIGNED_FRAMES)
+        (words,) = self.model.find_alignment(self.tokens.speaking(language), [tokens], states, frames)
+        return [Word(word["word"], float(word["start"]), float(word["end"])) for word in words]

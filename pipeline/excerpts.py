@@ -1,0 +1,79 @@
+"""Stretches of speech, joined without their long pauses, and the way back to the recording's times."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from ..core.audio import SAMPLE_RATE, Audio
+from .transcript import Word
+from .vad import Span
+
+MARGIN = 0.2  # seconds of a pause that are played on each side of speech
+TOUCH = 0.5  # seconds by which Whisper's timestamps may stray into the next span
+
+
+def group_spans(speech: Sequence[Span], seconds: float, pause: float = math.inf) -> list[list[Span]]:
+    """Spans in a row that hold at most this much speech, and no longer pause."""
+    groups: list[list[Span]] = []
+    held = 0.0
+    for start, end in speech:
+        length = end - start + 2 * MARGIN
+        if not groups or held + length > seconds or start - groups[-1][-1][1] > pause:
+            groups.append([])
+            held = 0.0
+        groups[-1].append((start, end))
+        held += length
+    return groups
+
+
+@dataclass(frozen=True)
+class Excerpt:
+    audio: Audio
+    spans: Sequence[Span]  # in the recording
+    shifts: Sequence[float]  # for each span, what turns a time in the excerpt into that in the recording
+
+    @classmethod
+    def of(cls, spans: Sequence[Span], audio: Audio, origin: float) -> Self:
+        """Some spans of speech, from audio that starts at `origin`."""
+        played, shifts = [], []
+        reached, length = origin, 0.0
+        for start, end in spans:
+            first, reached = max(start - MARGIN, reached), end + MARGIN
+            played.append(audio[round((first - origin) * SAMPLE_RATE) : round((reached - origin) * SAMPLE_RATE)])
+            shifts.append(first - length)
+            length += len(played[-1]) / SAMPLE_RATE
+        return cls(np.concatenate(played), spans, shifts)
+
+    @classmethod
+    def whole(cls, audio: Audio, origin: float) -> Self:
+        return cls(audio, [(origin, origin + len(audio) / SAMPLE_RATE)], [origin])
+
+    @property
+    def seconds(self) -> float:
+        return len(self.audio) / SAMPLE_RATE
+
+    def after(self, seconds: float) -> Self:
+        return type(self)(self.audio[round(seconds * SAMPLE_RATE) :], self.spans, [s + seconds for s in self.shifts])
+
+    def place_word(self, word: Word) -> Word:
+        """Whisper stretches a word over the pause beside it; the word lies where the speech is."""
+        best = int(np.argmax(self._overlaps(word.start, word.end)))
+        return Word(word.text, self._within(best, word.start), self._within(best, word.end))
+
+    def place(self, start: float, end: float) -> Span:
+        """From the first span that a segment covers to the last."""
+        overlaps = self._overlaps(start, end)
+        needed = (min(TOUCH, (b - a) / 2, max(overlaps)) for a, b in self.spans)
+        covered = [span for span, least in enumerate(needed) if overlaps[span] >= least]
+        return self._within(covered[0], start), self._within(covered[-1], end)
+
+    def _overlaps(self, start: float, end: float) -> list[float]:
+        spans = zip(self.spans, self.shifts, strict=True)
+        return [min(end + shift, b) - max(start + shift, a) for (a, b), shift in spans]
+
+    def _within(self, span: int, time: float) -> float:
+        low, high = self.spans[span]
+        return min(max(time + self.shifts[span], low), high)

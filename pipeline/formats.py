@@ -1,0 +1,52 @@
+"""A transcript as text, a JSON line or subtitles."""
+
+import html
+import json
+from collections.abc import Mapping
+
+from faster_whisper.utils import format_timestamp
+
+from .transcript import Segment, Transcript
+
+FORMATS = ("txt", "jsonl", "srt", "vtt")
+MIN_CUE = 0.1  # seconds; players skip a cue that has no length
+
+
+def render(transcript: Transcript, file: str, format: str, *, named: bool = False, term: bool = False) -> str:
+    """Text and JSON take one line. With `named`, text follows the file's name and a tab."""
+    if format == "txt":
+        return (f"{file}\t" if named else "") + " ".join(transcript.text.split()) + "\n"
+    if format == "jsonl":
+        segments = [_record(segment) for segment in transcript.segments]
+        record = {"file": file, "language": transcript.language, "text": transcript.text, "segments": segments}
+        return _line(record | ({"term": transcript.term} if term else {}))
+    return _subtitles(transcript, vtt=format == "vtt")
+
+
+def render_error(error: Exception, file: str, format: str) -> str:
+    """JSON keeps a line for a file that could not be read. Its text is null, which silence's is not."""
+    record: dict[str, object] = {"file": file, "language": None, "text": None, "segments": [], "error": str(error)}
+    return _line(record) if format == "jsonl" else ""
+
+
+def _line(record: Mapping[str, object]) -> str:
+    return json.dumps(record, ensure_ascii=False) + "\n"
+
+
+def _record(segment: Segment) -> dict[str, object]:
+    words = [{"word": text.strip(), "start": round(a, 3), "end": round(b, 3)} for text, a, b in segment.words]
+    times = {"start": round(segment.start, 3), "end": round(segment.end, 3)}
+    return {**times, "language": segment.language, "text": segment.text, **({"words": words} if words else {})}
+
+
+def _subtitles(transcript: Transcript, *, vtt: bool) -> str:
+    """SubRip or WebVTT, in which no text can act as markup or end a cue."""
+    cues = ["WEBVTT\n"] if vtt else []
+    for number, segment in enumerate(transcript.segments, 1):
+        times = segment.start, max(segment.end, segment.start + MIN_CUE)
+        line = " --> ".join(format_timestamp(time, True, "." if vtt else ",") for time in times)
+        text = " ".join(segment.text.split())
+        # SubRip has no escapes, so a word joiner breaks what players would take for a tag.
+        text = html.escape(text, quote=False) if vtt else text.replace("<", "<\u2060").replace("{\\", "{\u2060\\")
+        cues.append(f"{number}\n{line}\n{text}\n")
+    return "\n".join(cues)

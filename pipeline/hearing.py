@@ -1,0 +1,34 @@
+"""Words with their times, for aligning a transcript with its recording."""
+
+import re
+from functools import cached_property
+
+from ..core.audio import SAMPLE_RATE, Audio
+from ..core.features import FULL_FRAMES
+from ..core.text import cut_loops
+from .recognizer import Recognizer
+from .search import token_limit
+from .transcript import Word
+
+
+class Ear:
+    """Hears in full windows, greedily, and without the timestamps with which a model may skip ahead."""
+
+    def __init__(self, recognizer: Recognizer) -> None:
+        self.recognizer, self.engine, self.tokens = recognizer, recognizer.engine(many=True), recognizer.tokens
+
+    def time_words(self, audio: Audio, language: str, *, digits: bool = True) -> list[Word]:
+        """The words in at most 30 s of audio. Without `digits`, numbers are spelled out."""
+        if len(audio) < SAMPLE_RATE // 5:
+            return []
+        (language,) = self.recognizer.candidates(language)
+        states, limit = self.engine.encode([audio], FULL_FRAMES), token_limit(len(audio) / SAMPLE_RATE)
+        prompt = self.tokens.prefix(language, timed=False)
+        (best,) = self.engine.generate(states, [prompt], 1, limit, [] if digits else self._digit_tokens)
+        tokens = self.tokens.encode(cut_loops(self.tokens.decode(best.tokens)))
+        return self.engine.align(states, audio, language, tokens) if tokens else []
+
+    @cached_property
+    def _digit_tokens(self) -> list[int]:
+        vocabulary = self.tokens.tokenizer.get_vocab(with_added_tokens=False)
+        return [index for token, index in vocabulary.items() if re.search("[0-9$%]", token)]

@@ -1,0 +1,95 @@
+"""Which weights are trained, and how the rest are held."""
+
+import dataclasses
+from functools import partial
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+import torch
+from peft import LoraConfig, get_peft_model
+from peft.tuners.lora import Linear as LoraLinear
+from torch import Tensor, nn
+from transformers import BitsAndBytesConfig
+
+from ..convert.checkpoints import Checkpoint
+from ..convert.export import load_tuned, with_adapter
+from ..core.errors import UserError, suggest
+from ..recipes.schema import Recipe
+from .model import FittedWhisper
+from .step import DTYPES, choose_precision
+
+OWN_OPTIONS = {"r": "lora.rank", "lora_alpha": "lora.alpha", "target_modules": "lora.layers"}
+# The others, such as PiSSA, also change the base weights, into which the adapter could then not be merged.
+INITS = (True, "gaussian", "orthogonal")
+
+
+def precision_of(recipe: Recipe, device: torch.device) -> str:
+    return choose_precision(device) if recipe.train.precision == "auto" else recipe.train.precision
+
+
+def build_model(checkpoint: Checkpoint, adapter: Path | None, recipe: Recipe, device: torch.device) -> FittedWhisper:
+    """The model as training starts. `adapter` is an earlier run's, to go on from."""
+    settings, dtype = recipe.train, DTYPES[precision_of(recipe, device)]
+    if settings.method == "full":
+        model = load_tuned(checkpoint, adapter)
+        model = (model.merge_and_unload() if adapter else model).requires_grad_()
+        model.model.encoder.embed_positions.requires_grad_(False)  # a fixed table of sines
+    else:
+        whisper = checkpoint.load(dtype, **_quantized(settings.base_bits, dtype, device))
+        torch.manual_seed(settings.seed)
+        model = with_adapter(whisper, adapter, is_trainable=True) if adapter else _with_lora(whisper, recipe)
+    for name, weight in model.named_parameters():
+        if settings.parts != "both" and f".{settings.parts}." not in name:
+            weight.requires_grad_(False)
+        if weight.requires_grad:
+            weight.data = weight.data.float()
+    fitted = FittedWhisper(model, dtype, settings.gradient_checkpointing).to(device)
+    if not fitted.adapter():
+        raise UserError(f"The adapter that training starts from has no weights in the {settings.parts}.")
+    for layer in fitted.modules():
+        if isinstance(layer, LoraLinear) and _is_plain(layer):
+            layer.forward = partial(_adapted_linear, layer)  # type: ignore[method-assign]
+    return fitted
+
+
+def _with_lora(whisper: Any, recipe: Recipe) -> Any:
+    lora, parts = recipe.lora, recipe.train.parts
+    known = [field.name for field in dataclasses.fields(LoraConfig)]
+    for name in lora.options:
+        if name in OWN_OPTIONS:
+            raise UserError(f"lora.options: set {OWN_OPTIONS[name]} instead of {name}.")
+        if name not in known:
+            raise UserError(f"lora.options: peft's LoraConfig has no {name}.{suggest(name, known)}")
+    if lora.options.get("init_lora_weights", True) not in INITS:
+        raise UserError("lora.options: init_lora_weights must be true, gaussian or orthogonal, which keep the base.")
+    layers = list(lora.layers) if parts == "both" else rf".*\.{parts}\..*\.({'|'.join(lora.layers)})"
+    try:
+        config = LoraConfig(r=lora.rank, lora_alpha=lora.alpha, target_modules=layers, **lora.options)  # type: ignore[arg-type]
+        return get_peft_model(whisper, config)
+    except (AttributeError, NotImplementedError, TypeError, ValueError) as error:
+        raise UserError(f"lora.options: peft refuses them ({error}).") from None
+
+
+def _quantized(bits: int | None, dtype: torch.dtype, device: torch.device) -> dict[str, Any]:
+    if bits is None:
+        return {}
+    if find_spec("bitsandbytes") is None:
+        raise UserError("train.base_bits needs bitsandbytes: pip install 'whisper-adapt[bitsandbytes]'")
+    four = {"load_in_4bit": True, "bnb_4bit_quant_type": "nf4", "bnb_4bit_compute_dtype": dtype}
+    config = BitsAndBytesConfig(**(four if bits == 4 else {"load_in_8bit": True}))
+    return {"quantization_config": config, "device_map": {"": device}}
+
+
+def _is_plain(layer: Any) -> bool:
+    undropped = isinstance(layer.lora_dropout["default"], nn.Identity)
+    return undropped and not layer.lora_variant and layer.lora_B["default"].bias is None
+
+
+def _adapted_linear(layer: Any, inputs: Tensor) -> Tensor:
+    """peft's LoRA layer, without its casts of the activations and its separate passes to scale and add."""
+    rows = inputs.flatten(0, -2)
+    outputs: Tensor = layer.base_layer(rows)
+    down, up = (weights["default"].weight.to(outputs.dtype) for weights in (layer.lora_A, layer.lora_B))
+    outputs.addmm_(rows @ (down * layer.scaling["default"]).T, up.T)
+    return outputs.view(*inputs.shape[:-1], -1)
