@@ -35,28 +35,22 @@ def time_errors(segments, spans, audio):
     return list(distances)
 
 
-def main():
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("run", type=Path)
-    parser.add_argument("noise", type=Path)
-    parser.add_argument("--split", default="test")
-    args = parser.parse_args()
-
-    run, clips = RunFolder(args.run), held_out(args.run, args.split)
-    recognizer, language = Recognizer(run.model), clips[0].language
+def stock(recognizer, audios, language):
     engine = recognizer.engine(many=True)
+    with ThreadPoolExecutor(engine.replicas) as pool:
+        return list(pool.map(lambda audio: list(engine.model.transcribe(audio, language)[0]), audios))
+
+
+def long_audio(run, clips):
+    recognizer, language = Recognizer(run.model), clips[0].language
     groups = [clips[first : first + CLIPS_A_FILE] for first in range(0, len(clips), CLIPS_A_FILE)]
     files = [join(group, seed) for seed, group in enumerate(groups)]
     references = [" ".join(clip.text for clip in group) for group in groups]
 
-    def stock(model, audios):
-        with ThreadPoolExecutor(engine.replicas) as pool:
-            return list(pool.map(lambda audio: list(model.transcribe(audio, language)[0]), audios))
-
     texts, audios = [clip.text for clip in clips], [audio for audio, _ in files]
     ours = [transcript.text for transcript in recognizer.transcribe_all([clip.read for clip in clips], language)]
     for name, apart, joined in (
-        ("stock", transcribe_stock(run.model, clips), stock(engine.model, audios)),
+        ("stock", transcribe_stock(run.model, clips), stock(recognizer, audios, language)),
         ("ours", ours, [transcript.segments for transcript in recognizer.transcribe_all(audios, language)]),
     ):
         heard = [" ".join(segment.text for segment in segments) for segments in joined]
@@ -67,18 +61,32 @@ def main():
         print(f"{name}: WER {wer(texts, apart, language):.1f} apart, {wer(references, heard, language):.1f} joined")
         print(f"  median time error: {edge:.2f} s from the clip's edge, {speech:.2f} s from its speech", flush=True)
 
-    starts = np.cumsum([0, *NOISE_SECONDS])
-    stretches = [read_audio(file, a, b) for file in find_media(args.noise) for a, b in pairwise(starts)]
-    stretches = [audio for audio in stretches if len(audio) > SAMPLE_RATE]
-    for name, folder in (("base", find_export(run.read_recipe().model, "int8")), ("tuned", run.model)):
-        bare = Recognizer(folder, vad=False)
+
+def noise(run, folder, language):
+    starts, recordings = SAMPLE_RATE * np.cumsum([0, *NOISE_SECONDS]), map(read_audio, find_media(folder))
+    stretches = [audio[a:b] for audio in recordings for a, b in pairwise(starts) if len(audio) > a + SAMPLE_RATE]
+    print(f"{sum(map(len, stretches)) / SAMPLE_RATE:.0f} s of noise")
+    for name, model in (("base", find_export(run.read_recipe().model, "int8")), ("tuned", run.model)):
+        bare = Recognizer(model, vad=False)
         counts = {
-            "stock": [" ".join(s.text for s in found) for found in stock(bare.engine(many=True).model, stretches)],
+            "stock": [" ".join(s.text for s in found) for found in stock(bare, stretches, language)],
             "ours": [transcript.text for transcript in bare.transcribe_all(stretches, language)],
         }
         for decoder, found in counts.items():
             words = [sum(any(map(str.isalnum, word)) for word in text.split()) for text in found]
             print(f"{name}, {decoder}: {sum(words)} words on {len(words)} stretches of noise {words}", flush=True)
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("run", type=Path)
+    parser.add_argument("noise", type=Path)
+    parser.add_argument("--split", default="test")
+    args = parser.parse_args()
+
+    run, clips = RunFolder(args.run), held_out(args.run, args.split)
+    long_audio(run, clips)
+    noise(run, args.noise, clips[0].language)
 
 
 if __name__ == "__main__":

@@ -59,7 +59,7 @@ def export(
     path = Path(source).expanduser()
     run = RunFolder.around(path.resolve())
     checkpoint, adapter = _weights(path if path.is_dir() else str(source), run, base)
-    facts = Facts.read(adapter or checkpoint.folder)
+    facts = trained = Facts.read(adapter or checkpoint.folder)
     facts = replace(
         facts,
         base_model=facts.base_model or public_name(checkpoint.name),
@@ -68,7 +68,7 @@ def export(
         vocabulary=read_vocabulary(vocabulary) or facts.vocabulary,
         source=weights_digest(checkpoint, adapter),
     )
-    if run and facts.fitted_seconds and not set(facts.languages) <= set(Facts.read(run.weights).languages):
+    if not set(facts.languages) <= set(trained.languages):
         facts = replace(facts, fitted_seconds=0.0)  # they were not trained in the new language
     out = (out or _default_out(path, run, quantization)).resolve()
     _check_free(out, facts)

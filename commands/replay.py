@@ -10,10 +10,9 @@ from ..core.files import file_digest
 from ..core.progress import note
 from ..data_prep.clip import Clip
 from ..data_prep.consent import Exclusion
-from ..data_prep.corpus import inspect_corpus, sound_digest
+from ..data_prep.corpus import inspect_corpus, read_permitted, sound_digest
 from ..data_prep.languages import whisper_language
 from ..data_prep.layouts import NoCorpus
-from ..data_prep.readers import read_corpus
 from ..data_prep.splits import position
 from ..recipes.schema import Data, Recipe
 from .labelling import label
@@ -63,7 +62,7 @@ def read_replay(recipe: Recipe, held_out: Sequence[Clip]) -> list[Clip]:
 def _read_audio(path: str, exclusion: Exclusion) -> list[Clip]:
     """A corpus's rows, or else recordings that have no transcripts."""
     try:
-        clips = read_corpus(path, keep=exclusion.keeps_row)[0]
+        clips = read_permitted(path, Data(), exclusion, [])
     except NoCorpus:
         clips = []
     except UserError as error:

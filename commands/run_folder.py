@@ -128,9 +128,7 @@ class RunFolder:
     def tuned(self) -> tuple[str, Path | None]:
         """The model and the adapter that together are the tuned weights."""
         if not (self.recipe.is_file() and self.weights.is_dir()):
-            best = self.path / "best"
-            advice = f"The sweep's winner is {best}." if best.is_dir() else "Its train command, run again, finishes it."
-            raise UserError(f"{self.path} is not a run with tuned weights. {advice}")
+            raise UserError(f"{self.path} is not a run with tuned weights. If it stopped, run its command again.")
         return (str(self.merged.resolve()), None) if self.merged.is_dir() else (self.read_recipe().model, self.adapter)
 
     @contextmanager

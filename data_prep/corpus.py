@@ -52,7 +52,7 @@ def inspect_corpus(recipe: Recipe, count_tokens: Callable[[str], int], *, inheri
         raise UserError("There is no corpus. Give data.path=PATH, or try recipe=cockpit, which makes its own.")
     paths = data.path or (str(synthesize_corpus(recipe.synth)),)
     corpus, exclusion = Corpus(), Exclusion(data.exclude_speakers)
-    parts = [_read(path, data, exclusion, corpus.problems) for path in paths]
+    parts = [read_permitted(path, data, exclusion, corpus.problems) for path in paths]
     exclusion.erase([clip for part in parts for clip in part], strict=not inherited_exclusions)
     for number, (clips, weight) in enumerate(zip(parts, data.weights or [1.0] * len(parts), strict=True), 1):
         clips, unknown = assign_languages(clips, data.language)
@@ -73,7 +73,8 @@ def inspect_corpus(recipe: Recipe, count_tokens: Callable[[str], int], *, inheri
     return corpus
 
 
-def _read(path: str, data: Data, exclusion: Exclusion, problems: list[Problem]) -> list[Clip]:
+def read_permitted(path: str, data: Data, exclusion: Exclusion, problems: list[Problem]) -> list[Clip]:
+    """A path's clips, unchecked, without markup and without excluded speakers."""
     clips, unread = read_corpus(path, {str(name): header for name, header in data.columns.items()}, exclusion.keeps_row)
     if not clips and not unread and not exclusion.speakers:
         raise UserError(f"{path} has no rows.")

@@ -57,6 +57,22 @@ class Noise:
         return mixed
 
 
+def clatter(samples: int, rng: np.random.Generator) -> Audio:
+    """Bursts of noise at unit power, in a beat or at random, as valves, tools and slides make. Steady noise does not
+    teach a model that a sound with a syllable's length need not be speech."""
+    seconds, period = samples / SAMPLE_RATE, 10 ** rng.uniform(-0.8, 0.4)
+    count = int(seconds / period) + 1
+    starts = rng.uniform(0, min(period, seconds)) + period * np.arange(count)
+    times, envelope = np.arange(samples, dtype=np.float32) / SAMPLE_RATE, np.zeros(samples, np.float32)
+    attack, decay = (period * 10 ** rng.uniform(-2.3, -0.7, 2)).tolist()
+    for start in (starts if rng.random() < 0.6 else rng.uniform(0, seconds, count)).tolist():
+        near = slice(max(0, int((start - 5 * attack) * SAMPLE_RATE)), int((start + 5 * decay) * SAMPLE_RATE))
+        since = times[near] - start
+        envelope[near] += np.exp(np.minimum(since / attack, -since / decay))
+    bursts = _generate(samples, rng) * envelope
+    return bursts / max(_rms(bursts), SILENT)
+
+
 def _rms(audio: Audio) -> float:
     return float(np.sqrt(np.mean(np.square(audio))))
 

@@ -16,7 +16,7 @@ from .windows import Window
 
 TOKENS_A_SECOND = 12  # more than speech has in most scripts; it bounds the cost of a loop
 NO_SPEECH, UNSURE = 0.6, -1.0  # Whisper's own test for silence: a probability, and a mean log-probability
-DOUBT = 0.1  # the probability of no speech from which a tuned model's text needs the VAD's word too
+DOUBT = 0.1  # the probability of no speech from which a tuned model's text needs more evidence
 MIN_WORD = 0.1  # seconds
 MIN_RESUME = 0.5  # seconds that must lie on each side of the point from which a window is decoded again
 
@@ -57,9 +57,11 @@ class Search:
 
     def _is_silent(self, window: Window, best: Hypothesis) -> bool:
         """The VAD misses speech in loud noise, so it does not overrule a tuned model that is sure."""
-        if best.no_speech > NO_SPEECH and best.log_probability < UNSURE:
+        doubtful, unsure = not self.knows_silence or best.no_speech > DOUBT, best.log_probability < UNSURE
+        # A beam search never returns nothing, so its text on noise is no evidence of speech.
+        unheard = best.no_speech > NO_SPEECH
+        if (unheard or (doubtful and unsure)) if self.knows_silence else (unheard and unsure):
             return True
-        doubtful = not self.knows_silence or best.no_speech > DOUBT
         return self.vad and doubtful and not window.screened and not find_speech(window.excerpt.audio)
 
     def _read(self, window: Window, language: str, tokens: list[int], states: States) -> Decoded:

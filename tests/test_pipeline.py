@@ -159,6 +159,10 @@ def test_silence_gives_no_text_and_a_sure_tuned_model_overrules_the_vad(scripted
     assert scripted(" you", fitted_seconds=0)[0].transcribe(hum, "en") == Transcript("", "en")
     assert scripted(" you", no_speech=0.3)[0].transcribe(hum, "en").text == ""
     assert scripted(" stop")[0].transcribe(hum, "en").text == "stop"
+    for no_speech, text in ((0.3, "go"), (0.7, "")):
+        recognizer, _ = scripted(" go", no_speech=no_speech)
+        recognizer.vad = False
+        assert recognizer.transcribe(hum, "en").text == text
 
 
 @pytest.mark.parametrize("prompted", [False, True])

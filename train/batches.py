@@ -12,6 +12,7 @@ from ..core.features import FRAME_STEP, FULL_FRAMES, Mel, fitted_frames, log_mel
 from ..core.window import MAX_LABEL_TOKENS, WINDOW_SECONDS
 from ..data_prep.augment import Augmenter
 from ..data_prep.clip import Clip
+from ..data_prep.noise import clatter
 from .plan import Group, Padding, Part, Window
 from .step import IGNORED, Batch
 from .tokens import Label, Vocabulary
@@ -20,6 +21,7 @@ LABEL_STEP = 4  # label lengths are multiples of this
 MIN_SKETCH = 12  # encoder positions that stand for all the padding of a 30 s window, at least
 EDGE_POSITIONS = 2  # of padding that the convolutions mix with the audio, and that are kept as they are
 KEPT_AUDIO_SECONDS = 3600  # decoded audio held between epochs: 230 MB
+CLATTER_CHANCE = 0.6  # for a window without speech
 PROMPT_TOKENS, PACKED_PROMPT_TOKENS = 24, 160  # at most
 
 
@@ -56,7 +58,10 @@ class BatchBuilder:
         samples = round(window.seconds * SAMPLE_RATE)
         if not window.parts:
             level = 0 if rng.random() < 0.1 else 10 ** (rng.uniform(-70, -15) / 20)
-            return self.augmenter.noise.draw(samples, rng) * np.float32(level)
+            noise = self.augmenter.noise.draw(samples, rng)
+            if rng.random() < CLATTER_CHANCE:
+                noise = clatter(samples, rng) + noise * np.float32(10 ** rng.uniform(-1.5, 0))
+            return noise * np.float32(level)
         audio = np.zeros(samples, np.float32)
         for part in (*window.parts, window.cut) if window.cut else window.parts:
             first = round(part.start * SAMPLE_RATE)

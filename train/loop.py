@@ -104,8 +104,8 @@ class _Loop:
                 history.step += 1
                 history.clips += sum(group.clips for group in step)
 
-                stop = self._agreed(bool(signals))
-                due = stop or step is steps[-1] or time.perf_counter() - saved >= settings.checkpoint_seconds
+                stop, late = self._agreed(bool(signals), time.perf_counter() - saved >= settings.checkpoint_seconds)
+                due = stop or late or step is steps[-1]
                 if self._on_cpu or due or history.step % LOSS_STEPS == 0 or not history.losses:
                     self._read(unread)
                 history.seconds += time.perf_counter() - ticked
@@ -117,20 +117,24 @@ class _Loop:
                 recent = history.losses[-LOSS_STEPS:]
                 advance(f"loss {sum(recent) / len(recent):.3f}  {history.clips / history.seconds:.1f} clips/s")
                 ticked = time.perf_counter()
-            if self._agreed(bool(signals), now=True):  # also holds the others until the main process has saved
+            if self._agreed(bool(signals), now=True)[0]:  # also holds the others until the main process has saved
                 raise Interrupted(f"Stopped and saved after step {len(history.losses)}. The same command goes on.")
 
     @property
     def _on_cpu(self) -> bool:
         return bool(self.accelerator.device.type == "cpu")
 
-    def _agreed(self, stop: bool, *, now: bool = False) -> bool:
-        """Whether any process was told to stop. GPUs ask each other only now and then, as it makes them wait."""
+    def _agreed(self, *flags: bool, now: bool = False) -> list[bool]:
+        """For each flag, whether any process has it, so that all act at the same step.
+
+        GPUs ask each other only now and then, as it makes them wait.
+        """
         if self.accelerator.num_processes == 1:
-            return stop
+            return list(flags)
         if not (now or self._on_cpu or self.history.step % LOSS_STEPS == 0):
-            return False
-        return bool(self.accelerator.reduce(torch.tensor(float(stop), device=self.accelerator.device), "sum"))
+            return [False] * len(flags)
+        own = torch.tensor(flags, dtype=torch.float32, device=self.accelerator.device)
+        return [count > 0 for count in self.accelerator.reduce(own, "sum").tolist()]
 
     def _read(self, unread: list[torch.Tensor]) -> None:
         for loss in torch.stack(unread).tolist():
