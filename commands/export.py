@@ -107,7 +107,7 @@ def _weights(source: Path | str, run: RunFolder | None, base: str | None) -> tup
         raise UserError(f"--base is for an adapter, and {source} holds a whole model.")
     try:
         model = base or model or "(none)"
-        return find_checkpoint(str(Path(model).resolve()) if Path(model).is_dir() else model), adapter
+        return find_checkpoint(str(Path(model).resolve()) if Path(model, "config.json").is_file() else model), adapter
     except UserError as error:
         if not adapter or base:
             raise

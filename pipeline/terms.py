@@ -7,7 +7,6 @@ import regex
 
 from ..core.errors import UserError
 from ..core.progress import note
-from ..core.tables import read_lines
 from ..core.text import UNSPACED
 from ..core.tokens import Tokens
 
@@ -19,6 +18,8 @@ def read_vocabulary(path: Path | None) -> list[str]:
     """The terms of a file with one on each line; none without a file."""
     if path is None:
         return []
+    from ..core.tables import read_lines  # a tenth of the time that one clip takes from the command line
+
     terms = [line.strip() for line in read_lines(path) if line.strip() and not line.startswith("#")]
     if not terms:
         raise UserError(f"The vocabulary {path} has no terms. Write one on each line.")

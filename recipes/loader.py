@@ -54,7 +54,10 @@ def read_settings(arguments: Sequence[str]) -> Settings:
         overrides |= flatten({key.lstrip("-"): parsed}) or {key: parsed}
     source = overrides.pop("recipe", None)
     settings = _read(_locate(str(source), Path()), ()) if source else {}
-    return settings | _anchored(overrides, Path())
+    settings |= _anchored(overrides, Path())
+    if "model" in overrides and settings["model"] == str(settings.get("out")):
+        settings["model"] = overrides["model"]  # model=small out=small, once that folder exists
+    return settings
 
 
 def dump_recipe(recipe: Recipe) -> str:

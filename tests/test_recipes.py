@@ -52,6 +52,14 @@ def test_a_dumped_recipe_loads_the_same(tmp_path):
     assert load_recipe([f"recipe={tmp_path / 'recipe.yaml'}"]) == recipe
 
 
+def test_a_run_that_is_named_like_its_model_can_resume(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "small").mkdir()
+    (tmp_path / "small/recipe.yaml").touch()
+    assert load_recipe(["model=small", "out=small"]).model == "small"
+    assert load_recipe(["model=small"]).model == str(tmp_path / "small")
+
+
 def test_a_recipe_cannot_extend_itself(tmp_path):
     (tmp_path / "a.yaml").write_text("extends: a.yaml")
     with pytest.raises(UserError, match="extends itself"):
