@@ -19,11 +19,12 @@ from ..core.window import WINDOW_SECONDS
 from ..data_prep.languages import whisper_language
 from ..data_prep.readers import read_corpus
 from ..pipeline.facts import FILE, Facts
-from ..pipeline.recognizer import BEAM_SIZE, Recognizer
+from ..pipeline.recognizer import Recognizer
 from ..pipeline.terms import read_vocabulary
 from ..recipes.schema import Quantization
 from .models import public_name, weights_digest
 from .run_folder import RUNS, RunFolder
+from .trials import choose_decoding
 from .yardstick import Yardstick
 
 FILES = {"config.json", "model.bin", "preprocessor_config.json", "tokenizer.json", "vocabulary.json", FILE}
@@ -81,10 +82,8 @@ def export(
     with atomic(out) as draft:
         convert(merge(checkpoint, adapter, facts), checkpoint, draft, quantization, facts)
         facts = replace(facts, check=_check(checkpoint, adapter, draft, quantization, facts, clips))
-        if facts.vocabulary and yardstick and yardstick.clips:
-            plain = yardstick.measure("no prompt", draft, BEAM_SIZE)
-            replace(facts, prompted=True).write(draft)
-            facts = replace(facts, prompted=yardstick.measure("with the vocabulary", draft, BEAM_SIZE) < plain)
+        if yardstick and yardstick.clips:
+            facts = choose_decoding(draft, facts, yardstick)
         facts.write(draft)
     if merged:
         with atomic(merged.resolve()) as draft:

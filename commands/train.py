@@ -62,7 +62,7 @@ def run_job(job: Job, run: RunFolder, tune: Tune, ceilings: Sequence[float] = ()
         facts = json.loads(run.training.read_text(encoding="utf-8"))
         try:
             base = export_run(job, run)
-            untuned = job.yardstick.measure("base", base, 1)
+            untuned = job.yardstick.error_rate(job.yardstick.hear("base", base, 1))
             facts["validation"] |= {
                 "metric": job.yardstick.metric,
                 "yardstick": job.yardstick.fingerprint,

@@ -12,7 +12,8 @@ from ..data_prep.corpus import corpus_digest
 from ..data_prep.noise import Noise
 from ..data_prep.splits import position
 from ..eval.counts import Metric, leading_metric
-from ..eval.scoring import Scorer
+from ..eval.results import contrast
+from ..eval.scoring import Record, Scorer
 from ..recipes.schema import Normalize, Recipe
 from .decoding import Decoder
 
@@ -41,7 +42,10 @@ class Yardstick:
         scorer = Scorer(self.clips, self.rules.rules())
         return scorer.align(hypotheses, self.normalizer, [self.metric]).counts[self.metric].rate
 
-    def measure(self, name: str, model: Path, beam_size: int) -> float:
-        """The rate of a CTranslate2 folder."""
+    def contrast(self, first: Sequence[str], second: Sequence[str]) -> Record:
+        return contrast(Scorer(self.clips, self.rules.rules()), {"first": first, "second": second}, self.normalizer)
+
+    def hear(self, name: str, model: Path, beam_size: int) -> list[str]:
+        """The hypotheses of a CTranslate2 folder."""
         heard = Decoder(name, model, beam_size, Noise(), cached=name == "base").clips(self.clips)
-        return self.error_rate([transcript.text for transcript in heard])
+        return [transcript.text for transcript in heard]

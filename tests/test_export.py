@@ -9,18 +9,21 @@ import sys
 import pytest
 import torch
 from peft import LoraConfig, get_peft_model
-from support import QUICK, results, tone, write_tone
+from support import QUICK, results, said, tone, write_tone
 from transformers import WhisperForConditionalGeneration, WhisperProcessor
 
 from whisper_adapt.commands import export as command
 from whisper_adapt.commands.export import export
 from whisper_adapt.commands.fetch import fetch
 from whisper_adapt.commands.train import train
+from whisper_adapt.commands.trials import choose_decoding
+from whisper_adapt.commands.yardstick import Yardstick
 from whisper_adapt.convert.checkpoints import find_checkpoint
 from whisper_adapt.convert.export import export_untuned, merge
 from whisper_adapt.core.errors import UserError
 from whisper_adapt.pipeline.facts import Facts
 from whisper_adapt.pipeline.recognizer import Recognizer
+from whisper_adapt.recipes.loader import load_recipe
 
 
 @pytest.fixture
@@ -37,10 +40,24 @@ def foreign(checkpoint, tmp_path):
 
 def test_a_run_records_its_languages_windows_and_check(run):
     stored = json.loads((run / "model/whisper_adapt.json").read_text("utf-8"))
-    assert (
-        sorted(stored["languages"]) == ["de", "en"] and stored["fitted_windows"] and 1.2 < stored["fitted_seconds"] < 2
-    )
+    assert sorted(stored["languages"]) == ["de", "en"] and 1.2 < Facts.read(run / "adapter").fitted_seconds < 2
+    assert stored["fitted_windows"] == (stored["fitted_seconds"] > 0)
     assert stored["check"]["clips"] == 2 and stored["check"] == results(run)["export"]
+
+
+@pytest.mark.parametrize(("fitted", "prompted"), [(True, False), (False, True)])
+def test_fitted_windows_and_the_prompt_are_kept_only_where_validation_supports_them(
+    tmp_path, monkeypatch, fitted, prompted
+):
+    def hear(self, name, folder, beam_size):
+        facts = Facts.read(folder)
+        loops = " four" * (bool(facts.fitted_seconds) and not fitted)
+        return [("one two three" if facts.prompted == prompted else "one two tree") + loops for _ in self.clips]
+
+    monkeypatch.setattr(Yardstick, "hear", hear)
+    yardstick = Yardstick.of(load_recipe(), [said("one two three", end=2, recording=str(n)) for n in range(6)])
+    chosen = choose_decoding(tmp_path, Facts(fitted_seconds=5, vocabulary=["three"]), yardstick)
+    assert (chosen.fitted_seconds, chosen.prompted) == (5 if fitted else 0, prompted)
 
 
 @pytest.mark.parametrize("quantization", ["float32", "float16", "bfloat16"])

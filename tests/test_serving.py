@@ -18,6 +18,7 @@ from whisper_adapt.train.agreement import TOLERATED
 
 @pytest.fixture(scope="module")
 def recognizer(launched):
+    assert Facts.read(launched[0] / "model").fitted_seconds > 0
     return Recognizer(launched[0])
 
 
