@@ -1,7 +1,7 @@
 """All that one training needs, checked before any slow work."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 
 from ..convert.checkpoints import Checkpoint, find_checkpoint
@@ -83,11 +83,11 @@ def settle(recipe: Recipe) -> Recipe:
 def plan_job(recipe: Recipe, loader: Loader) -> Job:
     """The job for a settled recipe. Recipes with the same data may share a loader."""
     noise = Noise.load(recipe.augment.noise)
+    assess = cache(lambda: Assessment(recipe, loader.corpus.clips, loader.count_tokens))
     # Synthesis is slow, so the model and the device come first; a user's corpus is the likelier to be wrong.
-    tried = bool(recipe.synth.phrases) and not recipe.data.path and not loader.has_corpus
-    if not tried:
-        corpus = loader.corpus
-        assessment = Assessment(recipe, corpus.clips, loader.count_tokens)
+    synthesizes = bool(recipe.synth.phrases) and not recipe.data.path and not loader.has_corpus
+    if not synthesizes:
+        assess()
     model = loader.model if recipe.model == loader.recipe.model else choose_model(recipe.model)
     checkpoint = find_checkpoint(model)
     folds = recipe.crossval
@@ -95,15 +95,14 @@ def plan_job(recipe: Recipe, loader: Loader) -> Job:
     lr = lr or default_lr(checkpoint, recipe.train.method)
     recipe = recipe.model_copy(update={"model": model}).changed("train", lr=lr)
     start = RunFolder(recipe.train.start_from).tuned()[1] if recipe.train.start_from else None
-    if tried:
+    if synthesizes:
         try_device(recipe, checkpoint, start)
-        corpus = loader.corpus
-        assessment = Assessment(recipe, corpus.clips, loader.count_tokens)
+    assessment = assess()
     if recipe.crossval.fold:
         fold_recordings(recipe, loader)
 
     retained = [clip for clips in assessment.retained for clip in clips]
-    own = [clip for part in split_corpus(corpus, recipe.data) for clip in part] if recipe.train.replay else []
+    own = [clip for part in split_corpus(loader.corpus, recipe.data) for clip in part] if recipe.train.replay else []
     # In a fold, any of the corpus may be scored.
     replay = read_replay(recipe, retained + [clip for clip in own if clip.split != "train" or recipe.crossval.fold])
     contents = {
@@ -113,4 +112,4 @@ def plan_job(recipe: Recipe, loader: Loader) -> Job:
         "the noise or vocabulary": digest(noise.fingerprint, assessment.noise.fingerprint, assessment.terms),
         "the replayed or retained speech": digest(corpus_digest(replay), corpus_digest(retained)),
     }
-    return Job(recipe, checkpoint, start, loader, assessment, replay, contents, tried)
+    return Job(recipe, checkpoint, start, loader, assessment, replay, contents, tried=synthesizes)

@@ -6,12 +6,11 @@ from collections.abc import Callable
 from functools import cached_property, partial
 from pathlib import Path
 
-from tokenizers import Tokenizer
-
 from ..core.cache import Heard
 from ..core.errors import UserError, refuse
 from ..core.files import digest, file_digest
 from ..core.progress import note
+from ..core.tokens import Tokens
 from ..data_prep.clip import Clip
 from ..data_prep.corpus import Corpus, corpus_digest, cut_corpus, inspect_corpus, sound_digest
 from ..data_prep.listening import VERSION, Hear, Listening, listen, listen_again
@@ -82,7 +81,7 @@ class Loader:
         return choose_model(self.recipe.model)
 
     def count_tokens(self, text: str) -> int:
-        return len(self._tokenizer.encode(f" {text}", add_special_tokens=False))
+        return len(self._tokens.encode(text))
 
     @cached_property
     def export(self) -> Path:
@@ -90,8 +89,8 @@ class Loader:
         return find_export(self.model, self.recipe.export.quantization)
 
     @cached_property
-    def _tokenizer(self) -> Tokenizer:
-        return Tokenizer.from_file(str(find_tokenizer(self.model)))
+    def _tokens(self) -> Tokens:
+        return Tokens(find_tokenizer(self.model))
 
     @cached_property
     def _ear(self) -> Ear:

@@ -1,6 +1,7 @@
 """Whisper's tokens, as faster-whisper uses them when it decodes."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 from pathlib import Path
 
 import tokenizers
@@ -11,13 +12,15 @@ from .errors import UserError
 TIMESTAMPS_A_SECOND = 50
 ENGLISH_ONLY_END = 50256  # multilingual models have one text token more
 
+_parse = lru_cache(maxsize=2)(tokenizers.Tokenizer.from_buffer)  # a run meets the same file many times
+
 
 class Tokens:
     """A model's tokenizer."""
 
     def __init__(self, tokenizer_file: Path) -> None:
         try:
-            self.tokenizer = tokenizers.Tokenizer.from_file(str(tokenizer_file))
+            self.tokenizer = _parse(tokenizer_file.read_bytes())
         except Exception as error:  # the library has no error class of its own
             raise UserError(f"{tokenizer_file} is damaged ({error}). Copy it again.") from None
         self.special = Tokenizer(self.tokenizer, multilingual=False)
