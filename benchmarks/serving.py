@@ -100,7 +100,7 @@ def main():
     print(f"{len(clips)} clips of {np.mean([clip.seconds for clip in clips]):.1f} s, {cores()} cores")
     recognizer, stock = Recognizer(args.run, args.beam_size), Stock(args.run / "model", language, args.beam_size)
     layouts = sorted({(cores(), 1), (max(1, cores() // 2), min(2, cores())), (1, cores())})
-    for layout in layouts:
+    for layout in {*layouts, *((1, threads) for _, threads in layouts)}:
         stock.model(*layout)
     for many in (False, True):
         recognizer.engine(many=many).try_out()
@@ -113,7 +113,7 @@ def main():
 
     settings = [(*layout, batch) for layout, batch in product(layouts, (0, args.sample // cores()))]
     race("many", "clips/s", len(files), texts, language, in_bulk, stock.clips, settings, files[: args.sample], files)
-    few, settings = files[: args.alone], [(1, cores(), 0)]
+    few, settings = files[: args.alone], [(1, threads, 0) for _, threads in layouts]
     race("alone", "clips/s", len(few), texts[: len(few)], language, one_by_one, stock.clips, settings, few[:4], few)
 
     joined = every[: int(np.searchsorted(np.cumsum([clip.seconds + 0.8 for clip in every]), 60 * args.minutes))]

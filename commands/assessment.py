@@ -13,18 +13,17 @@ from ..eval.faults import share
 from ..eval.private import write_errors, write_predictions
 from ..eval.report import write_model_card, write_report
 from ..eval.results import build_results, contrast, select
-from ..eval.scoring import Record, Scorer, System
+from ..eval.scoring import Record, Scorer
 from ..eval.stock import transcribe_stock
 from ..normalizers import get_normalizer
 from ..pipeline.facts import Facts
-from ..pipeline.terms import read_vocabulary
+from ..pipeline.vocabulary import names, read_terms
 from ..recipes.schema import Recipe
-from .decoding import Decoder
+from .decoding import DEFAULT_SNRS, Decoder
 from .replay import read_retained
 from .run_folder import RunFolder
 from .seen import Seen
-
-DEFAULT_SNRS = (10.0, 0.0)  # where a recipe names noise but no level
+from .stages import Stages
 
 Extra = Callable[[Scorer, Mapping[str, Sequence[str]]], Record]  # more results, from each model's clean hypotheses
 
@@ -33,10 +32,10 @@ class Assessment:
     """Made before any slow work, so that a wrong file or column is refused then."""
 
     def __init__(self, recipe: Recipe, clips: Sequence[Clip], count_tokens: Callable[[str], int]) -> None:
-        self.settings = recipe.eval
+        self.recipe, self.settings = recipe, recipe.eval
         self.rules = recipe.normalize.rules()
         self.noise = Noise.load(recipe.eval.noise)
-        self.terms = read_vocabulary(recipe.vocabulary)
+        self.terms = read_terms(recipe.vocabulary)
         check_columns(clips, recipe.eval.by)
         get_normalizer("aviation", clips[0].language, self.rules)
         self.retained = read_retained(recipe, count_tokens)
@@ -58,20 +57,23 @@ class Assessment:
         systems, on_noise = [], {}
         clean: dict[str, Sequence[str]] = {}
         elsewhere: list[dict[str, Sequence[str]]] = [{} for _ in retained]
-        for name, model in models.items():
-            decoder = Decoder(name, model, settings.beam_size, self.noise, cached=name == "base")
+        stages, terms = Stages(self.recipe, self.terms, list(models.values())[-1]), names(self.terms)
+        decoders = {
+            name: Decoder(name, model, settings.beam_size, self.noise, cached=name == "base")
+            for name, model in models.items()
+        }
+        for name, decoder in decoders.items():
             for snr in (None, *snrs):
-                heard = decoder.clips(clips, snr)
-                condition = "clean" if snr is None else f"snr{snr:g}"
-                systems.append(System(name, condition, [one.text for one in heard], [one.looped for one in heard]))
-                clean.setdefault(name, systems[-1].hypotheses)
+                systems += (found := stages.systems(decoder, clips, snr))
+                clean.setdefault(name, found[0].hypotheses)
             on_noise[name] = [any(map(str.isalnum, one.text)) for one in decoder.noise_alone(language)]
             for corpus, hypotheses in zip(retained, elsewhere, strict=True):
                 hypotheses[name] = [one.text for one in decoder.clips(corpus, title="other speech")]
-        write_predictions(folder.predictions, clips, systems)
+        said = stages.said(clips) if stages.term_mode else []
+        write_predictions(folder.predictions, clips, systems, said)
 
         scorer = Scorer(clips, self.rules)
-        results = build_results(scorer, systems, settings.normalizer, settings.by, self.terms)
+        results = build_results(scorer, systems, settings.normalizer, settings.by, terms, said=said)
         for faults in select(results["faults"], condition="clean"):
             faults["text_on_noise"] = share(sum(on_noise[faults["model"]]), len(on_noise[faults["model"]]))
         results |= {
@@ -80,10 +82,11 @@ class Assessment:
             "shared_speakers": seen.shared_speakers(clips),
             "retain": self._retention(retained, elsewhere, seen),
             "stock": self._stock(scorer, models, clean) if settings.stock else [],
+            **stages.describe(decoders, clips, min(snrs, default=None)),
             **facts,
             **(extra(scorer, clean) if extra else {}),
         }
-        write_errors(folder.private / "errors.html", scorer, systems, settings.normalizer, self.terms)
+        write_errors(folder.private / "errors.html", scorer, systems, settings.normalizer, terms)
         write_report(folder.report, results)
         if "train" in results:
             write_model_card(folder.path / "README.md", results)

@@ -79,6 +79,18 @@ def crossval(settings: Settings = None) -> None:
 
 
 @app.command()
+def corrector(settings: Settings = None) -> None:
+    """Train and export only a corrector, for a run or an untuned model.
+
+    For example: whisper-adapt corrector model=runs/mine corrector.mode=term vocabulary=terms.txt
+    """
+    from .corrector import corrector
+    from .terminal import show_run
+
+    show_run(corrector(*settings or ()))
+
+
+@app.command()
 def evaluate(settings: Settings = None) -> None:
     """Score a run or a model on a corpus, clean and in noise.
 
@@ -101,6 +113,8 @@ def transcribe(
     vocabulary: Annotated[Path | None, typer.Option(help="Terms, one a line, to prompt the model with.")] = None,
     word_times: Annotated[bool, typer.Option("--word-times", help="Time each word.")] = False,
     vad: Annotated[bool, typer.Option(help="Skip what the voice detector takes for noise.")] = True,
+    corrector: Annotated[str, typer.Option(help="auto, none, fuzzy or gguf.")] = "auto",
+    denoise: Annotated[bool, typer.Option(help="Use the export's denoiser, if it has one.")] = True,
     device: Annotated[str, typer.Option(help="auto, cpu or cuda.")] = "auto",
 ) -> None:
     """Turn recordings into text or subtitles, offline."""
@@ -116,6 +130,8 @@ def transcribe(
         vocabulary=vocabulary,
         word_times=word_times,
         vad=vad,
+        corrector=corrector,
+        denoise=denoise,
         device=device,
     )
     if errors:
@@ -183,6 +199,17 @@ def prepare(settings: Settings = None) -> None:
     from .terminal import show_prepared
 
     show_prepared(*prepare(*settings or ()))
+
+
+@app.command()
+def synth(settings: Settings = None) -> None:
+    """Write a corpus of synthetic speech, from terms, sentences or templates.
+
+    For example: whisper-adapt synth vocabulary=terms.txt data.language=en out=corpus
+    """
+    from .synth import synth
+
+    print(synth(*settings or ()))
 
 
 @app.command()

@@ -15,7 +15,7 @@ from ..recipes.loader import flatten
 from ..recipes.schema import Recipe
 from .models import public_name
 from .run_folder import INCIDENTAL, RUNS, RunFolder
-from .score import read_systems
+from .score import clean_hypotheses, read_systems
 
 # Their values may name a client or a speaker, and a comparison is safe to pass on.
 PRIVATE = ("data.exclude_speakers", "data.speaker_labels", "data.columns", "normalize.")
@@ -99,7 +99,7 @@ def _entries(contenders: Sequence[Contender]) -> tuple[Scorer, list[Entry]]:
                     f"{run.path} was scored on other clips than the first run. Score each on one corpus with "
                     "`whisper-adapt evaluate`, and compare those folders."
                 )
-            heard = {system.model: system.hypotheses for system in systems if system.condition == "clean"}
+            heard = clean_hypotheses(systems)
             if "tuned" not in heard:
                 raise UserError(f"{run.path} holds no tuned model's scores.")
             validation = run.read_results().get("validation", {})

@@ -22,7 +22,7 @@ from .decoding import Decoder
 from .job import Job, fold_recordings, plan_job, settle
 from .loading import Loader
 from .run_folder import RunFolder
-from .score import read_systems
+from .score import clean_hypotheses, read_systems
 from .team import Tune, lead
 from .train import export_run, run_job, score_run
 
@@ -48,6 +48,7 @@ def _crossval(settings: Sequence[str], tune: Tune) -> Path:
         for number, fold in enumerate(folds, 1):
             note(f"Fold {number} of {len(folds)}")
             own = recipe.changed("crossval", fold=number).changed("eval", split="test")
+            own = own.changed("corrector", mode="none").changed("denoiser", enabled=False)  # only the mean is paired
             run_job(plan_job(own, job.loader), fold, tune)
         write_corpus(run.splits, job.clips, hashed=True)
         write_problems(run.problems, job.loader.segments.problems)
@@ -98,7 +99,7 @@ def _scores(job: Job, folds: Sequence[RunFolder], scorer: Scorer, heard: Mapping
     hypotheses: defaultdict[str, list[str]] = defaultdict(list)
     for fold in folds:
         clips, systems = read_systems(fold.predictions, "en")
-        own = {system.model: system.hypotheses for system in systems if system.condition == "clean"}
+        own = clean_hypotheses(systems)
         pooled += clips
         for name, texts in own.items():
             hypotheses[name] += texts

@@ -7,7 +7,7 @@ from functools import cached_property, partial
 from importlib.metadata import version
 from itertools import groupby, islice
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -20,11 +20,13 @@ from ..data_prep.clip import Clip
 from ..data_prep.corpus import sound_digest
 from ..data_prep.listening import pieces
 from ..data_prep.noise import Noise
+from ..pipeline.denoiser import Denoiser
 from ..pipeline.facts import Facts
 from ..pipeline.recognizer import ANY, Recognizer
 from ..pipeline.transcript import Segment, Transcript
 
-VERSION = 2  # of mixing and decoding; part of the cache key
+VERSION = 3  # of mixing and decoding; part of the cache key
+DEFAULT_SNRS = (10.0, 0.0)  # where noise is wanted, and the recipe names no level
 NOISE_PROBES = 10
 PROBE_SECONDS = 5
 
@@ -37,10 +39,10 @@ class _Job(NamedTuple):
     speaker: str = ""
 
 
-def _mixture(clip: Clip, noise: Noise, snr: float | None) -> Audio:
-    """The clip, in the stretch of noise that its content picks."""
+def mixture(clip: Clip, noise: Noise, snr: float | None, draw: int = 0) -> Audio:
+    """The clip, in a stretch of noise that its content and `draw` pick."""
     audio = clip.read()
-    return audio if snr is None else noise.add(audio, snr, np.random.default_rng(int(sound_digest(clip), 16)))
+    return audio if snr is None else noise.add(audio, snr, np.random.default_rng(int(sound_digest(clip), 16) + draw))
 
 
 def _probe(noise: Noise, number: int) -> Audio:
@@ -49,19 +51,29 @@ def _probe(noise: Noise, number: int) -> Audio:
 
 
 class Decoder:
-    """One CTranslate2 model. With `cached`, hypotheses are kept by the content of model, audio and noise."""
+    """One CTranslate2 model, with no corrector. With `cached`, hypotheses are kept by all that they depend on."""
 
     def __init__(self, name: str, folder: Path, beam_size: int, noise: Noise, *, cached: bool) -> None:
         self.name, self.folder, self.beam_size, self.noise, self.cached = name, folder, beam_size, noise, cached
+        self._denoiser: Denoiser | None = None
 
-    def clips(self, clips: Sequence[Clip], snr: float | None = None, title: str = "") -> list[Transcript]:
+    def behind(self, denoiser: Denoiser | None) -> Self:
+        """The same model, hearing what the denoiser leaves."""
+        other = copy.copy(self)
+        other._denoiser = denoiser
+        return other
+
+    def clips(
+        self, clips: Sequence[Clip], snr: float | None = None, title: str = "", draw: int = 0
+    ) -> list[Transcript]:
         """Each clip, whole. Recordings of many minutes go in pieces, so that memory does not grow with them."""
         parts = [pieces(clip) for clip in clips]
-        mixed = None if snr is None else (snr, self.noise.fingerprint)
+        mixed = None if snr is None else (snr, self.noise.fingerprint, draw)
+        denoised = self._denoiser and self._denoiser.fingerprint
         jobs = [
             _Job(
-                digest(self._identity, sound_digest(piece), mixed, piece.language),
-                partial(_mixture, piece, self.noise, snr),
+                digest(self._identity, sound_digest(piece), mixed, denoised, piece.language),
+                partial(mixture, piece, self.noise, snr, draw),
                 piece.language or ANY,
                 file_digest(piece.audio),
                 piece.speaker,
@@ -71,7 +83,8 @@ class Decoder:
         ]
         splits = {clip.split for clip in clips}
         title = title or f"{(len(splits) == 1 and splits.pop()) or 'the'} clips"
-        heard = iter(self._decode(title + ("" if snr is None else f" at {snr:g} dB"), jobs))
+        title += ("" if snr is None else f" at {snr:g} dB") + (", denoised" if denoised else "")
+        heard = iter(self._decode(title, jobs))
         return [_joined(part, list(islice(heard, len(part)))) for part in parts]
 
     def noise_alone(self, language: str) -> list[Transcript]:
@@ -84,12 +97,17 @@ class Decoder:
 
     @cached_property
     def recognizer(self) -> Recognizer:
-        return Recognizer(self.folder, self.beam_size)
+        return Recognizer(self.folder, self.beam_size, corrector="none", denoise=False)
 
     @cached_property
     def _identity(self) -> str:
         libraries = version("faster-whisper"), version("ctranslate2")
-        model = file_digest(self.folder / "model.bin"), asdict(Facts.read(self.folder))
+        facts = Facts.read(self.folder)
+        fitted, prompt = (
+            facts.fitted_seconds and (facts.fitted_seconds, facts.languages),
+            facts.prompted and facts.vocabulary,
+        )
+        model = file_digest(self.folder / "model.bin"), fitted, prompt
         return digest(VERSION, libraries, model, self.beam_size)
 
     def _decode(self, title: str, jobs: Sequence[_Job], *, vad: bool = True) -> list[Transcript]:
@@ -98,7 +116,7 @@ class Decoder:
             with progress(f"Decoding {title} ({self.name})", len(missing), quiet=not missing) as advance:
                 for language, group in groupby(sorted(missing, key=lambda job: job.language), lambda job: job.language):
                     recognizer, alike = copy.copy(self.recognizer), list(group)  # the copy shares the loaded model
-                    recognizer.vad = vad
+                    recognizer.vad, recognizer.denoise = vad, self._denoiser
                     transcripts = recognizer.transcribe_all([job.read for job in alike], language)
                     for job, transcript in zip(alike, transcripts, strict=True):
                         if isinstance(transcript, UserError):
@@ -109,8 +127,11 @@ class Decoder:
 
 
 def _restored(stored: dict[str, Any]) -> Transcript:
-    segments = tuple(replace(Segment(**one), words=()) for one in stored["segments"])
-    return replace(Transcript(**stored), segments=segments)
+    segments = (
+        replace(Segment(**one), words=(), alternatives=tuple(map(tuple, one["alternatives"])))
+        for one in stored["segments"]
+    )
+    return replace(Transcript(**stored), segments=tuple(segments))
 
 
 def _joined(parts: Sequence[Clip], heard: Sequence[Transcript]) -> Transcript:

@@ -27,20 +27,9 @@ def evaluate(*settings: str) -> Path:
 
     A run is scored beside its base model, and its recipe gives the defaults.
     """
-    recipe, keys = load_recipe(settings), {setting.partition("=")[0] for setting in settings}
-    given = Path(recipe.model)
-    run = RunFolder.around(given) if given.is_absolute() else None
-    if run and not run.model.is_dir():
-        raise UserError(f"{run.path} has no tuned model. Finish it by running its train command again.")
-    inherited = run is not None and "recipe" not in keys
-    if run and inherited:
-        # The run's languages and columns describe the corpus that it was given.
-        other = ["data.language=", "eval.by="] if "data.path" in keys else []
-        own = [f"data.path={run.splits}", "data.speaker_labels=[]"] if not other and run.splits.is_file() else []
-        reset = ["data.columns=", "data.weights=", "data.stratify="] if own or other else []
-        recipe = load_recipe([f"recipe={run.recipe}", *other, *own, *reset, *settings])
+    recipe, run, exclusions = inherit(settings)
     loader = Loader(recipe)
-    corpus = loader.usable(inherited_exclusions=inherited and "data.exclude_speakers" not in keys)
+    corpus = loader.usable(inherited_exclusions=exclusions)
     rows = run.read_splits() if run else []
     if run and not rows:
         note(f"{run.path} has no private/splits.csv, so clips that it was trained on cannot be left out.")
@@ -48,7 +37,7 @@ def evaluate(*settings: str) -> Path:
     clips, facts = _held_out(corpus, recipe, seen)
     assessment = Assessment(recipe, clips, loader.count_tokens)
     recipe = recipe.model_copy(update={"model": loader.model})
-    models, name = _models(recipe, run)
+    models, name = find_models(recipe, run)
 
     contents = {
         "the command": "evaluate",
@@ -68,6 +57,23 @@ def evaluate(*settings: str) -> Path:
     return folder.path
 
 
+def inherit(settings: Sequence[str]) -> tuple[Recipe, RunFolder | None, bool]:
+    """The recipe, over that of the run that `model=` may name; that run; and whether the excluded speakers are its."""
+    recipe, keys = load_recipe(settings), {setting.partition("=")[0] for setting in settings}
+    given = Path(recipe.model)
+    run = RunFolder.around(given) if given.is_absolute() else None
+    if run and not run.model.is_dir():
+        raise UserError(f"{run.path} has no tuned model. Finish it by running its train command again.")
+    if run is None or "recipe" in keys:
+        return recipe, run, False
+    # The run's languages and columns describe the corpus that it was given.
+    other = ["data.language=", "eval.by="] if "data.path" in keys else []
+    own = [f"data.path={run.splits}", "data.speaker_labels=[]"] if not other and run.splits.is_file() else []
+    reset = ["data.columns=", "data.weights=", "data.stratify="] if own or other else []
+    recipe = load_recipe([f"recipe={run.recipe}", *other, *own, *reset, *settings])
+    return recipe, run, "data.exclude_speakers" not in keys
+
+
 def _held_out(corpus: Corpus, recipe: Recipe, seen: Seen) -> tuple[Sequence[Clip], Record]:
     """The wanted split, or the whole of a corpus that has no test split; never what the run learnt from."""
     split: str | None = recipe.eval.split
@@ -83,12 +89,15 @@ def _held_out(corpus: Corpus, recipe: Recipe, seen: Seen) -> tuple[Sequence[Clip
     return fresh, {"split": split, "left_out": len(clips) - len(fresh)}
 
 
-def _models(recipe: Recipe, run: RunFolder | None) -> tuple[dict[str, Path], str]:
+def find_models(recipe: Recipe, run: RunFolder | None) -> tuple[dict[str, Path], str]:
     """The CTranslate2 folders to score, and the name of the model that they come from."""
     folder = Path(recipe.model)
     if not run and (folder / "model.bin").is_file():
         facts = Facts.read(folder)
         return {"tuned" if facts.tuned else "base": folder}, facts.base_model or folder.name
+    if run and not run.weights.is_dir():  # `corrector` made it, around another model
+        models, name = find_models(paired := run.read_recipe(), RunFolder.around(Path(paired.model)))
+        return models | {list(models)[-1]: run.model}, name
     trained = run.read_recipe() if run else recipe
     checkpoint = find_checkpoint(trained.model)
     models = {"base": export_untuned(checkpoint, trained.export.quantization)}

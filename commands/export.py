@@ -1,6 +1,7 @@
 """`export`: a run, an adapter or a checkpoint as a checked folder for the field."""
 
 import json
+import shutil
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -18,16 +19,17 @@ from ..core.tables import read_lines
 from ..core.window import WINDOW_SECONDS
 from ..data_prep.languages import whisper_language
 from ..data_prep.readers import read_corpus
-from ..pipeline.facts import FILE, Facts
+from ..pipeline.facts import CORRECTOR_FILE, DENOISER_FILE, FILE, Facts
 from ..pipeline.recognizer import Recognizer
-from ..pipeline.terms import read_vocabulary
+from ..pipeline.vocabulary import read_terms
 from ..recipes.schema import Quantization
 from .models import public_name, weights_digest
 from .run_folder import RUNS, RunFolder
 from .trials import choose_decoding
 from .yardstick import Yardstick
 
-FILES = {"config.json", "model.bin", "preprocessor_config.json", "tokenizer.json", "vocabulary.json", FILE}
+STAGES = (CORRECTOR_FILE, DENOISER_FILE)
+FILES = {"config.json", "model.bin", "preprocessor_config.json", "tokenizer.json", "vocabulary.json", FILE, *STAGES}
 CHECKED_SECONDS, CHECKED_CLIPS = 60, 16
 CHECKED_FULL_WINDOWS = 4  # each costs as much as eight short clips
 # Spoken where there are no recordings to check an export on.
@@ -66,11 +68,14 @@ def export(
         base_model=facts.base_model or public_name(checkpoint.name),
         tuned=bool(adapter) or not checkpoint.name.startswith("openai/"),
         languages=[*map(whisper_language, language.split(","))] if language else facts.languages,
-        vocabulary=read_vocabulary(vocabulary) or facts.vocabulary,
+        vocabulary=read_terms(vocabulary) or facts.vocabulary,
         source=weights_digest(checkpoint, adapter),
     )
     if not set(facts.languages) <= set(trained.languages):
         facts = replace(facts, fitted_seconds=0.0)  # they were not trained in the new language
+    paired = Facts.read(run.model) if run else Facts()
+    if paired.correction and paired.correction.mode == "term" and facts.vocabulary != paired.vocabulary:
+        raise UserError("The run's corrector knows other terms. Use `whisper-adapt corrector` for new ones.")
     out = (out or _default_out(path, run, quantization)).resolve()
     _check_free(out, facts)
     if merged and (merged.resolve().is_relative_to(out) or merged.is_file() or any(merged.glob("*"))):
@@ -84,7 +89,9 @@ def export(
         facts = replace(facts, check=_check(checkpoint, adapter, draft, quantization, facts, clips))
         if yardstick and yardstick.clips:
             facts = choose_decoding(draft, facts, yardstick)
-        facts.write(draft)
+        for stage in (run.model / name for name in STAGES if (run.model / name).is_file()) if run else ():
+            shutil.copyfile(stage, draft / stage.name)
+        replace(facts, correction=paired.correction, corrector=paired.corrector, denoiser=paired.denoiser).write(draft)
     if merged:
         with atomic(merged.resolve()) as draft:
             save_checkpoint(merge(checkpoint, adapter, facts), checkpoint, draft, replace(facts, check=None))

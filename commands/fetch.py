@@ -4,10 +4,11 @@ from pathlib import Path
 
 from ..convert.checkpoints import find_checkpoint
 from ..data_prep.layouts.arrow import load_from_hub
-from ..data_prep.voices import check_voice, fetch_voice
+from ..data_prep.voices import fetch_voices
 from ..recipes.grid import load_grid
 from .job import settle
 from .models import choose_model
+from .pairing import Pairing
 
 
 def fetch(*settings: str) -> list[str]:
@@ -19,11 +20,10 @@ def fetch(*settings: str) -> list[str]:
         assert checkpoint.tokenizer_file  # a checkpoint that has none downloads one
         fetched.append(checkpoint.name)
     for recipe in recipes:
-        synthesized = recipe.synth.phrases and not recipe.data.path
-        for voice in (voice for _, voices in recipe.synth.voices for voice in voices) if synthesized else ():
-            check_voice(voice)
-            if voice not in fetched and fetch_voice(voice):
-                fetched.append(voice)
+        for _, voices in fetch_voices(recipe.synth.voices) if recipe.has_text and not recipe.data.path else ():
+            fetched += [voice for voice in voices if voice.startswith("piper:") and voice not in fetched]
+        if (base := Pairing(recipe).base) and base.name not in fetched:
+            fetched.append(base.name)
         for corpus in (*recipe.data.path, *recipe.train.replay, *recipe.eval.retain):
             if corpus not in fetched and not Path(corpus).is_absolute():
                 load_from_hub(corpus)

@@ -15,6 +15,7 @@ from ..recipes.schema import Lora, Recipe
 from .assessment import Assessment
 from .loading import Loader
 from .models import choose_model, default_lr, weights_digest
+from .pairing import Pairing
 from .replay import read_replay
 from .run_folder import RunFolder, identify
 from .tuning import try_device
@@ -28,6 +29,7 @@ class Job:
     start: Path | None  # an earlier run's adapter
     loader: Loader
     assessment: Assessment
+    pairing: Pairing
     replay: list[Clip]  # not yet labelled
     contents: dict[str, str]  # hashes of what the recipe's files hold
     tried: bool  # whether the device is known to work
@@ -55,7 +57,7 @@ class Job:
 
     @cached_property
     def yardstick(self) -> Yardstick:
-        return Yardstick.of(self.recipe, self.split("validation"))
+        return Yardstick.of(self.recipe, self.split("validation")).for_training(self.recipe)
 
 
 def fold_recordings(recipe: Recipe, loader: Loader) -> tuple[list[Clip], dict[str, int]]:
@@ -82,10 +84,10 @@ def settle(recipe: Recipe) -> Recipe:
 
 def plan_job(recipe: Recipe, loader: Loader) -> Job:
     """The job for a settled recipe. Recipes with the same data may share a loader."""
-    noise = Noise.load(recipe.augment.noise)
+    noise, pairing = Noise.load(recipe.augment.noise), Pairing(recipe)
     assess = cache(lambda: Assessment(recipe, loader.corpus.clips, loader.count_tokens))
     # Synthesis is slow, so the model and the device come first; a user's corpus is the likelier to be wrong.
-    synthesizes = bool(recipe.synth.phrases) and not recipe.data.path and not loader.has_corpus
+    synthesizes = recipe.has_text and not recipe.data.path and not loader.has_corpus
     if not synthesizes:
         assess()
     model = loader.model if recipe.model == loader.recipe.model else choose_model(recipe.model)
@@ -109,7 +111,8 @@ def plan_job(recipe: Recipe, loader: Loader) -> Job:
         "the command": "train",
         "the corpus": loader.digest,
         "the base model": weights_digest(checkpoint, start),
+        "the corrector's or denoiser's model": digest(pairing.fingerprint),
         "the noise or vocabulary": digest(noise.fingerprint, assessment.noise.fingerprint, assessment.terms),
         "the replayed or retained speech": digest(corpus_digest(replay), corpus_digest(retained)),
     }
-    return Job(recipe, checkpoint, start, loader, assessment, replay, contents, tried=synthesizes)
+    return Job(recipe, checkpoint, start, loader, assessment, pairing, replay, contents, tried=synthesizes)

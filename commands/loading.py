@@ -14,7 +14,10 @@ from ..core.tokens import Tokens
 from ..data_prep.clip import Clip
 from ..data_prep.corpus import Corpus, corpus_digest, cut_corpus, inspect_corpus, sound_digest
 from ..data_prep.listening import VERSION, Hear, Listening, listen, listen_again
+from ..data_prep.script import write_script
 from ..data_prep.segmenting import Segmented, segment
+from ..data_prep.synthesis import synthesize_corpus
+from ..data_prep.word_pool import tokenizer_words
 from ..pipeline.hearing import Ear
 from ..pipeline.recognizer import Recognizer
 from ..pipeline.transcript import Word
@@ -30,7 +33,20 @@ class Loader:
         self.recipe = recipe
 
     def inspect(self, *, inherited_exclusions: bool = False) -> Corpus:
-        return inspect_corpus(self.recipe, self.count_tokens, inherited_exclusions=inherited_exclusions)
+        recipe = self.recipe if self.recipe.data.path else self.recipe.changed("data", path=(str(self.synthesize()),))
+        return inspect_corpus(recipe, self.count_tokens, inherited_exclusions=inherited_exclusions)
+
+    def synthesize(self) -> Path:
+        """The folder of the recipe's synthetic corpus."""
+        if not self.recipe.has_text:
+            raise UserError(
+                "There is no corpus. Give data.path=PATH, or vocabulary=FILE or synth.sentences=FILE to synthesize "
+                "one, or try recipe=cockpit."
+            )
+        return synthesize_corpus(write_script(self.recipe, self.words), self.recipe.synth)
+
+    def words(self) -> list[str]:
+        return tokenizer_words(self._tokens)
 
     def usable(self, *, inherited_exclusions: bool = False) -> Corpus:
         """The corpus, unless it has broken rows and the recipe does not say to skip them."""

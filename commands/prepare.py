@@ -10,17 +10,14 @@ from ..data_prep.corpus import Corpus
 from ..data_prep.prepared import write_corpus
 from ..data_prep.problems import write_problems
 from ..recipes.loader import load_recipe
+from ..recipes.schema import Recipe
 from .loading import Loader
 
 
 def prepare(*settings: str) -> tuple[Path, Corpus]:
     """Write metadata.csv and problems.csv in `out`, and return that folder and the corpus."""
     recipe = load_recipe(settings)
-    if (out := recipe.out) is None:
-        raise UserError("Say where to write: out=FOLDER.")
-    if out.is_file() or any(out.glob("*")):
-        raise UserError(f"{out} already holds files, which may have been edited. Give another out.")
-    loader = Loader(recipe)
+    out, loader = empty_out(recipe), Loader(recipe)
     corpus = loader.cut(loader.usable())
     out.mkdir(parents=True, exist_ok=True)
     for row, clip in enumerate(corpus.clips):
@@ -33,3 +30,11 @@ def prepare(*settings: str) -> tuple[Path, Corpus]:
     write_problems(out / "problems.csv", corpus.problems)
     write_corpus(out / "metadata.csv", corpus.clips)
     return out, corpus
+
+
+def empty_out(recipe: Recipe) -> Path:
+    if (out := recipe.out) is None:
+        raise UserError("Say where to write: out=FOLDER.")
+    if out.is_file() or any(out.glob("*")):
+        raise UserError(f"{out} already holds files, which may have been edited. Give another out.")
+    return out

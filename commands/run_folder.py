@@ -12,7 +12,7 @@ from filelock import FileLock, Timeout
 
 from ..core.errors import UserError
 from ..core.files import digest, disk_full, is_disk_full, remove_drafts, write_json, write_text
-from ..core.tables import Columns, read_table
+from ..core.tables import Columns, read_table, write_table
 from ..data_prep.prepared import CONTENT
 from ..recipes.loader import dump_recipe, flatten, load_recipe
 from ..recipes.schema import Recipe
@@ -124,6 +124,10 @@ class RunFolder:
         """A row for each clip of the run's corpus and its predecessors'; none if private/ was not passed on."""
         columns, tables = Columns({CONTENT: [CONTENT]}, [CONTENT]), (self.splits, self.inherited)
         return [row for table in tables if table.is_file() for _, row in read_table(table, columns)]
+
+    def inherit_splits(self, earlier: "RunFolder | None") -> None:
+        if earlier and (rows := earlier.read_splits()):
+            write_table(self.inherited, rows)
 
     def tuned(self) -> tuple[str, Path | None]:
         """The model and the adapter that together are the tuned weights."""

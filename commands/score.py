@@ -12,10 +12,10 @@ from ..data_prep.layouts.source import HEADERS
 from ..data_prep.readers import parse_time
 from ..eval.breakdowns import check_columns
 from ..eval.results import build_results
-from ..eval.scoring import Record, Scorer, System
+from ..eval.scoring import Record, Scorer, System, system_name
 from ..eval.summary import Summary
 from ..normalizers import get_normalizer
-from ..pipeline.terms import read_vocabulary
+from ..pipeline.vocabulary import names, read_terms
 from ..recipes.loader import load_recipe
 
 COLUMNS = Columns(
@@ -42,7 +42,7 @@ def score(
 ) -> Record:
     """The sections of results.json, with the last system's overall scores at the top level.
 
-    Systems are told apart by a `model` column, and never pooled.
+    Systems are told apart by their `model`, `corrector` and `denoiser` columns, and never pooled.
     """
     settings = load_recipe([f"recipe={recipe}"] if recipe else [])
     normalizer = normalizer or settings.eval.normalizer
@@ -50,7 +50,7 @@ def score(
     clips, systems = read_systems(Path(file), language)
     by = by or settings.eval.by
     check_columns(clips, by)
-    terms = read_vocabulary(vocabulary or settings.vocabulary)
+    terms = names(read_terms(vocabulary or settings.vocabulary))
     scorer = Scorer(clips, settings.normalize.rules())
     results = build_results(scorer, systems, normalizer, by, terms, list(dict.fromkeys(["none", normalizer])))
     summary = Summary(results)
@@ -62,7 +62,8 @@ def read_systems(file: Path, language: str) -> tuple[list[Clip], list[System]]:
     """The clips of a table, and what each of its models wrote for them."""
     tables: Tables = defaultdict(list)
     for number, row in read_table(file, COLUMNS):
-        tables[row.get("model") or "system", row.get("condition") or "clean"].append((number, row))
+        name = system_name(row.get("model") or "system", row.get("corrector", ""), row.get("denoiser", ""))
+        tables[name, row.get("condition") or "clean"].append((number, row))
     if not tables:
         raise UserError(f"{file} has no rows.")
     models, conditions = ({key[place] for key in tables} for place in (0, 1))
@@ -81,6 +82,11 @@ def read_systems(file: Path, language: str) -> tuple[list[Clip], list[System]]:
         for key, rows in sorted(tables.items(), key=lambda item: item[0][0] != "base")
     ]
     return [_clip(file, number, row, language) for number, row in next(iter(tables.values()))], systems
+
+
+def clean_hypotheses(systems: Sequence[System]) -> dict[str, Sequence[str]]:
+    """Of a run's base and tuned models, alone."""
+    return {s.model: s.hypotheses for s in systems if s.condition == "clean" and s.model in ("base", "tuned")}
 
 
 def _odd_model(tables: Tables) -> str | None:

@@ -38,7 +38,10 @@ def _sweep(settings: Sequence[str], tune: Tune) -> Path:
     loaders: dict[str, Loader] = {}
     jobs = [
         plan_job(
-            recipe, loaders.setdefault(digest(recipe.data.model_dump(), recipe.synth.model_dump()), Loader(recipe))
+            recipe,
+            loaders.setdefault(
+                digest(recipe.data.model_dump(), recipe.synth.model_dump(), recipe.vocabulary), Loader(recipe)
+            ),
         )
         for recipe in map(settle, grid.recipes)
     ]

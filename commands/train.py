@@ -8,7 +8,6 @@ from pathlib import Path
 from ..convert.export import export_untuned
 from ..core.errors import UserError
 from ..core.progress import note
-from ..core.tables import write_table
 from ..data_prep.clip import SPLITS, Clip
 from ..data_prep.prepared import write_corpus
 from ..data_prep.problems import write_problems
@@ -80,8 +79,7 @@ def _task(job: Job, run: RunFolder, ceilings: Sequence[float]) -> Task:
     _scored(job)
     base = export_untuned(job.checkpoint, recipe.export.quantization)
     replay = label_replay(recipe, job.replay, base, training)
-    if job.earlier and (rows := job.earlier.read_splits()):
-        write_table(run.inherited, rows)
+    run.inherit_splits(job.earlier)
     write_corpus(run.splits, [*job.clips, *replay], hashed=True)
     write_problems(run.problems, job.loader.segments.problems)
     counts = Counter(clip.split for clip in job.clips)
@@ -98,8 +96,9 @@ def export_run(job: Job, run: RunFolder) -> Path:
 
 
 def score_run(job: Job, run: RunFolder, base: Path, facts: Record, extra: Extra | None = None) -> None:
-    """Score the run's export beside the base model's, and so finish the run."""
+    """Pair the run's export, score it beside the base model's, and so finish the run."""
     split, clips = job.recipe.eval.split, _scored(job)
+    job.pairing.pair(run.model, base, job.clips, job.loader.words)
     facts = facts | {
         "data": job.loader.segments.facts(),
         "base_model": public_name(job.checkpoint.name),

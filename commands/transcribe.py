@@ -13,7 +13,7 @@ from ..core.progress import note, progress
 from ..pipeline.facts import exported
 from ..pipeline.formats import FORMATS, render, render_error
 from ..pipeline.recognizer import BEAM_SIZE, Recognizer
-from ..pipeline.terms import read_vocabulary
+from ..pipeline.vocabulary import read_terms
 
 
 def transcribe(
@@ -27,6 +27,8 @@ def transcribe(
     vocabulary: Path | None = None,
     word_times: bool = False,
     vad: bool = True,
+    corrector: str = "auto",
+    denoise: bool = True,
     device: str = "auto",
     stream: BinaryIO | None = None,
 ) -> list[UserError]:
@@ -40,8 +42,17 @@ def transcribe(
     if len(files) > 1 and format in ("srt", "vtt") and out is None:
         raise UserError(f"Each recording needs its own {format} file. Give --out FOLDER.")
     targets = _targets(files, out, format) if out else []
-    terms = read_vocabulary(vocabulary) or None
-    recognizer = Recognizer(_export(model), beam_size, vocabulary=terms, word_times=word_times, vad=vad, device=device)
+    terms = read_terms(vocabulary) or None
+    recognizer = Recognizer(
+        _export(model),
+        beam_size,
+        vocabulary=terms,
+        word_times=word_times,
+        vad=vad,
+        corrector=corrector,
+        denoise=denoise,
+        device=device,
+    )
     results = recognizer.transcribe_all([file for file, _ in files], language)
 
     stream, errors = stream or sys.stdout.buffer, []

@@ -14,7 +14,7 @@ TOLERATED, GROSS = 0.01, 0.05
 
 
 def choose_decoding(folder: Path, facts: Facts, yardstick: Yardstick) -> Facts:
-    """The facts with fitted windows only if the training was enough for them, and a prompt only if it helps."""
+    """The facts with fitted windows only if the training was enough for them, and a prompt only if it surely helps."""
 
     def heard(name: str, tried: Facts, measure: Yardstick) -> list[str]:
         tried.write(folder)
@@ -32,5 +32,5 @@ def choose_decoding(folder: Path, facts: Facts, yardstick: Yardstick) -> Facts:
     if facts.vocabulary:
         plain, prompted = replace(facts, prompted=False), replace(facts, prompted=True)
         found = yardstick.contrast(heard("no prompt", plain, yardstick), heard("prompted", prompted, yardstick))
-        facts = prompted if found["difference"] < 0 else plain
+        facts = prompted if found["verdict"] == "better" else plain
     return facts

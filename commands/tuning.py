@@ -20,6 +20,7 @@ from ..core.window import WINDOW_SECONDS
 from ..data_prep.clip import Clip
 from ..pipeline.facts import Facts
 from ..pipeline.recognizer import Recognizer
+from ..pipeline.vocabulary import Term
 from ..recipes.schema import Recipe
 from .models import public_name
 from .run_folder import RunFolder
@@ -40,7 +41,7 @@ class Task:
     start: Path | None  # an adapter
     clips: Sequence[Clip]
     replay: Sequence[Clip]
-    terms: list[str]
+    terms: list[Term]
     yardstick: Yardstick
     run: RunFolder
     ceilings: Sequence[float] = ()  # for each epoch, the validation error rate above which the run is given up
@@ -112,7 +113,7 @@ def _tune(task: Task) -> None:
     builder = BatchBuilder(clips, vocabulary, Augmenter(recipe.augment), checkpoint.config["num_mel_bins"])
 
     def validate() -> float:
-        return yardstick.error_rate(decode_shared(model, vocabulary, yardstick.clips, accelerator))
+        return yardstick.error_rate(decode_shared(model, vocabulary, yardstick.clips, accelerator, yardstick.read))
 
     try:
         with _memory_advice():

@@ -1,6 +1,7 @@
 """Whisper checkpoints, by size, hub id or folder."""
 
 import json
+import logging
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -31,7 +32,7 @@ WEIGHTS = (("model.safetensors", "model-*.safetensors"), ("pytorch_model.bin", "
 
 @dataclass(frozen=True)
 class Checkpoint:
-    """A transformers Whisper on this disk."""
+    """A transformers model on this disk."""
 
     name: str  # its hub id or folder
     folder: Path
@@ -55,7 +56,7 @@ class Checkpoint:
             return self.folder
         if (source := TOKENIZERS.get(self.config["vocab_size"])) is None:
             raise UserError(f"{self.name} has no tokenizer.json. Copy in the one that it was trained with.")
-        return _download(SIZES[source], ((),))
+        return download(SIZES[source], ((),))
 
     @cached_property
     def tokenizer_file(self) -> Path:
@@ -75,16 +76,23 @@ class Checkpoint:
 
     def load(self, dtype: "torch.dtype", **options: Any) -> "WhisperForConditionalGeneration":
         from transformers import WhisperForConditionalGeneration
-        from transformers.utils import logging
 
-        logging.disable_progress_bar()
+        quiet_loading()
         return WhisperForConditionalGeneration.from_pretrained(self.folder, dtype=dtype, **options)
+
+
+def quiet_loading() -> None:
+    from transformers.utils.logging import disable_progress_bar
+
+    disable_progress_bar()
+    # peft imports it wherever it is installed, and it then warns of an optional kernel.
+    logging.getLogger("bitsandbytes").setLevel(logging.ERROR)
 
 
 def find_checkpoint(model: str) -> Checkpoint:
     """The checkpoint, downloaded only if the hub's cache lacks it."""
     name = SIZES.get(model, model)
-    checkpoint = Checkpoint(name, Path(name) if Path(name).is_dir() else _download(name))
+    checkpoint = Checkpoint(name, Path(name) if Path(name).is_dir() else download(name))
     if not (checkpoint.folder / "config.json").is_file() or checkpoint.config.get("model_type") != "whisper":
         raise UserError(f"model={model} is not a Whisper checkpoint in the transformers format.")
     if not _weights(checkpoint.folder):
@@ -102,7 +110,7 @@ def _has_tokenizer(folder: Path) -> bool:
     return any((folder / file).is_file() for file in ("tokenizer.json", "vocab.json"))
 
 
-def _download(name: str, formats: Sequence[Sequence[str]] = WEIGHTS) -> Path:
+def download(name: str, formats: Sequence[Sequence[str]] = WEIGHTS) -> Path:
     if name.count("/") != 1 or name.startswith((".", "/")):
         raise UserError(
             f"model={name} is neither a size (tiny, base, small, medium, large, turbo), a hub id nor a folder."
@@ -111,7 +119,9 @@ def _download(name: str, formats: Sequence[Sequence[str]] = WEIGHTS) -> Path:
     failure: Exception | None = None
     for offline, weights in ((offline, weights) for offline in (True, False) for weights in formats):
         try:
-            folder = snapshot_download(name, allow_patterns=["*.json", "*.txt", *weights], local_files_only=offline)
+            folder = snapshot_download(
+                name, allow_patterns=["*.json", "*.txt", "*.jinja", *weights], local_files_only=offline
+            )
         except Exception as error:  # the hub client raises its own errors and its HTTP library's
             failure = error
             if not offline:

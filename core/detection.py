@@ -38,6 +38,14 @@ def detect_languages(texts: Sequence[str], candidates: Sequence[str]) -> list[st
     return found
 
 
+def surely_in(language: str, words: Sequence[str], rivals: Sequence[str]) -> list[str]:
+    """The words that are likelier in the language than in all of its rivals together."""
+    detector = LanguageDetectorBuilder.from_languages(*{DETECTABLE[code] for code in (language, *rivals)}).build()
+    odds = detector.compute_language_confidence_in_parallel(list(words), DETECTABLE[language])
+    detector.unload_language_models()
+    return [word for word, probability in zip(words, odds, strict=True) if probability > 0.5]
+
+
 def guess_languages(texts: Sequence[str]) -> list[tuple[str, float]]:
     """For each text, the likeliest of all the detectable languages, and its probability."""
     # Latin and Esperanto attract short text in other languages.

@@ -5,14 +5,15 @@ from collections.abc import Sequence
 
 import numpy as np
 from audiomentations import BandPassFilter, ClippingDistortion, Compose, Gain, PitchShift
-from scipy.signal import fftconvolve
 
 from ..core.audio import SAMPLE_RATE, Audio, resample
 from ..core.features import FRAME_RATE, Mel
 from ..recipes.schema import Augment, Chances
 from .noise import Noise
+from .rooms import reverberate
 
 NEVER = Chances(**dict.fromkeys(Chances.model_fields, 0.0))
+VARIED_NOISE = 0.6
 FREQUENCY_MASKS = 2
 FREQUENCY_MASK_SHARE = 0.15  # of the bins, at most
 TIME_MASK_FRAMES = 12  # at most: shorter than a syllable, so that no word has to be invented
@@ -41,9 +42,9 @@ class Augmenter:
     def channel(self, audio: Audio, rng: np.random.Generator) -> Audio:
         """A whole window in a room, in noise and over a radio. Its times do not move."""
         if rng.random() < self.chance.reverb:
-            audio = _reverberate(audio, rng)
+            audio = reverberate(audio, rng)
         if rng.random() < self.chance.noise:
-            audio = self.noise.add(audio, rng.uniform(*self.settings.snr), rng)
+            audio = self.noise.add(audio, rng.uniform(*self.settings.snr), rng, varied=rng.random() < VARIED_NOISE)
         return _seeded(self._radio, audio, rng)
 
     def mask(self, mel: Mel, spans: Sequence[tuple[float, float]], rng: np.random.Generator) -> None:
@@ -72,13 +73,3 @@ def _seeded(transform: Compose, audio: Audio, rng: np.random.Generator) -> Audio
     np.random.seed(seed)
     changed: Audio = transform(audio, SAMPLE_RATE)
     return changed
-
-
-def _reverberate(audio: Audio, rng: np.random.Generator) -> Audio:
-    """Convolve with a direct path and a diffuse tail. Simulating a room takes longer than training on it."""
-    samples = int(rng.uniform(0.15, 0.6) * SAMPLE_RATE)  # until the tail is 60 dB down
-    response = rng.standard_normal(samples) * np.logspace(0, -3, samples)
-    response *= 10 ** (-rng.uniform(0, 12) / 20) / np.linalg.norm(response)
-    response[0] = 1
-    wet: Audio = fftconvolve(audio, (response / np.linalg.norm(response)).astype(np.float32))[: len(audio)]
-    return wet

@@ -50,6 +50,10 @@ class Clip:
         """Whether it must be cut before it is trained on."""
         return self.seconds > MAX_CLIP_SECONDS
 
+    @property
+    def is_synthetic(self) -> bool:
+        return self.columns.get("synthetic", "").lower() == "true"
+
     def read(self) -> Audio:
         return read_audio(self.audio, self.start, self.end)
 

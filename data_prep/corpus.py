@@ -16,7 +16,6 @@ from .problems import Problem
 from .readers import read_corpus
 from .segmenting import Segmented
 from .splits import assign_splits, can_split, find_leaks, keep_copies_together
-from .synthesis import synthesize_corpus
 from .text_checks import check_text
 
 
@@ -35,6 +34,10 @@ class Corpus:
     def broken(self) -> list[Problem]:
         return [problem for problem in self.problems if problem.broken]
 
+    @property
+    def digest(self) -> str:
+        return corpus_digest(self.clips)
+
     def facts(self) -> dict[str, float]:
         """What results.json says of the data that was not used."""
         return {
@@ -48,11 +51,8 @@ class Corpus:
 def inspect_corpus(recipe: Recipe, count_tokens: Callable[[str], int], *, inherited_exclusions: bool = False) -> Corpus:
     """Read and check every row. Splits are as the user gave them, and long recordings are whole."""
     data = recipe.data
-    if not data.path and recipe.synth.phrases is None:
-        raise UserError("There is no corpus. Give data.path=PATH, or try recipe=cockpit, which makes its own.")
-    paths = data.path or (str(synthesize_corpus(recipe.synth)),)
     corpus, exclusion = Corpus(), Exclusion(data.exclude_speakers)
-    parts = [read_permitted(path, data, exclusion, corpus.problems) for path in paths]
+    parts = [read_permitted(path, data, exclusion, corpus.problems) for path in data.path]
     exclusion.erase([clip for part in parts for clip in part], strict=not inherited_exclusions)
     for number, (clips, weight) in enumerate(zip(parts, data.weights or [1.0] * len(parts), strict=True), 1):
         clips, unknown = assign_languages(clips, data.language)
@@ -85,10 +85,13 @@ def read_permitted(path: str, data: Data, exclusion: Exclusion, problems: list[P
 
 def split_corpus(corpus: Corpus, data: Data) -> list[list[Clip]]:
     """Each path's clips with their splits. Those of a path with too few recordings to cut keep what they had."""
-    parts, first = [], 0
+    parts, first, any_real = [], 0, not all(clip.is_synthetic for clip in corpus.clips)
     for size in corpus.sizes:
         clips, sounds = corpus.clips[first : first + size], corpus.sounds[first : first + size]
-        parts.append(keep_copies_together(clips, assign_splits(clips, data), sounds) if can_split(clips) else clips)
+        if any_real and all(clip.is_synthetic for clip in clips):  # so that only real speech is scored
+            parts.append([replace(clip, split="train") for clip in clips])
+        else:
+            parts.append(keep_copies_together(clips, assign_splits(clips, data), sounds) if can_split(clips) else clips)
         first += size
     return parts
 

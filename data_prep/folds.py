@@ -1,6 +1,7 @@
 """Folds for cross-validation."""
 
 import warnings
+from collections import Counter
 from collections.abc import Sequence
 
 from ..core.errors import UserError, suggest
@@ -25,6 +26,8 @@ def assign_folds(clips: Sequence[Clip], settings: Crossval, seed: int) -> dict[s
         raise UserError(
             f"{settings.folds} folds need as many {settings.group}s to train on, and there are {len(set(groups))}."
         )
+    if not settings.by and max(Counter(values).values()) < settings.folds:
+        values = [""] * len(values)  # too few to stratify by a column that nobody asked for
     splitter = StratifiedGroupKFold(settings.folds, shuffle=True, random_state=seed % 2**32)
     try:
         with warnings.catch_warnings(action="ignore"):  # of a value with fewer rows than there are folds

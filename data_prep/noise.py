@@ -11,6 +11,7 @@ import scipy.fft
 from ..core.audio import SAMPLE_RATE, Audio, audio_seconds, find_media, read_audio
 from ..core.errors import UserError
 from ..core.files import digest, file_digest
+from .rooms import colour
 
 SILENT = 1e-7  # root mean square
 
@@ -51,9 +52,16 @@ class Noise:
         level = _rms(noise)
         return noise / level if level > SILENT else noise
 
-    def add(self, speech: Audio, snr: float, rng: np.random.Generator) -> Audio:
+    def varied(self, samples: int, rng: np.random.Generator) -> Audio:
+        """For training, which soon learns a few minutes of noise by heart: two draws, through a random microphone."""
+        other = (self.draw, Noise().draw, clatter)[rng.integers(3)](samples, rng)
+        noise = colour(self.draw(samples, rng) + other * np.float32(10 ** (rng.uniform(-20, 6) / 20)), rng)
+        return noise / max(_rms(noise), SILENT)
+
+    def add(self, speech: Audio, snr: float, rng: np.random.Generator, *, varied: bool = False) -> Audio:
         """The speech, with noise `snr` decibels below its mean power."""
-        mixed: Audio = speech + self.draw(len(speech), rng) * np.float32(_rms(speech) * 10 ** (-snr / 20))
+        noise = (self.varied if varied else self.draw)(len(speech), rng)
+        mixed: Audio = speech + noise * np.float32(_rms(speech) * 10 ** (-snr / 20))
         return mixed
 
 

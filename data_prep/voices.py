@@ -8,15 +8,18 @@ from typing import TYPE_CHECKING
 
 import espeakng_loader
 import numpy as np
-from huggingface_hub import hf_hub_download
+from huggingface_hub import hf_hub_download, try_to_load_from_cache
 
 from ..core.audio import Audio, resample
 from ..core.errors import UserError, suggest
+from ..core.progress import note
+from ..recipes.schema import Voices
 
 if TYPE_CHECKING:
     from piper import PiperVoice
 
 PIPER_VOICES = "rhasspy/piper-voices"
+SPARE = ("piper:en_US-kristin-medium", "piper:en_US-norman-medium")
 ESPEAK_ACCENTS = {"en": ("en-us", "en", "en-gb-x-rp", "en-gb-scotland", "en-029")}
 ESPEAK_WORDS_A_MINUTE = 170
 # From espeak-ng's speak_lib.h.
@@ -57,9 +60,25 @@ def fetch_voice(voice: str) -> list[str]:
     locale, speaker, quality = name.split("-")
     file = f"{locale.partition('_')[0]}/{locale}/{speaker}/{quality}/{name}.onnx"
     try:
-        return [hf_hub_download(PIPER_VOICES, file + suffix) for suffix in ("", ".json")]
+        cached = {path: try_to_load_from_cache(PIPER_VOICES, path) for path in (file, f"{file}.json")}
+        return [held if isinstance(held, str) else hf_hub_download(PIPER_VOICES, path) for path, held in cached.items()]
     except Exception as error:  # the hub client raises its own errors and its HTTP library's
         raise UserError(f"The voice {voice} could not be downloaded from {PIPER_VOICES}.\n{error}") from error
+
+
+def fetch_voices(voices: Voices) -> Voices:
+    """Those that are now here. A hub's mirror may lack the spare ones, and a corpus does without them."""
+    lacking = set()
+    for voice in (voice for _, names in voices for voice in names):
+        check_voice(voice)
+        try:
+            fetch_voice(voice)
+        except UserError:
+            if voice not in SPARE:
+                raise
+            note(f"Going on without the voice {voice}, which could not be downloaded.")
+            lacking.add(voice)
+    return Voices(**{split: tuple(voice for voice in names if voice not in lacking) for split, names in voices})
 
 
 @cache

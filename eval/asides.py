@@ -1,8 +1,9 @@
-"""Tables for the parts of results.json that only some commands write: other speech, stock decoding and folds."""
+"""Tables for the parts of results.json that only some commands write: stages, other speech, stock, folds."""
 
 from collections.abc import Sequence
 
 from .scoring import Record
+from .stage_tables import stage_overview
 from .tables import Table, change, percent, with_interval
 
 HARM = 0.03  # a rise in the error rate on other speech that is worth a warning, even if it is not certain
@@ -10,7 +11,7 @@ HARM = 0.03  # a rise in the error rate on other speech that is worth a warning,
 
 def asides(results: Record) -> list[tuple[str, Table]]:
     """Each table with its title."""
-    found = []
+    found = list(stage_overview(results))
     if records := results.get("retain"):
         labels = [f"{record['corpus']} ({', '.join(record['languages'])})" for record in records]
         found.append(("Other speech, which should not get worse", _contrasts("Corpus", labels, records)))

@@ -18,6 +18,7 @@ from .counts import Metric, leading_metric
 from .faults import count_terms
 from .report import TEMPLATES
 from .scoring import Aligned, Scorer, System
+from .terms import Terms
 
 WORST_CLIPS = 30
 CONFUSIONS = 25
@@ -26,13 +27,14 @@ PLAYED_SECONDS = 60  # of each clip, at most
 Difference = tuple[bool, str, str]  # whether a stretch is right; its reference; its hypothesis
 
 
-def write_predictions(path: Path, clips: Sequence[Clip], systems: Sequence[System]) -> None:
-    """A row for each clip and system, which `score` reads back."""
+def write_predictions(path: Path, clips: Sequence[Clip], systems: Sequence[System], said: Terms = ()) -> None:
+    """A row for each clip and system, which `score` reads back. `said` is each clip's term."""
     rows = []
     for system in systems:
-        for clip, hypothesis, looped in zip(clips, system.hypotheses, system.looped, strict=True):
-            row = describe(clip) | {"model": system.model, "condition": system.condition}
-            row |= {"reference": " ".join(clip.text.split()), "hypothesis": hypothesis, "looped": str(looped).lower()}
+        for number, (clip, hypothesis) in enumerate(zip(clips, system.hypotheses, strict=True)):
+            row = describe(clip) | system.who | {"reference": " ".join(clip.text.split()), "hypothesis": hypothesis}
+            row |= {"reference_term": said[number], "term": system.terms[number]} if system.terms else {}
+            row |= {"looped": str(system.looped[number]).lower()}
             rows.append(row | {name: value for name, value in clip.columns.items() if name not in row})
     write_table(path, rows)
 
@@ -40,7 +42,8 @@ def write_predictions(path: Path, clips: Sequence[Clip], systems: Sequence[Syste
 def write_errors(path: Path, scorer: Scorer, systems: Sequence[System], normalizer: str, terms: Sequence[str]) -> None:
     """The last model's commonest confusions, missed terms and worst clips, on clean audio."""
     metric = leading_metric([clip.text for clip in scorer.clips])
-    aligned = {s.model: scorer.align(s.hypotheses, normalizer, [metric]) for s in systems if s.condition == "clean"}
+    clean = [system for system in systems if system.condition == "clean" and system.is_alone]
+    aligned = {system.model: scorer.align(system.hypotheses, normalizer, [metric]) for system in clean}
     model, last = list(aligned.items())[-1]
     errors, lengths = last.counts[metric].errors, last.counts[metric].lengths
     wrong = sorted(errors.nonzero()[0].tolist(), key=lambda row: (-errors[row], lengths[row]))

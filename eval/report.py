@@ -10,6 +10,7 @@ from ..core.tables import write_table
 from .charts import loss_chart, noise_chart, rate_chart, validation_chart
 from .comparison import Comparison
 from .scoring import Record
+from .stage_tables import term_details
 from .summary import Summary
 
 TEMPLATES = Environment(
@@ -30,7 +31,8 @@ def write_report(path: Path, results: Record) -> None:
         charts |= {"loss": loss_chart(results["train"]["losses"]), "validation": validation_chart(summary)}
     if len(summary.distinct("condition")) > 1:
         charts["noise"] = noise_chart(summary)
-    write_text(path, TEMPLATES.get_template("report.html").render(results=results, summary=summary, charts=charts))
+    page = TEMPLATES.get_template("report.html")
+    write_text(path, page.render(results=results, summary=summary, charts=charts, terms=term_details(results)))
 
 
 def write_model_card(path: Path, results: Record) -> None:

@@ -9,6 +9,7 @@ from .counts import leading_metric
 from .faults import find_faults
 from .scoring import Record, Scorer, System
 from .statistics import compare, interval, spread
+from .terms import Terms, score_terms
 
 FORMAT = 1
 
@@ -20,12 +21,17 @@ def build_results(
     by: Sequence[str] = (),
     terms: Sequence[str] = (),
     normalizers: Sequence[str] = NAMES,
+    said: Terms = (),
 ) -> Record:
-    """Scores under each normalizer; comparisons, breakdowns and faults lead with the headline one."""
+    """Scores under each normalizer; comparisons, breakdowns and faults lead with the headline one.
+
+    A model with a corrector or a denoiser follows the model alone, and has scores under the headline one only.
+    `said` is each clip's term, for systems that name one.
+    """
     clips, languages = scorer.clips, scorer.by_language()
     metric = leading_metric([clip.text for clip in clips])
     groups = scorer.groups(languages["all"])
-    synthetic = any(clip.columns.get("synthetic", "").lower() == "true" for clip in clips)
+    synthetic = any(clip.is_synthetic for clip in clips)
     parts = [
         (name, label, rows, scorer.groups(rows))
         for name, cut in breakdowns(clips, by, scorer.rules).items()
@@ -43,20 +49,29 @@ def build_results(
             "resampled": groups.unit,
             "scope": groups.scope,
         },
-        **{section: [] for section in ("scores", "comparisons", "breakdowns", "faults")},
+        **{section: [] for section in ("scores", "comparisons", "breakdowns", "faults", "terms")},
     }
+    f1 = {}
+    for number, system in enumerate(systems):
+        for language, rows in languages.items() if (answers := system.terms) else ():
+            found = score_terms([said[row] for row in rows], [answers[row] for row in rows], scorer.groups(rows))
+            results["terms"].append({**system.who, "language": language, **found})
+            f1[number, language] = found["f1"]
     for normalizer in normalizers:
         counts = {}
-        for system in systems:
-            aligned = scorer.align(system.hypotheses, normalizer)
-            counts[system.model, system.condition] = leading = aligned.counts[metric]
-            who = {"model": system.model, "corrector": "none", "denoiser": "none", "condition": system.condition}
+        for number, system in enumerate(systems):
+            if normalizer != headline and not system.is_alone:
+                continue
+            aligned, who = scorer.align(system.hypotheses, normalizer), system.who
             overall = scorer.summarize(aligned, languages["all"])
             for language, rows in languages.items():
                 scores = overall if len(rows) == len(clips) else scorer.summarize(aligned, rows)
                 where = {"normalizer": normalizer, "language": language}
-                results["scores"].append({**who, **where, **scores, "term_f1": None, "synthetic": synthetic})
-            if normalizer != headline:
+                marks = {"term_f1": f1.get((number, language)), "synthetic": synthetic}
+                results["scores"].append({**who, **where, **scores, **marks})
+            if system.is_alone:
+                counts[system.model, system.condition] = leading = aligned.counts[metric]
+            if normalizer != headline or not system.is_alone:
                 continue
             results["faults"].append({**who, **find_faults(scorer, system, aligned, normalizer, terms)})
             for name, label, rows, within in parts:

@@ -20,6 +20,27 @@ class System:
     condition: str  # clean, snr5, ...
     hypotheses: Sequence[str]
     looped: Sequence[bool]  # where the recognizer cut a loop
+    corrector: str = "none"
+    denoiser: str = "none"
+    terms: Sequence[str | None] | None = None  # in term mode, its answers
+
+    @property
+    def is_alone(self) -> bool:
+        return self.corrector == self.denoiser == "none"
+
+    @property
+    def who(self) -> Record:
+        return {
+            "model": self.model,
+            "corrector": self.corrector,
+            "denoiser": self.denoiser,
+            "condition": self.condition,
+        }
+
+
+def system_name(model: str, corrector: str, denoiser: str) -> str:
+    """Its stages, in the order that audio meets them."""
+    return " + ".join(stage for stage in (denoiser, model, corrector) if stage and stage != "none")
 
 
 @dataclass(frozen=True)

@@ -1,11 +1,12 @@
 """How far a rate, or a difference between two, can be trusted."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Literal, Self
 
 import numpy as np
+from numpy.typing import ArrayLike, NDArray
 from scipy.special import ndtr, stdtrit
 
 from .counts import Counts, Integers
@@ -72,9 +73,23 @@ def interval(errors: Integers, lengths: Integers, groups: Groups) -> Interval | 
     kinds, frequencies = np.unique(pairs, axis=0, return_counts=True)
     rng, batches = np.random.default_rng(0), 20 if count < MANY_GROUPS else 5
     sums = np.concatenate([rng.multinomial(count, frequencies / count, BATCH) @ kinds for _ in range(batches)])
-    # Plain percentiles are too narrow for few groups; these are widened as Student's t widens the normal.
+    return _percentiles(sums[:, 0] / np.maximum(sums[:, 1], 1), count)
+
+
+def resampled_interval(measure: Callable[[NDArray[np.float64]], float], groups: Groups) -> Interval | None:
+    """The same for any measure of the clips, which is given how often each is drawn."""
+    if (count := groups.count) < MIN_GROUPS:
+        return None
+    rng, evenly = np.random.default_rng(0), np.full(count, 1 / count)
+    return _percentiles(
+        [measure(rng.multinomial(count, evenly)[groups.numbers] * 1.0) for _ in range(5 * BATCH)], count
+    )
+
+
+def _percentiles(resamples: ArrayLike, count: int) -> Interval:
+    """Plain percentiles are too narrow for few groups; these are widened as Student's t widens the normal."""
     tail = ndtr(-math.sqrt(count / (count - 1)) * stdtrit(count - 1, 0.975))
-    low, high = np.quantile(sums[:, 0] / np.maximum(sums[:, 1], 1), [tail, 1 - tail])
+    low, high = np.quantile(np.asarray(resamples), [tail, 1 - tail])
     return float(low), float(high)
 
 

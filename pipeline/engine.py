@@ -19,6 +19,7 @@ from .transcript import Word
 
 DEVICES = ("auto", "cpu", "cuda")
 MAX_REPLICAS, MAX_THREADS, GPU_REPLICAS = 16, 8, 2
+BYTES_A_THREAD = 2**25  # of weights; with less, threads mostly wait for each other
 MIN_ALIGNED_FRAMES = 20  # on fewer, CTranslate2's median filter reads out of bounds
 CUDA_ADVICE = (
     "It needs CUDA 12's cuBLAS, whichever CUDA torch has: pip install nvidia-cublas-cu12, "
@@ -32,6 +33,7 @@ class Hypothesis(NamedTuple):
     tokens: list[int]
     log_probability: float  # the mean of a token
     no_speech: float  # the probability
+    others: tuple[tuple[list[int], float], ...] = ()  # the rest of the beam, with the log of their odds against this
 
 
 class Engine:
@@ -56,7 +58,8 @@ class Engine:
                 note(f"Decoding on the CPU. {problem}")
         # Replicas with few threads decode more a second than one with many, and share their weights.
         self.device, self.replicas = "cpu", min(cores(), MAX_REPLICAS) if many else 1
-        threads = min(cores() // self.replicas, MAX_THREADS)
+        worthwhile = (folder / "model.bin").stat().st_size // BYTES_A_THREAD
+        threads = max(1, min(cores() // self.replicas, MAX_THREADS, worthwhile))
         try:
             self.model = WhisperModel(str(folder), "cpu", cpu_threads=threads, num_workers=self.replicas)
         except (RuntimeError, ValueError) as error:
@@ -94,16 +97,24 @@ class Engine:
             states,
             prompts,
             beam_size=beam_size,
+            num_hypotheses=beam_size,
             max_length=max(2 * limit, limit + length - 1),  # CTranslate2 generates half of it at most
             suppress_tokens=[*self._suppressed, *banned],
             suppress_blank=False,  # or it would have to write something, even on noise
             return_scores=True,
             return_no_speech_prob=True,
         )
-        return [Hypothesis(result.sequences_ids[0], result.scores[0], result.no_speech_prob) for result in results]
+        return [_hypothesis(result) for result in results]
 
     def align(self, states: States, audio: Audio, language: str, tokens: list[int]) -> list[Word]:
         """The times of the words of one window."""
         frames = max(len(audio) // HOP, MIN_ALIGNED_FRAMES)
         (words,) = self.model.find_alignment(self.tokens.speaking(language), [tokens], states, frames)
         return [Word(word["word"], float(word["start"]), float(word["end"])) for word in words]
+
+
+def _hypothesis(result: Any) -> Hypothesis:
+    sequences, means = result.sequences_ids, result.scores
+    best, *totals = (mean * len(tokens) for tokens, mean in zip(sequences, means, strict=True))
+    others = tuple((tokens, total - best) for tokens, total in zip(sequences[1:], totals, strict=True))
+    return Hypothesis(sequences[0], means[0], result.no_speech_prob, others)

@@ -7,9 +7,30 @@ from typing import Any, Self
 
 from ..core.errors import UserError
 from ..core.files import write_json
+from .vocabulary import Term
 
-FILE = "whisper_adapt.json"
+FILE, CORRECTOR_FILE, DENOISER_FILE = "whisper_adapt.json", "corrector.gguf", "denoiser.tar.gz"
 FORMAT = 1
+
+
+@dataclass(frozen=True)
+class TermRule:
+    threshold: float = 0.6  # the least confidence with which a term is named
+    n_best: bool = False
+
+
+@dataclass(frozen=True)
+class Correction:
+    """How the folder's corrector is asked, and how far validation showed that it can be believed."""
+
+    mode: str = "term"  # or transcript
+    instruction: str = ""
+    rules: dict[str, TermRule] = field(default_factory=dict)  # by method
+    weight: float = 0.0  # of the language model, beside Whisper
+    margin: float = 0.0  # by which another text must win
+
+    def rule(self, method: str) -> TermRule:
+        return self.rules.get(method, TermRule())
 
 
 @dataclass(frozen=True)
@@ -21,10 +42,11 @@ class Facts:
     languages: list[str] = field(default_factory=list)  # that it was trained on, the commonest first
     fitted_seconds: float = 0.0  # the longest audio for which a fitted window is safe
     symbols: list[int] = field(default_factory=list)  # tokens that Whisper suppresses, and that it was trained on
-    vocabulary: list[str] = field(default_factory=list)
+    vocabulary: list[Term] = field(default_factory=list)
     prompted: bool = False  # whether validation was better with the vocabulary as a prompt
-    corrector: str | None = None  # a file in the folder
-    denoiser: str | None = None
+    correction: Correction | None = None
+    corrector: str | None = None  # the method that was best on validation, if any helped
+    denoiser: float | None = None  # its limit in decibels, if it helped
     source: str = ""  # a hash of the weights that were exported
     check: dict[str, Any] | None = None  # how far the export's decoding is from the adapter's
 
@@ -38,6 +60,10 @@ class Facts:
             raise UserError(f"{file} is damaged ({error}). Copy or export the model again.") from None
         if stored.get("format") != FORMAT:
             raise UserError(f"{folder} was exported by a later whisper-adapt. Upgrade this one.")
+        stored["vocabulary"] = [Term(**{**t, "variants": tuple(t["variants"])}) for t in stored.get("vocabulary", ())]
+        if correction := stored.get("correction"):
+            rules = {method: TermRule(**rule) for method, rule in correction["rules"].items()}
+            stored["correction"] = Correction(**{**correction, "rules": rules})
         return cls(**{known.name: stored[known.name] for known in fields(cls) if known.name in stored})
 
     def write(self, folder: Path) -> None:

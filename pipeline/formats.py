@@ -13,13 +13,21 @@ MIN_CUE = 0.1  # seconds; players skip a cue that has no length
 
 
 def render(transcript: Transcript, file: str, format: str, *, named: bool = False, term: bool = False) -> str:
-    """Text and JSON take one line. With `named`, text follows the file's name and a tab."""
+    """Text and JSON take one line. In text, tabs part the file's name, the words and a corrector's term."""
+    chosen = transcript.confidence is not None
     if format == "txt":
-        return (f"{file}\t" if named else "") + " ".join(transcript.text.split()) + "\n"
+        cells = [file] * named + [" ".join(transcript.text.split())] + [transcript.term or "none"] * chosen
+        return "\t".join(cells) + "\n"
     if format == "jsonl":
-        segments = [_record(segment) for segment in transcript.segments]
-        record = {"file": file, "language": transcript.language, "text": transcript.text, "segments": segments}
-        return _line(record | ({"term": transcript.term} if term else {}))
+        segments = [_record(one) | ({"term": one.term} if term else {}) for one in transcript.segments]
+        record: dict[str, object] = {
+            "file": file,
+            "language": transcript.language,
+            "text": transcript.text,
+            "segments": segments,
+        }
+        record |= {"term": transcript.term} if term else {}
+        return _line(record | ({"confidence": round(transcript.confidence or 0, 3)} if chosen else {}))
     return _subtitles(transcript, vtt=format == "vtt")
 
 

@@ -3,7 +3,7 @@
 import os
 import threading
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import replace
@@ -16,12 +16,13 @@ from ..core.hardware import cores
 from ..core.languages import language_code
 from ..core.tokens import Tokens
 from .batching import ahead, in_batches
+from .corrector import METHODS, Corrector
 from .engine import DEVICES, Engine
-from .facts import Facts, exported
+from .facts import DENOISER_FILE, Facts, exported
 from .search import Decoded, Search
 from .sources import Source, read_pieces
-from .terms import TermFinder, prompt_of
 from .transcript import Transcript
+from .vocabulary import Term, names, prompt_of
 from .windows import Window, cut_windows
 
 BEAM_SIZE, MAX_BEAM_SIZE = 5, 50
@@ -40,6 +41,7 @@ class Recognizer:
 
     `vocabulary` is given to the model as a prompt; unset, the export's own is, if validation showed a gain.
     Without `vad`, all of the audio is decoded, and only the model says where there is no speech.
+    `corrector` and `denoise` are by default as validation chose; the export's corrector knows only its own terms.
     """
 
     def __init__(
@@ -47,9 +49,11 @@ class Recognizer:
         model: str | os.PathLike[str],
         beam_size: int = BEAM_SIZE,
         *,
-        vocabulary: Sequence[str] | None = None,
+        vocabulary: Sequence[str | Term] | None = None,
         word_times: bool = False,
         vad: bool = True,
+        corrector: str = "auto",
+        denoise: bool = True,
         device: str = "auto",
     ) -> None:
         if (folder := exported(Path(model).expanduser())) is None:
@@ -60,14 +64,26 @@ class Recognizer:
             raise UserError(f"The beam size must be from 1 to {MAX_BEAM_SIZE}.")
         if device not in DEVICES:
             raise UserError(f"The device must be one of {', '.join(DEVICES)}.")
+        if corrector not in ("auto", *METHODS):
+            raise UserError(f"The corrector must be one of auto, {', '.join(METHODS)}.")
         if isinstance(vocabulary, str):
             raise UserError("The vocabulary must be a list of terms.")
         self.folder, self.beam_size, self.word_times, self.vad, self.device = folder, beam_size, word_times, vad, device
         self.facts = facts = Facts.read(folder)
         self.tokens = Tokens(folder / "tokenizer.json")
-        self.vocabulary = facts.vocabulary if vocabulary is None else list(vocabulary)
-        self._prompt = prompt_of(self.vocabulary, self.tokens) if vocabulary or facts.prompted else []
-        self._find_term = TermFinder(self.vocabulary)
+        own = [Term(term) if isinstance(term, str) else term for term in vocabulary or ()]
+        self.vocabulary = facts.vocabulary if vocabulary is None else own
+        self._prompt = prompt_of(names(self.vocabulary), self.tokens) if own or facts.prompted else []
+        usable = self.vocabulary == facts.vocabulary or (facts.correction and facts.correction.mode != "term")
+        method = corrector if corrector != "auto" else facts.corrector if usable else None
+        self.correct = Corrector(
+            folder, self.vocabulary, facts.correction if usable else None, method or "none", device
+        )
+        self.denoise: Callable[[Audio], Audio] | None = None
+        if denoise and facts.denoiser:
+            from .denoiser import Denoiser
+
+            self.denoise = Denoiser(folder / DENOISER_FILE, facts.denoiser)
         self._engines: dict[bool, Engine] = {}
         self._loading = threading.Lock()
 
@@ -91,10 +107,10 @@ class Recognizer:
 
     def candidates(self, language: Language) -> tuple[str, ...]:
         """The languages to choose from; none for any."""
-        names = language.split(",") if isinstance(language, str) else language or self.facts.languages
-        if not names or [name.strip().lower() for name in names] == [ANY]:
+        given = language.split(",") if isinstance(language, str) else language or self.facts.languages
+        if not given or [name.strip().lower() for name in given] == [ANY]:
             return () if self.tokens.multilingual else ("en",)
-        codes = tuple(dict.fromkeys(map(language_code, names)))
+        codes = tuple(dict.fromkeys(map(language_code, given)))
         if unknown := [code for code in codes if not self.tokens.knows(code)]:
             raise UserError(f"This model does not have the language {unknown[0]!r}.")
         return codes
@@ -125,7 +141,7 @@ class Recognizer:
                 if isinstance(result, list):
                     parts.append(result)
                 else:
-                    yield result if isinstance(result, UserError) else self._join(parts, result)
+                    yield result if isinstance(result, UserError) else self.correct(self._join(parts, result))
                     parts = []
 
     def _windows(self, pieces: Iterator[tuple[float, Audio]], languages: tuple[str, ...]) -> Iterator[Window | Ending]:
@@ -133,6 +149,7 @@ class Recognizer:
         fitted = self.facts.fitted_seconds if languages and set(languages) <= set(self.facts.languages) else 0.0
         try:
             for origin, audio in pieces:
+                audio = self.denoise(audio) if self.denoise else audio
                 windows = cut_windows(audio, origin, fitted, languages, vad=self.vad)
                 if not languages and windows and (origin or len(windows) > 1):
                     # With a hundred to choose from, some windows would stray: the first speech decides.
@@ -171,7 +188,6 @@ class Recognizer:
             text,
             max(spoken, key=spoken.__getitem__, default=languages[0] if len(languages) == 1 else None),
             tuple(replace(segment, text=segment.text.strip()) for segment in segments),
-            self._find_term(text),
         )
 
 

@@ -52,7 +52,7 @@ class Search:
                 alone = states if len(windows) == 1 else engine.encode([window.excerpt.audio], window.frames)
                 (best,) = engine.generate(alone, [prompts[row]], self.beam_size, MAX_LABEL_TOKENS)
             silent = not text or self._is_silent(window, best)
-            decoded.append([] if silent else self._read(window, languages[row], best.tokens, states))
+            decoded.append([] if silent else self._read(window, languages[row], best, states))
         return decoded
 
     def _is_silent(self, window: Window, best: Hypothesis) -> bool:
@@ -64,13 +64,17 @@ class Search:
             return True
         return self.vad and doubtful and not window.screened and not find_speech(window.excerpt.audio)
 
-    def _read(self, window: Window, language: str, tokens: list[int], states: States) -> Decoded:
+    def _read(self, window: Window, language: str, best: Hypothesis, states: States) -> Decoded:
         excerpt = window.excerpt
-        stretches, resume = self._stretches(tokens, excerpt.seconds)
+        stretches, resume = self._stretches(best.tokens, excerpt.seconds)
         printed = "".join(text for text, _, _ in stretches)
         if looped := (text := _tamed(printed, excerpt.seconds)) != printed:
             stretches, resume = [(text, stretches[0][1], excerpt.seconds)], None
         segments = [Segment(text, *excerpt.place(start, end), language, (), looped) for text, start, end in stretches]
+        if len(segments) == 1 and not looped and resume is None:
+            others = ((self.engine.tokens.decode(tokens), odds) for tokens, odds in best.others)
+            sound = tuple((text, odds) for text, odds in others if text and _tamed(text, excerpt.seconds) == text)
+            segments[0] = replace(segments[0], alternatives=sound)
         if self.word_times and segments:
             segments = list(self._timed(segments, window, states))
         if resume is None:

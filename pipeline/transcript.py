@@ -18,6 +18,8 @@ class Segment:
     language: str
     words: tuple[Word, ...] = ()  # if word times were asked for
     looped: bool = False  # whether a runaway repetition was cut from the text
+    alternatives: tuple[tuple[str, float], ...] = ()  # the beam's other texts, with the log of their odds against this
+    term: str | None = None
 
 
 @dataclass(frozen=True)
@@ -25,7 +27,8 @@ class Transcript:
     text: str
     language: str | None = None  # that of most of the speech
     segments: tuple[Segment, ...] = ()
-    term: str | None = None  # the longest vocabulary term that the text holds
+    term: str | None = None  # of the vocabulary
+    confidence: float | None = None  # in that term or in its absence, where a corrector chose it
 
     @property
     def looped(self) -> bool:

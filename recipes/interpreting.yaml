@@ -11,7 +11,7 @@ data:
 synth:
   phrases: phrases/interpreting.yaml
   sentences_a_clip: 7
-  clips: {train: 16, validation: 2, test: 8}
+  clips: {train: 20, validation: 2, test: 8}
   voices:
     train: [piper:en_US-john-medium, piper:en_US-ljspeech-medium, espeak:m1, espeak:m3, espeak:f2]
     validation: [espeak:m2]

@@ -149,6 +149,8 @@ def _anchor(key: str, value: Any, folder: Path) -> Any:
         return (folder / Path(value).expanduser()).resolve()
     if key == "model" and _is_checkpoint(path := folder / Path(value).expanduser()):
         return str(path.resolve())
+    if key == "corrector.model" and ((path := folder / Path(value).expanduser()).exists() or path.suffix == ".gguf"):
+        return str(path.resolve())
     return value
 
 

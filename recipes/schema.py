@@ -71,10 +71,18 @@ class Data(Section):
         return self
 
 
+def _espeak(variants: str) -> tuple[str, ...]:
+    return tuple(f"espeak:{variant}" for variant in variants.split())
+
+
 class Voices(Section):
-    train: List[str] = ()
-    validation: List[str] = ()
-    test: List[str] = ()
+    train: List[str] = (
+        *("piper:en_US-john-medium", "piper:en_US-ljspeech-medium", "piper:en_US-kristin-medium"),
+        *_espeak("m1 m2 m3 m5 m7 m8 f1 f2 f3 klatt klatt3 adam Andy Annie benjamin david edward Gene iven Lee linda"),
+        *_espeak("max Michael paul rob steph"),
+    )
+    validation: List[str] = ("piper:en_US-norman-medium", *_espeak("m6 f5 Denis quincy"))
+    test: List[str] = ("piper:en_GB-cori-high", *_espeak("m4 f4 Alex belinda boris norbert travis"))
 
 
 class Sizes(Section):
@@ -83,8 +91,19 @@ class Sizes(Section):
     test: Count = 120
 
 
+class TermSentences(Section):
+    train: Annotated[int, Field(ge=0, le=1000)] = 30
+    validation: Annotated[int, Field(ge=0, le=1000)] = 4
+    test: Annotated[int, Field(ge=0, le=1000)] = 4
+
+
 class Synth(Section):
     phrases: Path | None = None
+    sentences: Path | None = None
+    carriers: Path | None = None
+    sentences_a_term: TermSentences = TermSentences()
+    without_term: Annotated[float, Field(ge=0, le=0.9)] = 0.25
+    rooms: Share = 0.7
     clips: Sizes = Sizes()
     sentences_a_clip: Annotated[int, Field(ge=1, le=200)] = 1
     voices: Voices = Voices()
@@ -166,6 +185,22 @@ class Export(Section):
     quantization: Quantization = "int8"
 
 
+class Corrector(Section):
+    mode: Literal["none", "term", "transcript"] = "none"
+    model: str = "HuggingFaceTB/SmolLM2-135M-Instruct"
+    quantization: Literal["Q4_K_M", "Q8_0"] = "Q4_K_M"
+    base_bits: Annotated[Literal[4, 8] | None, BeforeValidator(_typed)] = None
+    examples: Count = 4000
+    lr: Positive = 5e-4
+    false_alarms: Share = 0.03
+
+
+class Denoiser(Section):
+    enabled: bool = False
+    model: Path | None = None
+    limit: Annotated[float, Field(gt=0, le=100)] = 12
+
+
 class Eval(Section):
     normalizer: NormalizerName = "multilingual"
     split: Literal["test", "validation"] = "test"
@@ -218,10 +253,17 @@ class Recipe(Section):
     windows: Windows = Windows()
     augment: Augment = Augment()
     export: Export = Export()
+    corrector: Corrector = Corrector()
+    denoiser: Denoiser = Denoiser()
     eval: Eval = Eval()
     normalize: Normalize = Normalize()
     sweep: Sweep = Sweep()
     crossval: Crossval = Crossval()
+
+    @property
+    def has_text(self) -> bool:
+        """Whether a corpus can be synthesized."""
+        return bool(self.synth.phrases or self.synth.sentences or self.vocabulary)
 
     def changed(self, section: str, **values: object) -> Self:
         """A copy with other values in one section."""

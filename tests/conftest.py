@@ -122,6 +122,7 @@ def launched(tmp_path_factory):
         "{train: [espeak:m1, espeak:m2, espeak:m3, espeak:f1, espeak:f2], validation: [espeak:m6], test: [espeak:m4]}"
     )
     small = [f"synth.voices={voices}", "synth.clips={train: 240, validation: 8, test: 24}", "train.epochs=2"]
+    small += ["synth.sentences_a_term.train=0"]
     command = [Path(sys.executable).with_name("accelerate"), "launch", ROOT / "train/lora.py", "recipe=cockpit"]
     done = subprocess.run(
         [*command, "model=tiny", *small, "eval.beam_size=1"], cwd=folder, capture_output=True, text=True

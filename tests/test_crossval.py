@@ -77,3 +77,10 @@ def test_the_interpreting_recipe_has_long_disfluent_talks_in_four_domains():
         list(domains.values()) == [4] * 4
         and min(sum(len(one.text.split()) for one in talk) for _, talk, _ in cast) > 70
     )
+
+
+def test_too_few_recordings_to_stratify_are_still_dealt_unless_a_column_was_named():
+    clips = [said("a", recording=str(number), columns={"domain": str(number % 4)}) for number in range(8)]
+    assert set(assign_folds(clips, Crossval(), 0).values()) == {1, 2, 3, 4, 5}
+    with pytest.raises(UserError, match="too few rows"):
+        assign_folds(clips, Crossval(by="domain"), 0)

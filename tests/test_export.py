@@ -23,6 +23,7 @@ from whisper_adapt.convert.export import export_untuned, merge
 from whisper_adapt.core.errors import UserError
 from whisper_adapt.pipeline.facts import Facts
 from whisper_adapt.pipeline.recognizer import Recognizer
+from whisper_adapt.pipeline.vocabulary import Term
 from whisper_adapt.recipes.loader import load_recipe
 
 
@@ -56,7 +57,7 @@ def test_fitted_windows_and_the_prompt_are_kept_only_where_validation_supports_t
 
     monkeypatch.setattr(Yardstick, "hear", hear)
     yardstick = Yardstick.of(load_recipe(), [said("one two three", end=2, recording=str(n)) for n in range(6)])
-    chosen = choose_decoding(tmp_path, Facts(fitted_seconds=5, vocabulary=["three"]), yardstick)
+    chosen = choose_decoding(tmp_path, Facts(fitted_seconds=5, vocabulary=[Term("three")]), yardstick)
     assert (chosen.fitted_seconds, chosen.prompted) == (5 if fitted else 0, prompted)
 
 
@@ -101,7 +102,10 @@ def test_only_an_export_of_the_same_weights_is_replaced(run, checkpoint, tmp_pat
     with pytest.raises(UserError, match="holds other files"):
         export(checkpoint.name, out=out)
     (tmp_path / "terms.txt").write_text("zebra\r\n\r\nÖldruck\r\n", encoding="utf-16")
-    assert Facts.read(export(run, out=out, vocabulary=tmp_path / "terms.txt")).vocabulary == ["zebra", "Öldruck"]
+    assert Facts.read(export(run, out=out, vocabulary=tmp_path / "terms.txt")).vocabulary == [
+        Term("zebra"),
+        Term("Öldruck"),
+    ]
     (out / "notes.txt").write_text("mine")
     with pytest.raises(UserError, match="holds other files"):
         export(run, out=out)

@@ -33,8 +33,8 @@ from whisper_adapt.pipeline.facts import Facts
 from whisper_adapt.pipeline.formats import render
 from whisper_adapt.pipeline.recognizer import Recognizer
 from whisper_adapt.pipeline.sources import read_pieces
-from whisper_adapt.pipeline.terms import PROMPT_TOKENS, TermFinder, prompt_of
 from whisper_adapt.pipeline.transcript import Segment, Transcript
+from whisper_adapt.pipeline.vocabulary import PROMPT_TOKENS, Term, prompt_of
 
 
 @given(st.lists(st.integers(0, 5), max_size=60), st.integers(1, 5), st.integers(2, 12))
@@ -101,10 +101,7 @@ def test_any_text_stays_one_cue_or_one_line(texts):
     assert json.loads(render(transcript, "a.wav", "jsonl"))["text"] == transcript.text
 
 
-def test_terms_are_found_whole_and_fit_in_a_prompt(vocabulary):
-    find = TermFinder(["Crack", "hairline crack", "dent", "裂纹"])
-    texts = ("A hairline-crack, a dent.", "a DENT and a crack", "the president cracked", "有裂纹吗")
-    assert [*map(find, texts)] == ["hairline crack", "dent", None, "裂纹"]
+def test_terms_fit_in_a_prompt(vocabulary):
     assert vocabulary.decode(prompt_of(["QNH", "<|endoftext|>slats"], vocabulary)) == "QNH, slats"
     assert PROMPT_TOKENS - 5 < len(prompt_of([f"term{n}" for n in range(999)], vocabulary)) <= PROMPT_TOKENS + 1
 
@@ -167,7 +164,7 @@ def test_silence_gives_no_text_and_a_sure_tuned_model_overrules_the_vad(scripted
 
 @pytest.mark.parametrize("prompted", [False, True])
 def test_the_exports_vocabulary_gives_a_term_and_is_a_prompt_only_where_that_helped(scripted, prompted):
-    recognizer, prompts = scripted(" a small dent", vocabulary=["Dent", "crack"], prompted=prompted)
+    recognizer, prompts = scripted(" a small dent", vocabulary=[Term("Dent"), Term("crack")], prompted=prompted)
     assert recognizer.transcribe(tone(2), "en").term == "Dent"
     assert prompts[0].startswith("<|startofprev|> Dent, crack<|") == prompted
 

@@ -1,21 +1,26 @@
 import random
-from collections import defaultdict
+from collections import Counter, defaultdict
 
 import numpy as np
 import pytest
-from support import load_corpus
+from support import load_corpus, rows
 
+from whisper_adapt.commands.loading import Loader
+from whisper_adapt.commands.synth import synth
 from whisper_adapt.core.errors import UserError
+from whisper_adapt.data_prep.carriers import load_carriers
 from whisper_adapt.data_prep.phrases import Phrases
+from whisper_adapt.data_prep.script import write_script
 from whisper_adapt.data_prep.synthesis import cast_sentences
+from whisper_adapt.pipeline.matching import Matchers
+from whisper_adapt.pipeline.vocabulary import read_terms
 from whisper_adapt.recipes.loader import load_recipe
 
 
 def cast(*settings):
-    synth = load_recipe(["recipe=cockpit", *settings]).synth
-    return [
-        (split, sentence, voice) for split, (sentence,), voice in cast_sentences(Phrases.load(synth.phrases), synth)
-    ]
+    recipe = load_recipe(["recipe=cockpit", "model=tiny", *settings])
+    roles = cast_sentences(write_script(recipe, Loader(recipe).words), recipe.synth)
+    return [(split, sentence, voice) for split, (sentence,), voice in roles]
 
 
 def test_s6_no_sentence_or_voice_is_in_two_splits():
@@ -54,9 +59,64 @@ def test_bad_voices_are_refused(setting, message):
 
 
 def test_both_engines_speak_and_the_corpus_is_cached():
-    recipe = ["recipe=cockpit", "synth.clips={train: 8, validation: 1, test: 1}"]
+    recipe = ["recipe=cockpit", "synth.clips={train: 8, validation: 1, test: 1}", "vocabulary="]
     clips = load_corpus(*recipe).clips
     assert {clip.speaker.partition(":")[0] for clip in clips} == {"piper", "espeak"}
     assert all(0.15 < clip.seconds / len(clip.text.split()) < 1.5 and np.std(clip.read()) > 0.01 for clip in clips)
     written = clips[0].audio.stat().st_mtime_ns
     assert load_corpus(*recipe).clips[0].audio.stat().st_mtime_ns == written
+
+
+def test_the_industrial_script_has_the_papers_sizes_and_keeps_its_test_apart():
+    recipe, clips = load_recipe(["recipe=industrial"]), cast("recipe=industrial")
+    matchers = Matchers(read_terms(recipe.vocabulary))
+    sentences = {(split, one.language, one.text) for split, one, _ in clips}
+    counts = Counter((split, language, matchers[language].find(text)) for split, language, text in sentences)
+    for term in matchers.terms:
+        assert [counts[split, term.language, term.text] for split in ("train", "test")] == [30, 20]
+    assert len(matchers.terms) == 20 and min(counts["test", language, None] for language in ("en", "it")) > 30
+    assert len({text for _, _, text in sentences}) == len(sentences)
+    for templates in load_carriers(recipe.synth.carriers).values():
+        assert not set(templates.test) & {*templates.train, *templates.validation}
+
+
+def test_a_plain_list_is_enough_and_a_term_is_never_a_template(tmp_path):
+    (tmp_path / "terms.csv").write_text("term,pronunciation\nthrottle {lever},\npH value,pee aitch value\nbrake shoe,")
+    clips = cast(
+        "recipe=interpreting", "synth.phrases=", "synth.sentences_a_clip=1", f"vocabulary={tmp_path}/terms.csv"
+    )
+    assert sum("throttle {lever}" in one.text.lower() for split, one, _ in clips if split == "train") == 30
+    said = [one for _, one, _ in clips if "pH value" in one.text]
+    assert len(said) == 38 and all("pee aitch value" in one.speech[0][1] for one in said)
+
+
+def test_text_whose_language_is_unclear_is_refused(tmp_path):
+    (tmp_path / "terms.txt").write_text("ILS\nQNH")
+    with pytest.raises(UserError, match="Say which"):
+        cast("data.language=", f"vocabulary={tmp_path}/terms.txt")
+
+
+def test_sentences_become_a_corpus_that_can_move_and_that_only_trains_beside_real_speech(tmp_path, corpus):
+    lines = [f"The weather station reports {number} degrees this morning" for number in range(20)]
+    (tmp_path / "text.txt").write_text("\n".join(lines))
+    voices = "synth.voices={train: [espeak:m1], validation: [espeak:m6], test: [espeak:m4]}"
+    settings = [f"synth.sentences={tmp_path}/text.txt", voices, "synth.clips={train: 1, validation: 1, test: 1}"]
+    moved = synth(*settings, f"out={tmp_path / 'out'}").rename(tmp_path / "moved")
+    assert sorted(row["text"] for row in rows(moved / "metadata.csv")) == sorted(lines)
+    clips = load_corpus(f"data.path=[{corpus},{moved}]").clips
+    assert Counter(clip.split for clip in clips if clip.is_synthetic) == {"train": 20}
+    with pytest.raises(UserError, match="already holds"):
+        synth(*settings, f"out={moved}")
+
+
+def test_only_a_spare_voice_may_be_missing(monkeypatch, capsys):
+    def fetch_voice(voice):
+        if any(name in voice for name in missing):
+            raise UserError("not here")
+
+    monkeypatch.setattr("whisper_adapt.data_prep.voices.fetch_voice", fetch_voice)
+    missing = ["norman"]
+    assert not any("norman" in voice for _, _, voice in cast()) and "without the voice" in capsys.readouterr().err
+    missing = ["john"]
+    with pytest.raises(UserError, match="not here"):
+        cast()

@@ -36,7 +36,7 @@ def build_model(checkpoint: Checkpoint, adapter: Path | None, recipe: Recipe, de
         model = (model.merge_and_unload() if adapter else model).requires_grad_()
         model.model.encoder.embed_positions.requires_grad_(False)  # a fixed table of sines
     else:
-        whisper = checkpoint.load(dtype, **_quantized(settings.base_bits, dtype, device))
+        whisper = checkpoint.load(dtype, **quantized(settings.base_bits, dtype, device))
         torch.manual_seed(settings.seed)
         model = with_adapter(whisper, adapter, is_trainable=True) if adapter else _with_lora(whisper, recipe)
     for name, weight in model.named_parameters():
@@ -47,10 +47,14 @@ def build_model(checkpoint: Checkpoint, adapter: Path | None, recipe: Recipe, de
     fitted = FittedWhisper(model, dtype, settings.gradient_checkpointing).to(device)
     if not fitted.adapter():
         raise UserError(f"The adapter that training starts from has no weights in the {settings.parts}.")
-    for layer in fitted.modules():
+    speed_up_lora(fitted)
+    return fitted
+
+
+def speed_up_lora(model: nn.Module) -> None:
+    for layer in model.modules():
         if isinstance(layer, LoraLinear) and _is_plain(layer):
             layer.forward = partial(_adapted_linear, layer)  # type: ignore[method-assign]
-    return fitted
 
 
 def _with_lora(whisper: Any, recipe: Recipe) -> Any:
@@ -71,11 +75,11 @@ def _with_lora(whisper: Any, recipe: Recipe) -> Any:
         raise UserError(f"lora.options: peft refuses them ({error}).") from None
 
 
-def _quantized(bits: int | None, dtype: torch.dtype, device: torch.device) -> dict[str, Any]:
+def quantized(bits: int | None, dtype: torch.dtype, device: torch.device) -> dict[str, Any]:
     if bits is None:
         return {}
     if find_spec("bitsandbytes") is None:
-        raise UserError("train.base_bits needs bitsandbytes: pip install 'whisper-adapt[bitsandbytes]'")
+        raise UserError("base_bits needs bitsandbytes. In a checkout: pip install '.[bitsandbytes]'")
     four = {"load_in_4bit": True, "bnb_4bit_quant_type": "nf4", "bnb_4bit_compute_dtype": dtype}
     config = BitsAndBytesConfig(**(four if bits == 4 else {"load_in_8bit": True}))
     return {"quantization_config": config, "device_map": {"": device}}

@@ -13,8 +13,14 @@ from torch.utils.checkpoint import checkpoint
 from transformers import AttentionInterface, DynamicCache, EncoderDecoderCache
 
 ATTENTION = "whisper_adapt"
-SHORT_POSITIONS = 500
+SHORT_POSITIONS, FEW_HEADS, FEW_SCORES = 500, 8, 2**26
 ACTIVATIONS_A_LAYER = 20  # tensors of the model's width that a layer keeps for its backward pass
+
+
+def _plain_is_faster(query: Tensor, key: Tensor) -> bool:
+    """Than the CPU's fused kernel: on short windows, and in bf16 on any whose scores are cheap to keep."""
+    few = query.shape[1] <= FEW_HEADS and query.shape[:3].numel() * key.shape[2] <= FEW_SCORES
+    return key.shape[2] <= SHORT_POSITIONS or (few and query.dtype == torch.bfloat16)
 
 
 def _attend(
@@ -22,8 +28,7 @@ def _attend(
 ) -> tuple[Tensor, None]:
     """Attention for queries that are already scaled."""
     causal = bool(module.is_causal) and query.shape[2] > 1
-    if query.is_cpu and key.shape[2] <= SHORT_POSITIONS and not causal:
-        # On short windows, plain attention is faster than the CPU's fused kernel, above all in bf16.
+    if query.is_cpu and not causal and _plain_is_faster(query, key):
         scores = query @ key.mT
         mixed = (scores if bias is None else scores + bias).softmax(-1) @ value
     else:

@@ -1,0 +1,70 @@
+"""`corrector`: a corrector for a model that is already there, in a new folder with a copy of that model."""
+
+import shutil
+from dataclasses import replace
+from pathlib import Path
+
+from ..core.errors import UserError
+from ..core.files import atomic, digest, file_digest
+from ..core.progress import note
+from ..data_prep.noise import Noise
+from ..data_prep.prepared import write_corpus
+from ..pipeline.facts import CORRECTOR_FILE, DENOISER_FILE, Facts
+from .assessment import Assessment
+from .evaluate import find_models, inherit
+from .loading import Loader
+from .pairing import Pairing
+from .run_folder import RunFolder, identify
+from .seen import Seen
+
+
+def corrector(*settings: str) -> Path:
+    """Train and export a corrector for `model=`, which is not tuned, and score the pair. Returns the folder.
+
+    A run's recipe gives the defaults.
+    """
+    recipe, run, exclusions = inherit(settings)
+    if recipe.corrector.mode == "none":
+        raise UserError("Say what the corrector does: corrector.mode=term or corrector.mode=transcript.")
+    pairing, loader = Pairing(recipe), Loader(recipe)
+    corpus = loader.usable(inherited_exclusions=exclusions)
+    assessment = Assessment(recipe, corpus.clips, loader.count_tokens)
+    recipe = recipe.model_copy(update={"model": loader.model})
+    models, name = find_models(recipe, run)
+    role, source = list(models.items())[-1]
+
+    corpus = loader.cut(corpus)
+    seen = Seen(run.read_splits() if run else [], recipe.eval.split)
+    scored = seen.fresh([clip for clip in corpus.clips if clip.split == recipe.eval.split])
+    if not scored:
+        raise UserError(f"The run trained on every {recipe.eval.split} clip. Give other speech.")
+    noises = Noise.load(recipe.augment.noise), assessment.noise
+    contents = {
+        "the command": "corrector",
+        "the corpus": corpus.digest,
+        "the models": digest(file_digest(source / "model.bin"), pairing.fingerprint),
+        "the noise or vocabulary": digest([noise.fingerprint for noise in noises], assessment.terms),
+    }
+    identity = identify(recipe, contents)
+    folder = RunFolder.choose(recipe, f"{recipe.name}-corrector", identity)
+    with folder.claim(recipe, identity):
+        if folder.results.exists():
+            note(f"{folder.path} is already finished.")
+            return folder.path
+        write_corpus(folder.splits, corpus.clips, hashed=True)
+        folder.inherit_splits(run)
+        if not folder.model.is_dir():
+            _copy_alone(source, folder.model, sorted({clip.language for clip in corpus.clips}))
+        pairing.pair(folder.model, models.get("base", source), corpus.clips, loader.words)
+        facts = {"base_model": name, "data": corpus.facts(), "split": recipe.eval.split}
+        assessment.run(scored, models | {role: folder.model}, folder, facts, seen)
+    return folder.path
+
+
+def _copy_alone(source: Path, target: Path, languages: list[str]) -> None:
+    """The export without any earlier corrector or denoiser."""
+    facts = Facts.read(source)
+    with atomic(target) as draft:
+        shutil.copytree(source, draft, ignore=shutil.ignore_patterns(CORRECTOR_FILE, DENOISER_FILE))
+        alone = replace(facts, correction=None, corrector=None, denoiser=None, languages=facts.languages or languages)
+        alone.write(draft)

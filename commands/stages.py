@@ -1,0 +1,89 @@
+"""The correctors and the denoiser that an assessment sets beside each model alone, and the time that each takes."""
+
+import time
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
+from pathlib import Path
+from typing import TypeVar
+
+from ..core.audio import Audio
+from ..data_prep.clip import Clip
+from ..eval.scoring import Record, System
+from ..pipeline.corrector import Corrector
+from ..pipeline.denoiser import Denoiser
+from ..pipeline.facts import DENOISER_FILE, Facts
+from ..pipeline.vocabulary import Term
+from ..recipes.schema import Recipe
+from .decoding import Decoder, mixture
+from .pairing import find_denoiser
+
+DENOISER = "deepfilternet"
+TIMED_CLIPS = 20
+
+T = TypeVar("T")
+
+
+class Stages:
+    """Those of the export in `folder`, and those that the recipe asks for."""
+
+    def __init__(self, recipe: Recipe, terms: Sequence[Term], folder: Path) -> None:
+        self.folder, self.facts = folder, Facts.read(folder)
+        self.correction = correction = self.facts.correction
+        if correction and correction.mode == "term" and terms and list(terms) != self.facts.vocabulary:
+            self.correction = correction = None  # it knows other terms
+        self.terms = list(terms) or (self.facts.vocabulary if correction else [])
+        self.term_mode = bool(self.terms) and (correction.mode if correction else recipe.corrector.mode) == "term"
+        self.methods = ["fuzzy"] * self.term_mode + ["gguf"] * bool(correction)
+        self.correctors = {method: self._corrector(method) for method in ("none", *self.methods)}
+        own = folder / DENOISER_FILE if self.facts.denoiser else find_denoiser(recipe)
+        self.denoiser = Denoiser(own, self.facts.denoiser or recipe.denoiser.limit) if own else None
+
+    def systems(self, decoder: Decoder, clips: Sequence[Clip], snr: float | None) -> list[System]:
+        """The model alone comes first."""
+        condition, systems = "clean" if snr is None else f"snr{snr:g}", []
+        decoders = {"none": decoder} | ({DENOISER: decoder.behind(self.denoiser)} if self.denoiser else {})
+        for denoiser, own in decoders.items():
+            heard = own.clips(clips, snr)
+            for method, correct in self.correctors.items():
+                corrected = [correct(transcript) for transcript in heard]
+                texts, looped = [one.text for one in corrected], [one.looped for one in heard]
+                terms = [one.term for one in corrected] if self.term_mode else None
+                systems.append(System(decoder.name, condition, texts, looped, method, denoiser, terms))
+        return systems
+
+    def said(self, clips: Sequence[Clip]) -> list[str | None]:
+        """Each clip's true term."""
+        return [self.correctors["none"].matchers[clip.language].find(clip.text) for clip in clips]
+
+    def describe(self, decoders: Mapping[str, Decoder], clips: Sequence[Clip], snr: float | None) -> Record:
+        """For results.json: what `transcribe` uses, and the mean seconds of each stage for one clip at a time."""
+        if not (self.methods or self.denoiser):
+            return {}
+        short = [clip for clip in clips if not clip.is_long]
+        short = short[:: max(1, len(short) // TIMED_CLIPS)][:TIMED_CLIPS]
+        times = [self._time(decoder, short, snr) for decoder in decoders.values()] if short else []
+        corrector = (self.facts.corrector if self.correction else None) or "none"
+        served = {"model": list(decoders)[-1], "corrector": corrector}
+        return {"served": served | {"denoiser": DENOISER if self.facts.denoiser else "none"}, "stage_seconds": times}
+
+    def _corrector(self, method: str) -> Corrector:
+        return Corrector(self.folder, self.terms, self.correction, method)
+
+    def _time(self, decoder: Decoder, clips: Sequence[Clip], snr: float | None) -> Record:
+        audios: list[Audio] = [mixture(clip, decoder.noise, snr) for clip in clips]
+        decoder.recognizer.engine(many=False).try_out()
+        jobs = [partial(decoder.recognizer.transcribe, a, c.language) for a, c in zip(audios, clips, strict=True)]
+        seconds, heard = _timed(jobs)
+        record = {"model": decoder.name, "clips": len(clips), "recognizer": seconds}
+        if self.denoiser:
+            record[DENOISER] = _timed([partial(self.denoiser, audio) for audio in audios])[0]
+        for method in self.methods:
+            correct = self._corrector(method)  # a new one, which remembers no answer
+            record[method] = _timed([partial(correct, transcript) for transcript in heard])[0]
+        return record
+
+
+def _timed(jobs: Sequence[Callable[[], T]]) -> tuple[float, list[T]]:
+    started = time.perf_counter()
+    results = [job() for job in jobs]
+    return (time.perf_counter() - started) / len(jobs), results

@@ -1,0 +1,19 @@
+"""`synth`: a corpus from text alone."""
+
+import shutil
+from pathlib import Path
+
+from ..core.files import atomic
+from ..recipes.loader import load_recipe
+from .loading import Loader
+from .prepare import empty_out
+
+
+def synth(*settings: str) -> Path:
+    """Write the recipe's synthetic corpus to `out`, and return that folder. It can be moved."""
+    recipe = load_recipe(settings)
+    out = empty_out(recipe)
+    corpus = Loader(recipe).synthesize()
+    with atomic(out) as draft:
+        shutil.copytree(corpus, draft)
+    return out

@@ -1,0 +1,81 @@
+"""The stage after the recognizer: it names a transcript's term, or repairs its text."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import lru_cache
+from pathlib import Path
+
+from ..core.errors import UserError
+from .facts import CORRECTOR_FILE, Correction
+from .matching import Matchers, words_of
+from .repair import Candidate, best_candidate, find_candidates, rewritten
+from .term_choice import Choice, by_likeness, by_model, choose_term
+from .transcript import Segment, Transcript
+from .vocabulary import Term
+
+METHODS = ("none", "fuzzy", "gguf")
+
+
+class Corrector:
+    """With the method `none`, a term must stand in the text word for word."""
+
+    def __init__(
+        self, folder: Path, terms: Sequence[Term], settings: Correction | None, method: str, device: str = "auto"
+    ) -> None:
+        self.settings, self.method, self.matchers = settings or Correction(), method, Matchers(terms)
+        self._guess = by_likeness
+        if method == "fuzzy" and (not terms or self.settings.mode != "term"):
+            raise UserError("The fuzzy corrector names terms. It needs a vocabulary, and a model in term mode.")
+        if method == "gguf":
+            if settings is None:
+                raise UserError(
+                    "This model has no GGUF corrector for this vocabulary. `whisper-adapt corrector` makes one."
+                )
+            from .language_model import LanguageModel
+
+            model = LanguageModel(folder / CORRECTOR_FILE, settings.instruction, device)
+            remembered = lru_cache(maxsize=4096)(model.choose)
+            self._choose = lambda heard, answers: remembered(heard, tuple(answers))
+            self._guess = by_model(self._choose)
+
+    def __call__(self, transcript: Transcript) -> Transcript:
+        if self.method != "none" and self.settings.mode == "term":
+            return self._with_terms(transcript)
+        if self.method != "none":
+            transcript = self._repaired(transcript)
+        if not self.matchers.terms:
+            return transcript
+        segments = tuple(replace(one, term=self.matchers[one.language].find(one.text)) for one in transcript.segments)
+        return replace(
+            transcript, segments=segments, term=self.matchers[transcript.language or ""].find(transcript.text)
+        )
+
+    def choice(self, segment: Segment, *, n_best: bool) -> Choice:
+        return choose_term(segment, self.matchers[segment.language], self._guess, n_best=n_best)
+
+    def candidates(self, segment: Segment) -> list[Candidate]:
+        return find_candidates(segment, self.matchers[segment.language], self._choose)
+
+    def _with_terms(self, transcript: Transcript) -> Transcript:
+        rule = self.settings.rule(self.method)
+        choices = [self.choice(segment, n_best=rule.n_best) for segment in transcript.segments]
+        terms = [term if confidence >= rule.threshold else None for term, confidence in choices]
+        segments = tuple(replace(one, term=term) for one, term in zip(transcript.segments, terms, strict=True))
+        term, confidence = surest(choices)
+        if confidence < rule.threshold:
+            term, confidence = None, 1 - confidence
+        return replace(transcript, segments=segments, term=term, confidence=min(confidence, 1.0))
+
+    def _repaired(self, transcript: Transcript) -> Transcript:
+        settings, text, place, segments = self.settings, transcript.text, 0, []
+        for segment in transcript.segments:
+            better = best_candidate(self.candidates(segment), settings.weight, settings.margin)
+            place = text.index(segment.text, place)
+            text, place = text[:place] + better + text[place + len(segment.text) :], place + len(better)
+            segments.append(rewritten(segment, better))
+        return replace(transcript, text=text, segments=tuple(segments))
+
+
+def surest(choices: Sequence[Choice]) -> Choice:
+    """Of equally sure terms, the one with the most words, and then the first."""
+    return max(choices, key=lambda c: (round(c.confidence, 3), len(words_of(c.term or ""))), default=Choice(None, 0.0))

@@ -1,0 +1,123 @@
+"""Finding terms in text: word for word, or by the likeness of their letters."""
+
+import unicodedata
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+import regex
+from rapidfuzz import fuzz, process
+
+from ..core.text import UNSPACED
+from .vocabulary import Term, spoken_in
+
+_WORD = regex.compile(rf"{UNSPACED}|(?:(?!{UNSPACED})\w)+")
+MIN_INFLECTED = 3  # letters; "as" is not the plural of "a"
+# Regular endings, as singular and plural. Other plurals are given as variants.
+ENDINGS = {
+    "en": [("", "s"), ("s", "ses"), ("x", "xes"), ("z", "zes"), ("h", "hes"), ("y", "ies")],
+    "it": [("o", "i"), ("a", "e"), ("e", "i"), ("io", "i"), ("ia", "e"), ("o", "hi"), ("a", "he")],
+    "de": [("", "e"), ("", "en"), ("e", "en"), ("", "s")],
+    "es": [("", "s"), ("", "es"), ("z", "ces"), ("ón", "ones")],
+    "fr": [("", "s"), ("u", "ux"), ("al", "aux")],
+}
+
+
+class Match(NamedTuple):
+    term: str
+    spelling: str  # the term's own, or a variant's
+    start: int  # characters into the text
+    end: int
+    likeness: float  # 1 for the same letters
+
+
+def words_of(text: str) -> tuple[str, ...]:
+    return tuple(_WORD.findall(unicodedata.normalize("NFC", text).casefold()))
+
+
+def inflections(word: str, language: str) -> set[str]:
+    """The word, and what its singular or its plural could be."""
+    pairs = [pair for one, many in ENDINGS.get(language, ()) for pair in ((one, many), (many, one))]
+    forms = {word.removesuffix(old) + new for old, new in pairs if word.endswith(old)}
+    return {word} | {form for form in forms if min(len(form), len(word)) >= MIN_INFLECTED}
+
+
+class Matcher:
+    """The terms that can be said in one language."""
+
+    def __init__(self, terms: Sequence[Term], language: str) -> None:
+        self.terms, self._language = spoken_in(terms, language), language
+        self._spellings = [(term, spelling, words_of(spelling)) for term in self.terms for spelling in term.spellings]
+        self._starting: defaultdict[str, list[int]] = defaultdict(list)
+        for number, (term, _, words) in enumerate(self._spellings):
+            for form in inflections(words[0], term.language or language) if words else ():
+                self._starting[form].append(number)
+
+    def find(self, text: str) -> str | None:
+        """The term that the text holds, in any case and number.
+
+        Of several, it is the one with the most words; then one that is spelled as listed; then the one said first.
+        """
+        said = words_of(text)
+        found = []
+        for first, word in enumerate(said):
+            for term, _, words in (self._spellings[number] for number in self._starting.get(word, ())):
+                run, language = said[first : first + len(words)], term.language or self._language
+                if len(run) == len(words) and all(map(lambda a, b: a in inflections(b, language), run, words)):
+                    found.append((-len(words), run != words, first, term.text))
+        return min(found)[-1] if found else None
+
+    def is_inside_another(self, term: str) -> bool:
+        return term in self._inner
+
+    def alike(self, text: str, least: float) -> list[Match]:
+        """For each spelling, the run of words whose letters are most like it, if they are so alike; best first."""
+        runs = list(self._runs(text))
+        if not runs or not self._spellings:
+            return []
+        letters = [letters for _, _, letters in runs]
+        scores = process.cdist(self._letters, letters, scorer=fuzz.ratio, score_cutoff=100 * least) / 100
+        matches = []
+        for row in np.flatnonzero(scores.max(axis=1)):
+            (term, spelling, _), best = self._spellings[row], scores[row].argmax()
+            matches.append(Match(term.text, spelling, *runs[best][:2], float(scores[row, best])))
+        return sorted(matches, key=lambda match: (-match.likeness, match.start - match.end))
+
+    def _runs(self, text: str) -> Iterator[tuple[int, int, str]]:
+        words = list(_WORD.finditer(text))
+        for first, start in enumerate(words):
+            letters = ""
+            for word in words[first : first + self._most_words + 2]:  # a word may be heard as three
+                letters += word[0].casefold()
+                yield start.start(), word.end(), letters
+
+    @cached_property
+    def _letters(self) -> list[str]:
+        return ["".join(words) for _, _, words in self._spellings]
+
+    @cached_property
+    def _most_words(self) -> int:
+        return max((len(words) for _, _, words in self._spellings), default=0)
+
+    @cached_property
+    def _inner(self) -> set[str]:
+        owners = {words: term.text for term, _, words in self._spellings}
+        return {
+            inner
+            for words, outer in owners.items()
+            for first in range(len(words))
+            for last in range(first + 1, len(words) + 1)
+            if (inner := owners.get(words[first:last], outer)) != outer
+        }
+
+
+class Matchers(dict[str, Matcher]):
+    """By language, each made on first use."""
+
+    def __init__(self, terms: Sequence[Term]) -> None:
+        self.terms = terms
+
+    def __missing__(self, language: str) -> Matcher:
+        return self.setdefault(language, Matcher(self.terms, language))

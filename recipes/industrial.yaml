@@ -1,0 +1,34 @@
+# Terms that are spoken in loud noise, from text alone: Whisper is tuned on synthetic speech, and paired with a corrector.
+#
+#   whisper-adapt train recipe=industrial                                          defects of car bodies, in two languages
+#   whisper-adapt train recipe=industrial vocabulary=terms.txt data.language=en    your terms
+#
+# Give augment.noise=FOLDER, with recordings of the site's noise, if you have any.
+
+vocabulary: vocabularies/industrial.csv
+
+synth:
+  carriers: phrases/industrial.yaml
+  sentences_a_term: {train: 30, validation: 12, test: 20}
+  clips: {train: 4000}
+
+# A higher rate fits the synthetic voices no better, and real ones worse.
+train:
+  lr: 1e-4
+
+# Among so many clips, a small share keeps the model good on long audio.
+windows:
+  packed: 0.04
+
+augment:
+  snr: [-8, 15]
+  chance: {noise: 0.85}
+
+corrector:
+  mode: term
+
+denoiser:
+  enabled: true
+
+eval:
+  snr: [5, -5]
