@@ -73,4 +73,9 @@ def _sentences(
     sentences = [Sentence("", text, language, ()) for text, language in texts if 0 < len(words_of(text)) <= MAX_WORDS]
     carriers = CarrierSet(recipe, in_languages(terms, [], sorted({clip.language for clip in training})), words, rng)
     carried = carriers.for_terms("train", sentences)
-    return sentences + carried + carriers.without_terms("train", len(carried) // 2)
+    return (
+        sentences
+        + carried
+        + carriers.without_terms("train", len(carried) // 4)
+        + carriers.strings(len(carried) // 4, 1)
+    )

@@ -54,12 +54,14 @@ def write_script(recipe: Recipe, words: Words) -> Script:
         carried = carriers.for_terms(split, script[split])
         if not (said := script[split] + carried):
             raise UserError(f"There are too few different sentences to fill the {split} split. Add more.")
-        # Where there are too few, sentences are spoken again. Those without a term are always new.
-        odds = settings.without_term / (1 - settings.without_term) * len(carried) / len(said)
-        times = max(1.0, sizes[split] / (len(said) * (1 + odds)))
-        again = rng.sample(said, len(said))
-        said = said + list(islice(cycle(again), round((times - 1) * len(said))))
-        script[split] = said + carriers.without_terms(split, round(odds * len(said)))
+        odds = settings.without_term / (1 - settings.without_term)
+        others = carriers.without_terms(split, round(odds * len(carried)))
+        # Too few sentences are spoken again; but in training, strings of words stand in for repeated carriers.
+        lacking = max(0, sizes[split] - len(said) - len(others))
+        strings = round(lacking * (len(carried) + len(others)) / (len(said) + len(others))) if split == "train" else 0
+        again = script[split] if split == "train" else said + others
+        again = list(islice(cycle(rng.sample(again, len(again))), lacking - strings))
+        script[split] = [*said, *others, *again, *carriers.strings(strings, settings.without_term)]
     if (total := sum(map(len, script.values()))) > MAX_SENTENCES:
         raise UserError(f"{total:,} sentences are over the limit, {MAX_SENTENCES:,}. Lower synth.sentences_a_term.")
     return {split: _pronounced(script[split], terms) for split in SPLITS}
@@ -70,6 +72,7 @@ class CarrierSet:
 
     def __init__(self, recipe: Recipe, terms: Sequence[Term], words: Words, rng: random.Random) -> None:
         self._terms, self._wanted, self._matchers = terms, dict(recipe.synth.sentences_a_term), Matchers(terms)
+        self._rng = rng
         templates, pool = load_carriers(recipe.synth.carriers), cache(lambda language: words_in(language, words()))
         self._carriers = {
             (language, split): Carriers(
@@ -88,6 +91,12 @@ class CarrierSet:
             for sentence in islice(
                 self._carriers[term.language, split].holding(term), max(0, self._wanted[split] - held[term.text])
             )
+        ]
+
+    def strings(self, count: int, without_term: float) -> list[Sentence]:
+        return [
+            self._carriers[term.language, "train"].among_words(None if self._rng.random() < without_term else term)
+            for term in islice(cycle(self._terms), count)
         ]
 
     def without_terms(self, split: str, count: int) -> list[Sentence]:

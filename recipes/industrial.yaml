@@ -12,9 +12,10 @@ synth:
   sentences_a_term: {train: 30, validation: 12, test: 20}
   clips: {train: 4000}
 
-# A higher rate fits the synthetic voices no better, and real ones worse.
+# A tuned decoder learns to expect terms, and then writes them wherever noise hides the speech.
 train:
-  lr: 1e-4
+  parts: encoder
+  lr: 4e-4
 
 # Among so many clips, a small share keeps the model good on long audio.
 windows:

@@ -190,6 +190,8 @@ def test_what_is_missing_is_refused_before_any_work(text_only, tmp_path, setting
 
 def test_in_term_mode_epochs_are_chosen_by_their_terms_in_noise(paired):
     recipe = load_recipe([f"recipe={paired / 'recipe.yaml'}"])
-    yardstick = Yardstick.of(recipe, [said("a crack"), said("a crack"), said("fine"), said("fine")]).for_training(recipe)
+    yardstick = Yardstick.of(recipe, [said("a crack"), said("a crack"), said("fine"), said("fine")]).for_training(
+        recipe
+    )
     assert yardstick.error_rate(["the cracks are here", "a crag", "a crack", "other words"]) == 0.5
     assert (yardstick.snr, results(paired)["validation"]["metric"]) == (-5, "term error")

@@ -12,7 +12,7 @@ from whisper_adapt.convert.checkpoints import find_checkpoint
 from whisper_adapt.convert.export import merge
 from whisper_adapt.core.errors import UserError
 from whisper_adapt.data_prep.folds import assign_folds
-from whisper_adapt.data_prep.phrases import Phrases
+from whisper_adapt.data_prep.script import write_script
 from whisper_adapt.data_prep.synthesis import cast_sentences
 from whisper_adapt.pipeline.facts import Facts
 from whisper_adapt.recipes.loader import load_recipe
@@ -68,13 +68,13 @@ def test_the_merged_model_is_the_mean_of_the_updates_and_is_scored_on_unseen_cli
 
 
 def test_the_interpreting_recipe_has_long_disfluent_talks_in_four_domains():
-    synth = load_recipe(["recipe=interpreting"]).synth
-    cast = cast_sentences(Phrases.load(synth.phrases), synth)
+    recipe = load_recipe(["recipe=interpreting"])
+    cast = cast_sentences(write_script(recipe, list), recipe.synth)
     texts = {name: [one.text for split, talk, _ in cast if split == name for one in talk] for name in ("train", "test")}
     assert not set(texts["train"]) & set(texts["test"]) and sum(" uh, " in text for text in texts["train"]) > 20
     domains = Counter(frozenset(one.scenario for one in talk) for split, talk, _ in cast if split == "train")
     assert (
-        list(domains.values()) == [4] * 4
+        list(domains.values()) == [5] * 4
         and min(sum(len(one.text.split()) for one in talk) for _, talk, _ in cast) > 70
     )
 

@@ -70,7 +70,7 @@ def test_both_engines_speak_and_the_corpus_is_cached():
 def test_the_industrial_script_has_the_papers_sizes_and_keeps_its_test_apart():
     recipe, clips = load_recipe(["recipe=industrial"]), cast("recipe=industrial")
     matchers = Matchers(read_terms(recipe.vocabulary))
-    sentences = {(split, one.language, one.text) for split, one, _ in clips}
+    sentences = {(split, one.language, one.text) for split, one, _ in clips if one.scenario != "words"}
     counts = Counter((split, language, matchers[language].find(text)) for split, language, text in sentences)
     for term in matchers.terms:
         assert [counts[split, term.language, term.text] for split in ("train", "test")] == [30, 20]
