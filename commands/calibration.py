@@ -36,10 +36,9 @@ class Trial:
     def is_improved_by(self, texts: Sequence[str]) -> bool:
         """Surely better over all the conditions, and no worse on clean audio."""
         before, clean = [one.text for one in self.heard], slice(len(self.yardstick.clips))
-        overall = replace(self.yardstick, clips=self.clips).contrast(before, texts)
-        return (
-            overall["verdict"] == "better" and self.yardstick.contrast(before[clean], texts[clean])["difference"] <= 0
-        )
+        verdict: str = replace(self.yardstick, clips=self.clips).contrast(before, texts)["verdict"]
+        harm: float = self.yardstick.contrast(before[clean], texts[clean])["difference"]
+        return verdict == "better" and harm <= 0
 
 
 def calibrate_terms(trial: Trial, corrector: Corrector, allowed: float) -> tuple[TermRule, tuple[float, float]]:

@@ -32,7 +32,7 @@ def show_run(path: Path) -> None:
         _draw([table])
     print(f"\nReport  {run.report}")
     if run.model.is_dir():
-        language = summary.results.get("train", summary.results["corpus"])["languages"][0]
+        language = summary.results["train" if "train" in summary.results else "corpus"]["languages"][0]
         print(f"Model   {run.model}")
         print(f"Use     whisper-adapt transcribe {shlex.quote(str(run.path))} audio.wav")
         print(f"Or      faster_whisper.WhisperModel({str(run.model)!r}).transcribe('audio.wav', language={language!r})")

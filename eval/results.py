@@ -53,7 +53,8 @@ def build_results(
     }
     f1 = {}
     for number, system in enumerate(systems):
-        for language, rows in languages.items() if (answers := system.terms) else ():
+        answers = system.terms or ()
+        for language, rows in languages.items() if answers else ():
             found = score_terms([said[row] for row in rows], [answers[row] for row in rows], scorer.groups(rows))
             results["terms"].append({**system.who, "language": language, **found})
             f1[number, language] = found["f1"]

@@ -82,7 +82,7 @@ def resampled_interval(measure: Callable[[NDArray[np.float64]], float], groups: 
         return None
     rng, evenly = np.random.default_rng(0), np.full(count, 1 / count)
     return _percentiles(
-        [measure(rng.multinomial(count, evenly)[groups.numbers] * 1.0) for _ in range(5 * BATCH)], count
+        [measure(rng.multinomial(count, evenly)[groups.numbers].astype(float)) for _ in range(5 * BATCH)], count
     )
 
 

@@ -9,7 +9,7 @@ from ..core.errors import UserError
 from .facts import CORRECTOR_FILE, Correction
 from .matching import Matchers, words_of
 from .repair import Candidate, best_candidate, find_candidates, rewritten
-from .term_choice import Choice, by_likeness, by_model, choose_term
+from .term_choice import Choice, Guess, by_likeness, by_model, choose_term
 from .transcript import Segment, Transcript
 from .vocabulary import Term
 
@@ -23,7 +23,7 @@ class Corrector:
         self, folder: Path, terms: Sequence[Term], settings: Correction | None, method: str, device: str = "auto"
     ) -> None:
         self.settings, self.method, self.matchers = settings or Correction(), method, Matchers(terms)
-        self._guess = by_likeness
+        self._guess: Guess = by_likeness
         if method == "fuzzy" and (not terms or self.settings.mode != "term"):
             raise UserError("The fuzzy corrector names terms. It needs a vocabulary, and a model in term mode.")
         if method == "gguf":

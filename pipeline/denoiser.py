@@ -84,7 +84,7 @@ def _run(session: Any, values: dict[str, Any]) -> dict[str, Any]:
 
 
 def _running_mean(frames: NDArray[Any], mean: NDArray[Any]) -> NDArray[Any]:
-    means = (1 - MEMORY) * frames
+    means: NDArray[Any] = (1 - MEMORY) * frames
     for frame in means:
         frame += MEMORY * mean
         mean = frame

@@ -82,7 +82,8 @@ class Matcher:
         matches = []
         for row in np.flatnonzero(scores.max(axis=1)):
             (term, spelling, _), best = self._spellings[row], scores[row].argmax()
-            matches.append(Match(term.text, spelling, *runs[best][:2], float(scores[row, best])))
+            start, end, _ = runs[best]
+            matches.append(Match(term.text, spelling, start, end, float(scores[row, best])))
         return sorted(matches, key=lambda match: (-match.likeness, match.start - match.end))
 
     def _runs(self, text: str) -> Iterator[tuple[int, int, str]]:

@@ -52,7 +52,8 @@ def rewritten(segment: Segment, text: str) -> Segment:
     """With other text. New words share the time of those that they replace."""
     if text == segment.text or not segment.words:
         return replace(segment, text=text)
-    old, new, words = segment.words, text.split(), []
+    old, new = segment.words, text.split()
+    words: list[Word] = []
     edits = SequenceMatcher(None, [word.text.strip() for word in old], new, autojunk=False).get_opcodes()
     for kind, first, last, begin, stop in edits:
         if kind == "equal":
