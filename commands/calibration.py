@@ -1,5 +1,6 @@
 """How far the denoiser and the corrector are believed, from validation clips in several conditions."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import product
@@ -7,15 +8,17 @@ from itertools import product
 import numpy as np
 
 from ..data_prep.clip import Clip
-from ..eval.terms import false_alarms, macro_scores
+from ..eval.terms import macro_scores
 from ..pipeline.corrector import Corrector, surest
 from ..pipeline.facts import Correction, TermRule
 from ..pipeline.repair import best_candidate
 from ..pipeline.transcript import Transcript
+from .decoding import Decoder
 from .yardstick import Yardstick
 
 THRESHOLDS = np.arange(0.2, 0.96, 0.05).round(2).tolist()
 USUAL_THRESHOLD = 0.5  # wins ties
+SPOTTER_SHARES = (0.5,)
 WEIGHTS, MARGINS = (0.25, 0.5, 1.0, 2.0), (4.0, 2.0, 1.0, 0.0)  # the most cautious first, which win ties
 
 
@@ -25,10 +28,16 @@ class Trial:
 
     yardstick: Yardstick
     heard: Sequence[Transcript]
+    snrs: Sequence[float | None] = (None,)  # of each turn
 
     @property
     def clips(self) -> list[Clip]:
-        return self.yardstick.clips * (len(self.heard) // len(self.yardstick.clips))
+        return self.yardstick.clips * len(self.snrs)
+
+    def extended(self, decoder: Decoder, turns: Sequence[tuple[float | None, int]]) -> "Trial":
+        """With more turns, each an SNR and the number of a stretch of noise."""
+        heard = [one for snr, draw in turns for one in decoder.clips(self.yardstick.clips, snr, draw=draw)]
+        return Trial(self.yardstick, [*self.heard, *heard], [*self.snrs, *(snr for snr, _ in turns)])
 
     def error_rate(self, texts: Sequence[str]) -> float:
         return replace(self.yardstick, clips=self.clips).error_rate(texts)
@@ -41,16 +50,23 @@ class Trial:
         return verdict == "better" and harm <= 0
 
 
-def calibrate_terms(trial: Trial, corrector: Corrector, allowed: float) -> tuple[TermRule, tuple[float, float]]:
+def calibrate_terms(trial: Trial, corrector: Corrector, allowed: float) -> tuple[TermRule, tuple[int, float]]:
     """The rule with the best F1 within the allowed false alarms, or else with the fewest; and its merit, to compare."""
-    said = [corrector.matchers[clip.language].find(clip.text) for clip in trial.clips]
+    clips = trial.clips
+    said = [corrector.matchers[clip.language].find(clip.text) for clip in clips]
+    # The limit holds in each language and condition, or the clean clips would pay for the loud ones.
+    cells = [(clip.language, snr) for snr in trial.snrs for clip in trial.yardstick.clips]
+    without_term = Counter(cell for cell, term in zip(cells, said, strict=True) if term is None)
+    limits = Counter({cell: round(allowed * count) for cell, count in without_term.items()})
     merits = {}
-    for n_best in (False, True):
-        choices = [surest([corrector.choice(part, n_best=n_best) for part in one.segments]) for one in trial.heard]
+    for n_best, share in product((False, True), SPOTTER_SHARES if corrector.method == "spotter" else (0.0,)):
+        rule = TermRule(n_best=n_best, spotter=share)
+        choices = [surest([corrector.choice(part, rule) for part in one.segments]) for one in trial.heard]
         for threshold in sorted(THRESHOLDS, key=lambda threshold: abs(threshold - USUAL_THRESHOLD)):
             answers = [term if confidence >= threshold else None for term, confidence in choices]
-            excess = max(0.0, (false_alarms(said, answers)["rate"] or 0.0) - allowed)
-            merits[TermRule(threshold, n_best)] = -excess, macro_scores(said, answers)["f1"] or 0.0
+            alarms = Counter(cell for cell, a, b in zip(cells, said, answers, strict=True) if b and not a)
+            merit = -(alarms - limits).total(), macro_scores(said, answers)["f1"] or 0.0
+            merits[replace(rule, threshold=threshold)] = merit
     return max(merits.items(), key=lambda item: item[1])
 
 

@@ -113,7 +113,7 @@ def transcribe(
     vocabulary: Annotated[Path | None, typer.Option(help="Terms, one a line, to prompt the model with.")] = None,
     word_times: Annotated[bool, typer.Option("--word-times", help="Time each word.")] = False,
     vad: Annotated[bool, typer.Option(help="Skip what the voice detector takes for noise.")] = True,
-    corrector: Annotated[str, typer.Option(help="auto, none, fuzzy or gguf.")] = "auto",
+    corrector: Annotated[str, typer.Option(help="auto, none, fuzzy, spotter or gguf.")] = "auto",
     denoise: Annotated[bool, typer.Option(help="Use the export's denoiser, if it has one.")] = True,
     device: Annotated[str, typer.Option(help="auto, cpu or cuda.")] = "auto",
 ) -> None:

@@ -9,7 +9,7 @@ from ..core.files import atomic, digest, file_digest
 from ..core.progress import note
 from ..data_prep.noise import Noise
 from ..data_prep.prepared import write_corpus
-from ..pipeline.facts import CORRECTOR_FILE, DENOISER_FILE, Facts
+from ..pipeline.facts import STAGE_FILES, Facts
 from .assessment import Assessment
 from .evaluate import find_models, inherit
 from .loading import Loader
@@ -65,6 +65,6 @@ def _copy_alone(source: Path, target: Path, languages: list[str]) -> None:
     """The export without any earlier corrector or denoiser."""
     facts = Facts.read(source)
     with atomic(target) as draft:
-        shutil.copytree(source, draft, ignore=shutil.ignore_patterns(CORRECTOR_FILE, DENOISER_FILE))
+        shutil.copytree(source, draft, ignore=shutil.ignore_patterns(*STAGE_FILES))
         alone = replace(facts, correction=None, corrector=None, denoiser=None, languages=facts.languages or languages)
         alone.write(draft)

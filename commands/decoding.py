@@ -21,11 +21,11 @@ from ..data_prep.corpus import sound_digest
 from ..data_prep.listening import pieces
 from ..data_prep.noise import Noise
 from ..pipeline.denoiser import Denoiser
-from ..pipeline.facts import Facts
+from ..pipeline.facts import SPOTTER_FILE, Facts
 from ..pipeline.recognizer import ANY, Recognizer
 from ..pipeline.transcript import Segment, Transcript
 
-VERSION = 3  # of mixing and decoding; part of the cache key
+VERSION = 4  # of mixing and decoding; part of the cache key
 DEFAULT_SNRS = (10.0, 0.0)  # where noise is wanted, and the recipe names no level
 NOISE_PROBES = 10
 PROBE_SECONDS = 5
@@ -107,7 +107,8 @@ class Decoder:
             facts.fitted_seconds and (facts.fitted_seconds, facts.languages),
             facts.prompted and facts.vocabulary,
         )
-        model = file_digest(self.folder / "model.bin"), fitted, prompt
+        files = [file_digest(file) for name in ("model.bin", SPOTTER_FILE) if (file := self.folder / name).is_file()]
+        model = files, fitted, prompt
         return digest(VERSION, libraries, model, self.beam_size)
 
     def _decode(self, title: str, jobs: Sequence[_Job], *, vad: bool = True) -> list[Transcript]:
@@ -128,7 +129,7 @@ class Decoder:
 
 def _restored(stored: dict[str, Any]) -> Transcript:
     segments = (
-        replace(Segment(**one), words=(), alternatives=tuple(map(tuple, one["alternatives"])))
+        Segment(**one | {"words": ()} | {name: tuple(map(tuple, one[name])) for name in ("alternatives", "spotted")})
         for one in stored["segments"]
     )
     return replace(Transcript(**stored), segments=tuple(segments))

@@ -19,7 +19,7 @@ from ..core.tables import read_lines
 from ..core.window import WINDOW_SECONDS
 from ..data_prep.languages import whisper_language
 from ..data_prep.readers import read_corpus
-from ..pipeline.facts import CORRECTOR_FILE, DENOISER_FILE, FILE, Facts
+from ..pipeline.facts import FILE, STAGE_FILES, Facts
 from ..pipeline.recognizer import Recognizer
 from ..pipeline.vocabulary import read_terms
 from ..recipes.schema import Quantization
@@ -28,8 +28,8 @@ from .run_folder import RUNS, RunFolder
 from .trials import choose_decoding
 from .yardstick import Yardstick
 
-STAGES = (CORRECTOR_FILE, DENOISER_FILE)
-FILES = {"config.json", "model.bin", "preprocessor_config.json", "tokenizer.json", "vocabulary.json", FILE, *STAGES}
+FILES = {"config.json", "model.bin", "preprocessor_config.json", "tokenizer.json", "vocabulary.json", FILE}
+FILES |= set(STAGE_FILES)
 CHECKED_SECONDS, CHECKED_CLIPS = 60, 16
 CHECKED_FULL_WINDOWS = 4  # each costs as much as eight short clips
 # Spoken where there are no recordings to check an export on.
@@ -89,7 +89,7 @@ def export(
         facts = replace(facts, check=_check(checkpoint, adapter, draft, quantization, facts, clips))
         if yardstick and yardstick.clips:
             facts = choose_decoding(draft, facts, yardstick)
-        for stage in (run.model / name for name in STAGES if (run.model / name).is_file()) if run else ():
+        for stage in (run.model / name for name in STAGE_FILES if (run.model / name).is_file()) if run else ():
             shutil.copyfile(stage, draft / stage.name)
         replace(facts, correction=paired.correction, corrector=paired.corrector, denoiser=paired.denoiser).write(draft)
     if merged:

@@ -16,7 +16,7 @@ from ..data_prep.script import Words
 from ..data_prep.splits import position
 from ..pipeline.corrector import Corrector
 from ..pipeline.denoiser import Denoiser
-from ..pipeline.facts import CORRECTOR_FILE, DENOISER_FILE, Correction, Facts
+from ..pipeline.facts import CORRECTOR_FILE, DENOISER_FILE, SPOTTER_FILE, Correction, Facts
 from ..pipeline.prompt import TRANSCRIPT_INSTRUCTION, Prompt, require_llama, term_instruction
 from ..pipeline.transcript import Transcript
 from ..pipeline.vocabulary import names, read_terms
@@ -25,12 +25,14 @@ from .calibration import Trial, calibrate_repairs, calibrate_terms
 from .corrector_file import make_corrector
 from .decoding import DEFAULT_SNRS, Decoder
 from .lessons import write_lessons
+from .spotting import make_spotter
 from .yardstick import Yardstick
 
 MAX_TERMS = 1000
 LISTED_TERMS = 60  # more would slow each training step, and the model learns them from its lessons
 UNTUNED_CLIPS = 0.075  # for each lesson: training clips whose mistakes are taken from the base model
 DRAWS, LOUDER = 2, 3  # stretches of noise in which a teaching clip is heard, and the decibels that each later one adds
+LOUDEST_DRAWS = 4  # stretches of the loudest noise in which thresholds are tried, as false alarms are rare
 
 
 def find_denoiser(recipe: Recipe) -> Path | None:
@@ -81,6 +83,9 @@ class Pairing:
             return
         remove_drafts(folder)
         recipe, validation = self.recipe, [clip for clip in clips if clip.split == "validation"]
+        training = [clip for clip in clips if clip.split == "train"]
+        if self.mode == "term" and facts.fitted_seconds and not (folder / SPOTTER_FILE).exists():
+            make_spotter(folder, recipe, self.terms, training)
         # Noise comes from training, as the test's must choose nothing.
         noise, beam = Noise.load(recipe.augment.noise), recipe.eval.beam_size
         decoder = Decoder("tuned" if facts.tuned else "base", folder, beam, noise, cached=not facts.tuned)
@@ -96,13 +101,14 @@ class Pairing:
             if not self.base:
                 _copy(Path(recipe.corrector.model), folder / CORRECTOR_FILE)
             elif not (folder / CORRECTOR_FILE).exists():
-                training = [clip for clip in clips if clip.split == "train"]
                 mistakes = self._mistakes(
                     decoder, teaching, Decoder("base", untuned, beam, noise, cached=True), training
                 )
                 lessons = write_lessons(recipe, self.terms, training, mistakes, words)
                 seed = recipe.train.seed
                 make_corrector(self.base, self.instruction, lessons, recipe.corrector, seed, folder / CORRECTOR_FILE)
+            if self.mode == "term":
+                trial = trial.extended(decoder, [(min(self._snrs), draw) for draw in range(1, LOUDEST_DRAWS)])
             facts = self._calibrated(replace(facts, vocabulary=self.terms), folder, trial)
         facts.write(folder)
 
@@ -111,7 +117,7 @@ class Pairing:
         return self.recipe.eval.snr or DEFAULT_SNRS
 
     def _trial(self, decoder: Decoder, yardstick: Yardstick) -> Trial:
-        return Trial(yardstick, [one for snr in (None, *self._snrs) for one in decoder.clips(yardstick.clips, snr)])
+        return Trial(yardstick, [], []).extended(decoder, [(snr, 0) for snr in (None, *self._snrs)])
 
     def _mistakes(
         self, tuned: Decoder, teaching: Sequence[Clip], untuned: Decoder, training: Sequence[Clip]
@@ -137,7 +143,7 @@ class Pairing:
             method: calibrate_terms(
                 trial, Corrector(folder, self.terms, correction, method), self.recipe.corrector.false_alarms
             )
-            for method in ("gguf", "fuzzy")
+            for method in ("gguf", *["spotter"] * (folder / SPOTTER_FILE).exists(), "fuzzy")
         }
         best = max(reversed(tried), key=lambda method: tried[method][1])  # the cheaper wins a tie
         scores = ", ".join(f"{method} {100 * merit[1]:.1f}" for method, (_, merit) in tried.items())

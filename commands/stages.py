@@ -33,7 +33,8 @@ class Stages:
             self.correction = correction = None  # it knows other terms
         self.terms = list(terms) or (self.facts.vocabulary if correction else [])
         self.term_mode = bool(self.terms) and (correction.mode if correction else recipe.corrector.mode) == "term"
-        self.methods = ["fuzzy"] * self.term_mode + ["gguf"] * bool(correction)
+        spots = bool(correction and "spotter" in correction.rules)
+        self.methods = ["fuzzy"] * self.term_mode + ["spotter"] * spots + ["gguf"] * bool(correction)
         self.correctors = {method: self._corrector(method) for method in ("none", *self.methods)}
         own = folder / DENOISER_FILE if self.facts.denoiser else find_denoiser(recipe)
         self.denoiser = Denoiser(own, self.facts.denoiser or recipe.denoiser.limit) if own else None
@@ -45,6 +46,8 @@ class Stages:
         for denoiser, own in decoders.items():
             heard = own.clips(clips, snr)
             for method, correct in self.correctors.items():
+                if method == "spotter" and decoder.folder != self.folder:
+                    continue  # it knows only its own encoder
                 corrected = [correct(transcript) for transcript in heard]
                 texts, looped = [one.text for one in corrected], [one.looped for one in heard]
                 terms = [one.term for one in corrected] if self.term_mode else None
@@ -77,7 +80,7 @@ class Stages:
         record = {"model": decoder.name, "clips": len(clips), "recognizer": seconds}
         if self.denoiser:
             record[DENOISER] = _timed([partial(self.denoiser, audio) for audio in audios])[0]
-        for method in self.methods:
+        for method in (method for method in self.methods if method != "spotter"):  # which is part of the recognizer
             correct = self._corrector(method)  # a new one, which remembers no answer
             record[method] = _timed([partial(correct, transcript) for transcript in heard])[0]
         return record

@@ -6,14 +6,14 @@ from functools import lru_cache
 from pathlib import Path
 
 from ..core.errors import UserError
-from .facts import CORRECTOR_FILE, Correction
+from .facts import CORRECTOR_FILE, SPOTTER_FILE, Correction, TermRule
 from .matching import Matchers, words_of
 from .repair import Candidate, best_candidate, find_candidates, rewritten
 from .term_choice import Choice, Guess, by_likeness, by_model, choose_term
 from .transcript import Segment, Transcript
 from .vocabulary import Term
 
-METHODS = ("none", "fuzzy", "gguf")
+METHODS = ("none", "fuzzy", "spotter", "gguf")
 
 
 class Corrector:
@@ -26,6 +26,8 @@ class Corrector:
         self._guess: Guess = by_likeness
         if method == "fuzzy" and (not terms or self.settings.mode != "term"):
             raise UserError("The fuzzy corrector names terms. It needs a vocabulary, and a model in term mode.")
+        if method == "spotter" and not (settings and (folder / SPOTTER_FILE).is_file()):
+            raise UserError("This model has no spotter for this vocabulary. Training in term mode makes one.")
         if method == "gguf":
             if settings is None:
                 raise UserError(
@@ -50,15 +52,15 @@ class Corrector:
             transcript, segments=segments, term=self.matchers[transcript.language or ""].find(transcript.text)
         )
 
-    def choice(self, segment: Segment, *, n_best: bool) -> Choice:
-        return choose_term(segment, self.matchers[segment.language], self._guess, n_best=n_best)
+    def choice(self, segment: Segment, rule: TermRule) -> Choice:
+        return choose_term(segment, self.matchers[segment.language], self._guess, rule)
 
     def candidates(self, segment: Segment) -> list[Candidate]:
         return find_candidates(segment, self.matchers[segment.language], self._choose)
 
     def _with_terms(self, transcript: Transcript) -> Transcript:
         rule = self.settings.rule(self.method)
-        choices = [self.choice(segment, n_best=rule.n_best) for segment in transcript.segments]
+        choices = [self.choice(segment, rule) for segment in transcript.segments]
         terms = [term if confidence >= rule.threshold else None for term, confidence in choices]
         segments = tuple(replace(one, term=term) for one, term in zip(transcript.segments, terms, strict=True))
         term, confidence = surest(choices)

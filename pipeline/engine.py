@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import ctranslate2
 import numpy as np
 from faster_whisper import WhisperModel
+from numpy.typing import NDArray
 
 from ..core.audio import SAMPLE_RATE, Audio
 from ..core.errors import UserError
@@ -76,6 +77,9 @@ class Engine:
             return self.model.encode(np.stack(mels))
         # A CPU encodes a batch no faster, and rounds it differently, which at int8 can change a word.
         return ctranslate2.StorageView.from_array(np.concatenate([self.model.encode(mel) for mel in mels]))
+
+    def as_array(self, states: States) -> NDArray[np.float32]:
+        return np.array(states.to(ctranslate2.DataType.float32).to_device(ctranslate2.Device.cpu))
 
     def detect(self, states: States, candidates: Sequence[Sequence[str]]) -> list[str]:
         """Each window's likeliest language among its candidates, or among all if it has none."""

@@ -9,7 +9,8 @@ from ..core.errors import UserError
 from ..core.files import write_json
 from .vocabulary import Term
 
-FILE, CORRECTOR_FILE, DENOISER_FILE = "whisper_adapt.json", "corrector.gguf", "denoiser.tar.gz"
+FILE = "whisper_adapt.json"
+STAGE_FILES = CORRECTOR_FILE, DENOISER_FILE, SPOTTER_FILE = "corrector.gguf", "denoiser.tar.gz", "spotter.npz"
 FORMAT = 1
 
 
@@ -17,6 +18,7 @@ FORMAT = 1
 class TermRule:
     threshold: float = 0.6  # the least confidence with which a term is named
     n_best: bool = False
+    spotter: float = 0.0  # its share of the confidence; the text has the rest
 
 
 @dataclass(frozen=True)

@@ -18,9 +18,10 @@ from ..core.tokens import Tokens
 from .batching import ahead, in_batches
 from .corrector import METHODS, Corrector
 from .engine import DEVICES, Engine
-from .facts import DENOISER_FILE, Facts, exported
+from .facts import DENOISER_FILE, SPOTTER_FILE, Facts, exported
 from .search import Decoded, Search
 from .sources import Source, read_pieces
+from .spotter import Spotter
 from .transcript import Transcript
 from .vocabulary import Term, names, prompt_of
 from .windows import Window, cut_windows
@@ -84,6 +85,7 @@ class Recognizer:
             from .denoiser import Denoiser
 
             self.denoise = Denoiser(folder / DENOISER_FILE, facts.denoiser)
+        self.spot = Spotter(folder / SPOTTER_FILE) if (folder / SPOTTER_FILE).is_file() else None
         self._engines: dict[bool, Engine] = {}
         self._loading = threading.Lock()
 
@@ -162,7 +164,8 @@ class Recognizer:
             yield languages
 
     def _decode(self, items: Iterable[Window | Ending], engine: Engine) -> Iterator[Decoded | Ending]:
-        search = Search(engine, self.beam_size, self._prompt, self.vad, self.facts.fitted_seconds > 0, self.word_times)
+        knows_silence = self.facts.fitted_seconds > 0
+        search = Search(engine, self.beam_size, self._prompt, self.vad, knows_silence, self.word_times, self.spot)
         most = 1 if self.word_times else BATCH[engine.device]
 
         def kind(item: Window | Ending) -> tuple[object, int]:

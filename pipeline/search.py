@@ -10,6 +10,7 @@ from ..core.features import FRAME_RATE
 from ..core.text import QUICK_SPEECH, UNSPACED, cut_loops, too_fast
 from ..core.window import MAX_LABEL_TOKENS, PRINTABLE_TOKENS
 from .engine import Engine, Hypothesis, States
+from .spotter import Spotter
 from .transcript import Segment, Word
 from .vad import find_speech
 from .windows import Window
@@ -36,6 +37,7 @@ class Search:
     vad: bool
     knows_silence: bool  # whether the model was trained to say that there is no speech
     word_times: bool
+    spot: Spotter | None = None
 
     def decode(self, windows: Sequence[Window]) -> list[Decoded]:
         """The windows have the same length and kind. With word times, there is one."""
@@ -53,6 +55,9 @@ class Search:
                 (best,) = engine.generate(alone, [prompts[row]], self.beam_size, MAX_LABEL_TOKENS)
             silent = not text or self._is_silent(window, best)
             decoded.append([] if silent else self._read(window, languages[row], best, states))
+        if self.spot and first.fitted:
+            for segments, own in zip(decoded, engine.as_array(states), strict=True):
+                segments[:] = [replace(one, spotted=self.spot(own)) for one in segments]
         return decoded
 
     def _is_silent(self, window: Window, best: Hypothesis) -> bool:

@@ -5,6 +5,9 @@ from collections import Counter
 from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
+import numpy as np
+
+from .facts import TermRule
 from .matching import Matcher, words_of
 from .prompt import NO_TERM
 from .repair import Choose
@@ -47,13 +50,24 @@ def plain_term(text: str, matcher: Matcher) -> str | None:
     return term if (term := matcher.find(text)) and not matcher.is_inside_another(term) else None
 
 
-def choose_term(segment: Segment, matcher: Matcher, guess: Guess, *, n_best: bool) -> Choice:
+def choose_term(segment: Segment, matcher: Matcher, guess: Guess, rule: TermRule) -> Choice:
     """The likeliest term, however unlikely. With `n_best`, each of Whisper's hypotheses counts by its probability."""
+    share = rule.spotter if segment.spotted else 0.0
     confidences: Counter[str] = Counter()
-    for text, weight in _weighed(segment).items() if n_best else [(segment.text, 1.0)]:
+    for text, weight in _weighed(segment).items() if rule.n_best else [(segment.text, 1.0)]:
         found = {term: 1.0} if (term := plain_term(text, matcher)) else guess(text, matcher)
-        confidences.update({term: weight * confidence for term, confidence in found.items()})
+        confidences.update({term: (1 - share) * weight * confidence for term, confidence in found.items()})
+    if share:
+        confidences.update({term: share * chance for term, chance in _spotted(segment, matcher).items()})
     return next((Choice(*best) for best in confidences.most_common(1)), Choice(None, 0.0))
+
+
+def _spotted(segment: Segment, matcher: Matcher) -> dict[str, float]:
+    """The spotter's probabilities, among none and the terms of the segment's language."""
+    own = set(names(matcher.terms))
+    scores = {term: log_odds for term, log_odds in segment.spotted if term in own}
+    total = np.logaddexp.reduce([0.0, *scores.values()])
+    return {term: math.exp(log_odds - total) for term, log_odds in scores.items()}
 
 
 def _weighed(segment: Segment) -> dict[str, float]:

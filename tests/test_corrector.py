@@ -68,15 +68,16 @@ def test_a_list_of_terms_gives_both_models_and_a_row_for_each_system(paired):
     assert {(s["model"], s["corrector"], s["denoiser"], s["condition"]) for s in scores} == {
         (model, method, denoiser, condition)
         for model in ("base", "tuned")
-        for method in ("none", "fuzzy", "gguf")
+        for method in ("none", "fuzzy", "gguf", "spotter")
         for denoiser in ("none", "deepfilternet")
         for condition in ("clean", "snr-5")
+        if (model, method) != ("base", "spotter")
     }
     assert all(0 <= one["term_f1"] <= 1 and one["synthetic"] for one in scores)
     assert all(one[stage] > 0 for one in found["stage_seconds"] for stage in ("recognizer", "gguf", "deepfilternet"))
     assert "&lt;b&gt;dent" in report and "<b>dent" not in report and "Macro average" in report
     assert {row["reference_term"] for row in rows(paired / "private/predictions.csv")} == {"crack", "<b>dent</b>", ""}
-    assert len({one["model"] for one in score(paired / "private/predictions.csv")["scores"]}) == 12
+    assert len({one["model"] for one in score(paired / "private/predictions.csv")["scores"]}) == 14
 
 
 def test_transcribe_gives_text_and_term_from_a_moved_export_without_torch(paired, corpus, tmp_path):
@@ -149,6 +150,15 @@ def test_c3_the_threshold_keeps_false_alarms_within_what_is_allowed():
         chosen = Corrector(None, [Term("deformation")], Correction(rules={"fuzzy": rule}), "fuzzy")
         assert f1 == pytest.approx(2 * recall / (1 + recall))
         assert (chosen(transcript("a formation")).term is None) == (allowed == 0)
+
+
+def test_c3_clean_clips_do_not_pay_for_false_alarms_in_noise():
+    pairs = [("a deformation", "a reformation"), ("fine", "fine"), ("good", "good")]
+    clean = trial(pairs)
+    loud = [transcript(text) for text in ("a reformation", "a reformation", "good")]
+    both = Trial(clean.yardstick, [*clean.heard * 3, *loud], [None, 10, 5, -5])
+    rule, _ = calibrate_terms(both, Corrector(None, [Term("deformation")], None, "fuzzy"), 0.2)
+    assert rule.threshold > 0.8
 
 
 def test_repairs_are_on_where_they_surely_help(paired, monkeypatch):
