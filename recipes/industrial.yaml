@@ -9,7 +9,7 @@ vocabulary: vocabularies/industrial.csv
 
 synth:
   carriers: phrases/industrial.yaml
-  sentences_a_term: {train: 30, validation: 12, test: 20}
+  sentences_a_term: {validation: 12, test: 20}
   clips: {train: 4000}
 
 # A tuned decoder learns to expect terms, and then writes them wherever noise hides the speech.

@@ -103,9 +103,9 @@ def heard(monkeypatch, tmp_path):
 
     calls = []
 
-    def transcribe_all(self, sources, language):
-        for read in sources:
-            calls.append((read(), language))
+    def transcribe_all(self, sources, language, **_):
+        for source in sources:
+            calls.append((source() if callable(source) else source, language))
             spoken = "it" if language == "any" else language
             yield Transcript("zebra", spoken, (Segment("zebra", 0.1, 0.4, spoken),))
 

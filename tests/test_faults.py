@@ -50,11 +50,13 @@ def test_twenty_kills_at_random_moments_lose_nothing(settings, tmp_path):
         files = [path for path in (tmp_path / name).rglob("*") if path.is_file()]
         return {file.name: file.read_bytes() if file.parent.name in ("adapter", "model") else None for file in files}
 
+    (idle := context.Process()).start()  # so that the server's imports are not timed
+    idle.join()
     _, whole = attempt("unbroken")
     rng, kills, number = random.Random(0), 0, 0
     while kills < KILLS:
         number += 1
-        while not attempt(str(number), rng.uniform(0.1, 0.6) * whole if kills < KILLS else None)[0]:
+        while not attempt(str(number), rng.uniform(0.1, 0.8) * whole if kills < KILLS else None)[0]:
             kills += 1
         assert contents(str(number)) == contents("unbroken")
         first, second = results(tmp_path / str(number)), results(tmp_path / "unbroken")
@@ -144,6 +146,7 @@ def test_the_device_is_tried_before_any_slow_work(settings, tmp_path, monkeypatc
 def test_t14_two_processes_train_validate_and_score_like_one(checkpoint, tmp_path):
     corpus = write_corpus(tmp_path / "corpus", validation=7, test=7)
     settings = [f"data.path={corpus}", f"model={checkpoint.name}", *QUICK, "train={epochs: 2, batch_size: 3, lr: 1e-3}"]
+    settings.append("train.precision=fp32")  # bf16 rounds by the shapes of the batches
     launch = [
         sys.executable,
         "-m",

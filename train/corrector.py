@@ -16,7 +16,7 @@ from ..core.errors import Diverged
 from ..core.hardware import cores, keep_freed_memory
 from ..core.progress import progress
 from ..recipes.schema import Corrector
-from .methods import quantized, speed_up_lora
+from .methods import prepare_layers, quantized
 from .step import DTYPES, IGNORED, LOGIT_STEP, MAX_GRADIENT_NORM, choose_precision
 
 RANK, ALPHA, WARMUP = 16, 32, 0.05
@@ -46,7 +46,7 @@ def train_corrector(
     base = load_language_model(folder, dtype, **quantized(settings.base_bits, dtype, device))
     torch.manual_seed(seed)
     model = get_peft_model(base, LoraConfig(r=RANK, lora_alpha=ALPHA, target_modules="all-linear")).to(device)
-    speed_up_lora(model)
+    prepare_layers(model)
     weights, rows = [weight for weight in model.parameters() if weight.requires_grad], _rows(examples)
     optimizer = torch.optim.AdamW(weights, settings.lr, weight_decay=0.0, fused=True)
     schedule = get_linear_schedule_with_warmup(optimizer, int(WARMUP * len(rows)), len(rows))

@@ -47,12 +47,15 @@ def build_model(checkpoint: Checkpoint, adapter: Path | None, recipe: Recipe, de
     fitted = FittedWhisper(model, dtype, settings.gradient_checkpointing).to(device)
     if not fitted.adapter():
         raise UserError(f"The adapter that training starts from has no weights in the {settings.parts}.")
-    speed_up_lora(fitted)
+    prepare_layers(fitted)
     return fitted
 
 
-def speed_up_lora(model: nn.Module) -> None:
+def prepare_layers(model: nn.Module) -> None:
     for layer in model.modules():
+        # Outside training mode, bitsandbytes would repack 4-bit weights for a CPU kernel that only does inference.
+        if hasattr(layer, "support_avx512bf16_for_cpu"):
+            vars(layer)["support_avx512bf16_for_cpu"] = False
         if isinstance(layer, LoraLinear) and _is_plain(layer):
             layer.forward = partial(_adapted_linear, layer)  # type: ignore[method-assign]
 
