@@ -47,7 +47,7 @@ class Assessment:
         folder: RunFolder,
         facts: Record,
         seen: Seen,
-        extra: Extra | None = None,
+        extras: Sequence[Extra] = (),
     ) -> None:
         """Score the CTranslate2 folders, named base and tuned. results.json is written last, with `facts` in it."""
         settings = self.settings
@@ -84,8 +84,9 @@ class Assessment:
             "stock": self._stock(scorer, models, clean) if settings.stock else [],
             **stages.describe(decoders, clips, min(snrs, default=None)),
             **facts,
-            **(extra(scorer, clean) if extra else {}),
         }
+        for extra in extras:
+            results |= extra(scorer, clean)
         write_errors(folder.private / "errors.html", scorer, systems, settings.normalizer, terms)
         write_report(folder.report, results)
         if "train" in results:

@@ -20,6 +20,7 @@ THRESHOLDS = np.arange(0.2, 0.96, 0.05).round(2).tolist()
 USUAL_THRESHOLD = 0.5  # wins ties
 SPOTTER_SHARES = (0.5,)
 WEIGHTS, MARGINS = (0.25, 0.5, 1.0, 2.0), (4.0, 2.0, 1.0, 0.0)  # the most cautious first, which win ties
+NGRAM_WEIGHTS, NGRAM_BONUSES = (0.1, 0.2, 0.4, 0.8, 1.6), (0.0, 2.0, 4.0, 6.0)
 
 
 @dataclass(frozen=True)
@@ -71,11 +72,12 @@ def calibrate_terms(trial: Trial, corrector: Corrector, allowed: float) -> tuple
 
 
 def calibrate_repairs(trial: Trial, corrector: Corrector) -> tuple[Correction, bool]:
-    """The best weight and margin, and whether they help."""
+    """The best weights, and whether they help."""
+    grid = (NGRAM_WEIGHTS, (0.0,), NGRAM_BONUSES) if corrector.method == "ngram" else (WEIGHTS, MARGINS, (0.0,))
     candidates = [[corrector.candidates(part) for part in one.segments] for one in trial.heard]
     texts = {
         setting: [" ".join(best_candidate(part, *setting) for part in parts) for parts in candidates]
-        for setting in product(WEIGHTS, MARGINS)
+        for setting in product(*grid)
     }
-    weight, margin = best = min(texts, key=lambda setting: trial.error_rate(texts[setting]))
-    return replace(corrector.settings, weight=weight, margin=margin), trial.is_improved_by(texts[best])
+    weight, margin, bonus = best = min(texts, key=lambda setting: trial.error_rate(texts[setting]))
+    return replace(corrector.settings, weight=weight, margin=margin, bonus=bonus), trial.is_improved_by(texts[best])

@@ -79,6 +79,19 @@ def crossval(settings: Settings = None) -> None:
 
 
 @app.command()
+def distill(settings: Settings = None) -> None:
+    """Train a small model on untranscribed audio, as a teacher hears it.
+
+    For example: whisper-adapt distill distill.teacher=runs/large distill.audio=radio data.path=corpus model=tiny
+    """
+    from .distill import distill
+    from .terminal import show_run
+
+    if folder := distill(*settings or ()):
+        show_run(folder)
+
+
+@app.command()
 def corrector(settings: Settings = None) -> None:
     """Train and export only a corrector, for a run or an untuned model.
 
@@ -113,7 +126,7 @@ def transcribe(
     vocabulary: Annotated[Path | None, typer.Option(help="Terms, one a line, to prompt the model with.")] = None,
     word_times: Annotated[bool, typer.Option("--word-times", help="Time each word.")] = False,
     vad: Annotated[bool, typer.Option(help="Skip what the voice detector takes for noise.")] = True,
-    corrector: Annotated[str, typer.Option(help="auto, none, fuzzy, spotter or gguf.")] = "auto",
+    corrector: Annotated[str, typer.Option(help="auto, none, fuzzy, spotter, gguf or ngram.")] = "auto",
     denoise: Annotated[bool, typer.Option(help="Use the export's denoiser, if it has one.")] = True,
     device: Annotated[str, typer.Option(help="auto, cpu or cuda.")] = "auto",
 ) -> None:

@@ -1,12 +1,14 @@
 """`corrector`: a corrector for a model that is already there, in a new folder with a copy of that model."""
 
 import shutil
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
 from ..core.errors import UserError
 from ..core.files import atomic, digest, file_digest
 from ..core.progress import note
+from ..data_prep.clip import Clip
 from ..data_prep.noise import Noise
 from ..data_prep.prepared import write_corpus
 from ..pipeline.facts import STAGE_FILES, Facts
@@ -25,7 +27,7 @@ def corrector(*settings: str) -> Path:
     """
     recipe, run, exclusions = inherit(settings)
     if recipe.corrector.mode == "none":
-        raise UserError("Say what the corrector does: corrector.mode=term or corrector.mode=transcript.")
+        raise UserError("Say what the corrector does: corrector.mode=term, transcript or ngram.")
     pairing, loader = Pairing(recipe), Loader(recipe)
     corpus = loader.usable(inherited_exclusions=exclusions)
     assessment = Assessment(recipe, corpus.clips, loader.count_tokens)
@@ -54,16 +56,19 @@ def corrector(*settings: str) -> Path:
         write_corpus(folder.splits, corpus.clips, hashed=True)
         folder.inherit_splits(run)
         if not folder.model.is_dir():
-            _copy_alone(source, folder.model, sorted({clip.language for clip in corpus.clips}))
+            _copy_alone(source, folder.model, corpus.clips)
         pairing.pair(folder.model, models.get("base", source), corpus.clips, loader.words)
         facts = {"base_model": name, "data": corpus.facts(), "split": recipe.eval.split}
         assessment.run(scored, models | {role: folder.model}, folder, facts, seen)
     return folder.path
 
 
-def _copy_alone(source: Path, target: Path, languages: list[str]) -> None:
+def _copy_alone(source: Path, target: Path, clips: Sequence[Clip]) -> None:
     """The export without any earlier corrector or denoiser."""
-    facts = Facts.read(source)
+    facts, languages = Facts.read(source), sorted({clip.language for clip in clips})
+    facts = replace(
+        facts, stand_ins={clip.language: clip.stand_in for clip in clips if clip.stand_in} | facts.stand_ins
+    )
     with atomic(target) as draft:
         shutil.copytree(source, draft, ignore=shutil.ignore_patterns(*STAGE_FILES))
         alone = replace(facts, correction=None, corrector=None, denoiser=None, languages=facts.languages or languages)

@@ -72,6 +72,7 @@ def _merge(job: Job, folds: Sequence[RunFolder], run: RunFolder) -> None:
     each = [Facts.read(fold.weights) for fold in folds]
     facts = replace(
         each[0],
+        stand_ins={language: token for one in each for language, token in one.stand_ins.items()},
         languages=list(dict.fromkeys(language for one in each for language in one.languages)),
         fitted_seconds=min(one.fitted_seconds for one in each),
         symbols=sorted({symbol for one in each for symbol in one.symbols}),
@@ -89,6 +90,7 @@ def _training(job: Job, folds: Sequence[RunFolder], run: RunFolder) -> Record:
         "clips": len(clips),
         "audio_seconds": sum(clip.seconds for clip in clips),
         "languages": Facts.read(run.weights).languages,
+        "stand_ins": Facts.read(run.weights).stand_ins,
     }
 
 

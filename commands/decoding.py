@@ -25,7 +25,7 @@ from ..pipeline.facts import SPOTTER_FILE, Facts
 from ..pipeline.recognizer import ANY, Recognizer
 from ..pipeline.transcript import Segment, Transcript
 
-VERSION = 4  # of mixing and decoding; part of the cache key
+VERSION = 5  # of mixing and decoding; part of the cache key
 DEFAULT_SNRS = (10.0, 0.0)  # where noise is wanted, and the recipe names no level
 NOISE_PROBES = 10
 PROBE_SECONDS = 5
@@ -67,12 +67,13 @@ class Decoder:
         self, clips: Sequence[Clip], snr: float | None = None, title: str = "", draw: int = 0
     ) -> list[Transcript]:
         """Each clip, whole. Recordings of many minutes go in pieces, so that memory does not grow with them."""
-        parts = [pieces(clip) for clip in clips]
+        parts, tokens = [pieces(clip) for clip in clips], self.recognizer.tokens
+        tokens.adopt(clips)
         mixed = None if snr is None else (snr, self.noise.fingerprint, draw)
         denoised = self._denoiser and self._denoiser.fingerprint
         jobs = [
             _Job(
-                digest(self._identity, sound_digest(piece), mixed, denoised, piece.language),
+                digest(self._identity, sound_digest(piece), mixed, denoised, piece.language, tokens.stand_ins),
                 partial(mixture, piece, self.noise, snr, draw),
                 piece.language or ANY,
                 file_digest(piece.audio),
@@ -89,10 +90,8 @@ class Decoder:
 
     def noise_alone(self, language: str) -> list[Transcript]:
         """What the model itself writes, with no VAD."""
-        jobs = [
-            _Job(digest(self._identity, self.noise.fingerprint, n, language), partial(_probe, self.noise, n), language)
-            for n in range(NOISE_PROBES)
-        ]
+        key = self._identity, self.noise.fingerprint, language, self.recognizer.tokens.token_of(language)
+        jobs = [_Job(digest(key, n), partial(_probe, self.noise, n), language) for n in range(NOISE_PROBES)]
         return self._decode("noise alone", jobs, vad=False)
 
     @cached_property

@@ -67,7 +67,9 @@ def export(
         facts,
         base_model=facts.base_model or public_name(checkpoint.name),
         tuned=bool(adapter) or not checkpoint.name.startswith("openai/"),
-        languages=[*map(whisper_language, language.split(","))] if language else facts.languages,
+        languages=[whisper_language(name, facts.stand_ins) for name in language.split(",")]
+        if language
+        else facts.languages,
         vocabulary=read_terms(vocabulary) or facts.vocabulary,
         source=weights_digest(checkpoint, adapter),
     )

@@ -15,7 +15,8 @@ def fetch(*settings: str) -> list[str]:
     """The names of the models, voices and datasets that are now in Hugging Face's cache. Lists count as in a sweep."""
     recipes = [settle(recipe) for recipe in load_grid(settings).recipes]
     fetched = []
-    for model in dict.fromkeys(recipe.model for recipe in recipes):
+    teachers = [name for recipe in recipes if (name := recipe.distill.teacher) and not Path(name).is_absolute()]
+    for model in dict.fromkeys([*(recipe.model for recipe in recipes), *teachers]):
         checkpoint = find_checkpoint(choose_model(model))
         assert checkpoint.tokenizer_file  # a checkpoint that has none downloads one
         fetched.append(checkpoint.name)
@@ -24,7 +25,7 @@ def fetch(*settings: str) -> list[str]:
             fetched += [voice for voice in voices if voice.startswith("piper:") and voice not in fetched]
         if (base := Pairing(recipe).base) and base.name not in fetched:
             fetched.append(base.name)
-        for corpus in (*recipe.data.path, *recipe.train.replay, *recipe.eval.retain):
+        for corpus in (*recipe.data.path, *recipe.train.replay, *recipe.eval.retain, *recipe.distill.audio):
             if corpus not in fetched and not Path(corpus).is_absolute():
                 load_from_hub(corpus)
                 fetched.append(corpus)

@@ -86,9 +86,9 @@ def plan_job(recipe: Recipe, loader: Loader) -> Job:
     """The job for a settled recipe. Recipes with the same data may share a loader."""
     noise, pairing = Noise.load(recipe.augment.noise), Pairing(recipe)
     assess = cache(lambda: Assessment(recipe, loader.corpus.clips, loader.count_tokens))
-    # Synthesis is slow, so the model and the device come first; a user's corpus is the likelier to be wrong.
-    synthesizes = recipe.has_text and not recipe.data.path and not loader.has_corpus
-    if not synthesizes:
+    # Synthesis and labelling are slow, so the model and the device come first; else the corpus, which is oftener wrong.
+    slow = bool(recipe.distill.teacher or (recipe.has_text and not recipe.data.path)) and not loader.has_corpus
+    if not slow:
         assess()
     model = loader.model if recipe.model == loader.recipe.model else choose_model(recipe.model)
     checkpoint = find_checkpoint(model)
@@ -97,7 +97,7 @@ def plan_job(recipe: Recipe, loader: Loader) -> Job:
     lr = lr or default_lr(checkpoint, recipe.train.method)
     recipe = recipe.model_copy(update={"model": model}).changed("train", lr=lr)
     start = RunFolder(recipe.train.start_from).tuned()[1] if recipe.train.start_from else None
-    if synthesizes:
+    if slow:
         try_device(recipe, checkpoint, start)
     assessment = assess()
     if recipe.crossval.fold:
@@ -115,4 +115,4 @@ def plan_job(recipe: Recipe, loader: Loader) -> Job:
         "the noise or vocabulary": digest(noise.fingerprint, assessment.noise.fingerprint, assessment.terms),
         "the replayed or retained speech": digest(corpus_digest(replay), corpus_digest(retained)),
     }
-    return Job(recipe, checkpoint, start, loader, assessment, pairing, replay, contents, tried=synthesizes)
+    return Job(recipe, checkpoint, start, loader, assessment, pairing, replay, contents, tried=slow)

@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Callable
+from dataclasses import replace
 from functools import cached_property, partial
 from pathlib import Path
 
@@ -18,11 +19,15 @@ from ..data_prep.script import write_script
 from ..data_prep.segmenting import Segmented, segment
 from ..data_prep.synthesis import synthesize_corpus
 from ..data_prep.word_pool import tokenizer_words
+from ..pipeline.facts import Facts, exported
 from ..pipeline.hearing import Ear
 from ..pipeline.recognizer import Recognizer
 from ..pipeline.transcript import Word
 from ..recipes.schema import Recipe
 from .models import choose_model, find_export, find_tokenizer
+from .run_folder import RunFolder
+from .stand_ins import give_stand_ins
+from .teaching import Teaching, teach
 
 GOOD_ENOUGH = 0.005  # of the words dropped, up to which a recording is not listened to again
 DIGITS_A_WORD = 0.002  # below this, a transcript spells its numbers out
@@ -34,7 +39,8 @@ class Loader:
 
     def inspect(self, *, inherited_exclusions: bool = False) -> Corpus:
         recipe = self.recipe if self.recipe.data.path else self.recipe.changed("data", path=(str(self.synthesize()),))
-        return inspect_corpus(recipe, self.count_tokens, inherited_exclusions=inherited_exclusions)
+        corpus = inspect_corpus(recipe, self.count_tokens, inherited_exclusions=inherited_exclusions)
+        return replace(corpus, clips=self._with_stand_ins(corpus.clips))
 
     def synthesize(self) -> Path:
         """The folder of the recipe's synthetic corpus."""
@@ -77,8 +83,20 @@ class Loader:
 
     @cached_property
     def corpus(self) -> Corpus:
-        """`usable`, once for all the runs that share this loader."""
-        return self.usable()
+        """What is trained on: `usable`, and any teacher's labels. Made once for all the runs that share this loader."""
+        if not self.teaching:
+            return self._transcribed
+        own, taught = self._transcribed, self.teaching.clips
+        clips, sounds = self._with_stand_ins(own.clips + taught), own.sounds + [0] * len(taught)
+        return replace(own, clips=clips, sounds=sounds, sizes=[*own.sizes, len(taught)])
+
+    @cached_property
+    def teaching(self) -> Teaching | None:
+        return teach(self.recipe, self._transcribed) if self.recipe.distill.teacher else None
+
+    @cached_property
+    def _transcribed(self) -> Corpus:
+        return self.usable() if self.recipe.data.path or not self.recipe.distill.teacher else Corpus()
 
     @property
     def has_corpus(self) -> bool:
@@ -112,13 +130,24 @@ class Loader:
     def _ear(self) -> Ear:
         return Ear(Recognizer(self.export))
 
+    def _with_stand_ins(self, clips: list[Clip]) -> list[Clip]:
+        def earlier() -> dict[str, str]:
+            if run := self.recipe.train.start_from:
+                return Facts.read(RunFolder(run).weights).stand_ins
+            return Facts.read(exported(path) or path).stand_ins if (path := Path(self.model)).is_absolute() else {}
+
+        return give_stand_ins(clips, self.recipe.data.stand_in, earlier, lambda: self.export)
+
     def _segment(self, clip: Clip) -> Segmented:
         digits = len(re.findall(r"\d+", clip.text)) > DIGITS_A_WORD * len(clip.text.split())
 
         def listened(work: Callable[[Hear, int], Listening], *key: object) -> Listening:
-            name = digest(VERSION, file_digest(self.export / "model.bin"), sound_digest(clip), clip.language, *key)
+            name = digest(
+                VERSION, file_digest(self.export / "model.bin"), sound_digest(clip), clip.language, clip.stand_in, *key
+            )
             with Heard() as cache:
                 if (found := cache.get(name)) is None:
+                    self._ear.tokens.adopt([clip])
                     hear = partial(self._ear.time_words, language=clip.language, digits=digits)
                     found = vars(work(hear, self._ear.engine.replicas))
                     cache.put(name, found, file_digest(clip.audio), clip.speaker)

@@ -16,7 +16,7 @@ from ..data_prep.script import Words
 from ..data_prep.splits import position
 from ..pipeline.corrector import Corrector
 from ..pipeline.denoiser import Denoiser
-from ..pipeline.facts import CORRECTOR_FILE, DENOISER_FILE, SPOTTER_FILE, Correction, Facts
+from ..pipeline.facts import CORRECTOR_FILE, DENOISER_FILE, NGRAM_FILE, SPOTTER_FILE, Correction, Facts
 from ..pipeline.prompt import TRANSCRIPT_INSTRUCTION, Prompt, require_llama, term_instruction
 from ..pipeline.transcript import Transcript
 from ..pipeline.vocabulary import names, read_terms
@@ -25,6 +25,7 @@ from .calibration import Trial, calibrate_repairs, calibrate_terms
 from .corrector_file import make_corrector
 from .decoding import DEFAULT_SNRS, Decoder
 from .lessons import write_lessons
+from .ngram_file import NgramSource
 from .spotting import make_spotter
 from .yardstick import Yardstick
 
@@ -57,7 +58,9 @@ class Pairing:
             note("The denoiser is not tried, as its model is not here. Give denoiser.model=DeepFilterNet3_onnx.tar.gz.")
         self.base: Checkpoint | None = None  # stays None for the user's own GGUF, which is not trained
         self.fingerprint = [file_digest(self.archive)] if self.archive else []
-        if self.mode == "none":
+        self.ngrams = NgramSource(recipe.corrector) if self.mode == "ngram" else None
+        self.fingerprint += self.ngrams.fingerprint if self.ngrams else []
+        if self.mode in ("none", "ngram"):
             return
         if self.mode == "term" and not 0 < len(names(self.terms)) <= MAX_TERMS:
             raise UserError(f"corrector.mode=term needs vocabulary=FILE, with at most {MAX_TERMS:,} terms.")
@@ -74,7 +77,7 @@ class Pairing:
     @property
     def instruction(self) -> str:
         listed = names(self.terms) if len(self.terms) <= LISTED_TERMS or not self.base else []
-        return term_instruction(listed) if self.mode == "term" else TRANSCRIPT_INSTRUCTION
+        return {"term": term_instruction(listed), "transcript": TRANSCRIPT_INSTRUCTION}.get(self.mode, "")
 
     def pair(self, folder: Path, untuned: Path, clips: Sequence[Clip], words: Words) -> None:
         """Add to the export in `folder`. Its facts are written last, and a trained corrector is not trained again."""
@@ -98,7 +101,9 @@ class Pairing:
                 _copy(self.archive, folder / DENOISER_FILE)
             note(f"The denoiser is {'on, as it helped' if helps else 'off, as it did not surely help'} on validation.")
         if self.mode != "none":
-            if not self.base:
+            if self.ngrams:
+                self.ngrams.write(folder / NGRAM_FILE, clips)
+            elif not self.base:
                 _copy(Path(recipe.corrector.model), folder / CORRECTOR_FILE)
             elif not (folder / CORRECTOR_FILE).exists():
                 mistakes = self._mistakes(
@@ -114,7 +119,7 @@ class Pairing:
 
     @property
     def _snrs(self) -> Sequence[float]:
-        return self.recipe.eval.snr or DEFAULT_SNRS
+        return self.recipe.eval.snr or (() if self.ngrams and not self.denoiser else DEFAULT_SNRS)
 
     def _trial(self, decoder: Decoder, yardstick: Yardstick) -> Trial:
         return Trial(yardstick, [], []).extended(decoder, [(snr, 0) for snr in (None, *self._snrs)])
@@ -135,10 +140,10 @@ class Pairing:
     def _calibrated(self, facts: Facts, folder: Path, trial: Trial) -> Facts:
         note("Trying the corrector on validation.")
         correction = Correction(self.mode, self.instruction)
-        if self.mode == "transcript":
-            correction, helps = calibrate_repairs(trial, Corrector(folder, self.terms, correction, "gguf"))
+        if self.mode != "term":
+            correction, helps = calibrate_repairs(trial, Corrector(folder, self.terms, correction, correction.model))
             note(f"The corrector is {'on, as it helped' if helps else 'off, as it did not surely help'} on validation.")
-            return replace(facts, correction=correction, corrector="gguf" if helps else None)
+            return replace(facts, correction=correction, corrector=correction.model if helps else None)
         tried = {
             method: calibrate_terms(
                 trial, Corrector(folder, self.terms, correction, method), self.recipe.corrector.false_alarms

@@ -4,18 +4,14 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from ..core.audio import audio_seconds, find_media
 from ..core.errors import UserError
-from ..core.files import file_digest
 from ..core.progress import note
 from ..data_prep.clip import Clip
-from ..data_prep.consent import Exclusion
-from ..data_prep.corpus import inspect_corpus, read_permitted, sound_digest
-from ..data_prep.languages import whisper_language
-from ..data_prep.layouts import NoCorpus
+from ..data_prep.corpus import inspect_corpus, sound_digest
 from ..data_prep.splits import position
 from ..recipes.schema import Data, Recipe
 from .labelling import label
+from .unlabelled import read_unlabelled
 
 
 def read_retained(recipe: Recipe, count_tokens: Callable[[str], int]) -> list[list[Clip]]:
@@ -42,34 +38,7 @@ def read_retained(recipe: Recipe, count_tokens: Callable[[str], int]) -> list[li
 
 
 def read_replay(recipe: Recipe, held_out: Sequence[Clip]) -> list[Clip]:
-    """The audio of `train.replay`, without text, and without any file or speaker that is held out."""
-    if not recipe.train.replay:
-        return []
-    files, speakers = {file_digest(clip.audio) for clip in held_out}, {clip.speaker for clip in held_out} - {""}
-    usable = []
-    for path in recipe.train.replay:
-        clips = [
-            replace(clip, text="", sentences=(), columns={}, language=clip.language and whisper_language(clip.language))
-            for clip in _read_audio(path, Exclusion(recipe.data.exclude_speakers))
-            if clip.split != "test" and clip.speaker not in speakers and file_digest(clip.audio) not in files
-        ]
-        if not clips:
-            raise UserError(f"train.replay: {path} has no audio, apart from what is held out for scoring.")
-        usable += clips
-    return usable
-
-
-def _read_audio(path: str, exclusion: Exclusion) -> list[Clip]:
-    """A corpus's rows, or else recordings that have no transcripts."""
-    try:
-        clips = read_permitted(path, Data(), exclusion, [])
-    except NoCorpus:
-        clips = []
-    except UserError as error:
-        raise UserError(f"train.replay: {str(error).removeprefix('data.path: ')}") from None
-    if clips or exclusion.refused:
-        return clips
-    return [Clip(file, "", end=audio_seconds(file), recording=file.name) for file in find_media(Path(path))]
+    return read_unlabelled("train.replay", recipe.train.replay, recipe, held_out) if recipe.train.replay else []
 
 
 def label_replay(recipe: Recipe, audio: Sequence[Clip], model: Path, trained: Sequence[Clip]) -> list[Clip]:
@@ -80,7 +49,7 @@ def label_replay(recipe: Recipe, audio: Sequence[Clip], model: Path, trained: Se
     while queue and (wanted := round(an_epoch * recipe.train.epochs) + 1 - len(labelled)) > 0:
         # Few at a time where they are long, so that hours of audio are not labelled for minutes of training.
         count = next((place + 1 for place, clip in enumerate(queue[:wanted]) if clip.is_long), wanted)
-        labelled += label(queue[:count], model)
+        labelled += label(queue[:count], model)[0]
         del queue[:count]
     if audio and not labelled:
         raise UserError("train.replay: the base model hears no speech in this audio.")

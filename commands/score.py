@@ -11,7 +11,8 @@ from ..data_prep.clip import Clip
 from ..data_prep.layouts.source import HEADERS
 from ..data_prep.readers import parse_time
 from ..eval.breakdowns import check_columns
-from ..eval.results import build_results
+from ..eval.meaning import is_judged, read_verdict
+from ..eval.results import build_results, select
 from ..eval.scoring import Record, Scorer, System, system_name
 from ..eval.summary import Summary
 from ..normalizers import get_normalizer
@@ -55,7 +56,12 @@ def score(
     results = build_results(scorer, systems, normalizer, by, terms, list(dict.fromkeys(["none", normalizer])))
     summary = Summary(results)
     model = summary.distinct("model")[-1]
-    return {**summary.score(model), "verbatim_wer": summary.score(model, "none")["wer"], **results}
+    judged = select(results.get("meaning", []), condition="clean")
+    top = {
+        "verbatim_wer": summary.score(model, "none")["wer"],
+        "semantic_accuracy": judged[-1]["rate"] if judged else None,
+    }
+    return {**summary.score(model), **top, **results}
 
 
 def read_systems(file: Path, language: str) -> tuple[list[Clip], list[System]]:
@@ -77,8 +83,14 @@ def read_systems(file: Path, language: str) -> tuple[list[Clip], list[System]]:
                 f"{file}: the model {odd!r} does not have the same references, in the same order, as the "
                 "first. Score each model from its own file."
             )
+    judged = is_judged([row.get("meaning", "") for rows in tables.values() for _, row in rows])
     systems = [
-        System(*key, [row["hypothesis"] for _, row in rows], [row.get("looped") == "true" for _, row in rows])
+        System(
+            *key,
+            [row["hypothesis"] for _, row in rows],
+            [row.get("looped", "").lower() == "true" for _, row in rows],
+            meanings=[_verdict(file, number, row) for number, row in rows if judged],
+        )
         for key, rows in sorted(tables.items(), key=lambda item: item[0][0] != "base")
     ]
     return [_clip(file, number, row, language) for number, row in next(iter(tables.values()))], systems
@@ -93,6 +105,13 @@ def _odd_model(tables: Tables) -> str | None:
     """The first model whose references differ from the first table's."""
     references = [[row["reference"] for _, row in rows] for rows in tables.values()]
     return next((model for (model, _), own in zip(tables, references, strict=True) if own != references[0]), None)
+
+
+def _verdict(file: Path, number: int, row: Row) -> bool | None:
+    try:
+        return read_verdict(row.get("meaning", ""))
+    except UserError as error:
+        raise UserError(f"{file}:{number}: {error}") from None
 
 
 def _clip(file: Path, number: int, row: Row, language: str) -> Clip:

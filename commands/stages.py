@@ -34,7 +34,7 @@ class Stages:
         self.terms = list(terms) or (self.facts.vocabulary if correction else [])
         self.term_mode = bool(self.terms) and (correction.mode if correction else recipe.corrector.mode) == "term"
         spots = bool(correction and "spotter" in correction.rules)
-        self.methods = ["fuzzy"] * self.term_mode + ["spotter"] * spots + ["gguf"] * bool(correction)
+        self.methods = ["fuzzy"] * self.term_mode + ["spotter"] * spots + ([correction.model] if correction else [])
         self.correctors = {method: self._corrector(method) for method in ("none", *self.methods)}
         own = folder / DENOISER_FILE if self.facts.denoiser else find_denoiser(recipe)
         self.denoiser = Denoiser(own, self.facts.denoiser or recipe.denoiser.limit) if own else None

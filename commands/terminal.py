@@ -27,12 +27,10 @@ def show_run(path: Path) -> None:
     run = RunFolder(path)
     summary = Summary(run.read_results())
     _show(summary, [summary.headline()])
-    for title, table in summary.asides():
-        print(f"\n{title}:")
-        _draw([table])
     print(f"\nReport  {run.report}")
     if run.model.is_dir():
         language = summary.results["train" if "train" in summary.results else "corpus"]["languages"][0]
+        language = summary.results.get("train", {}).get("stand_ins", {}).get(language, language)
         print(f"Model   {run.model}")
         print(f"Use     whisper-adapt transcribe {shlex.quote(str(run.path))} audio.wav")
         print(f"Or      faster_whisper.WhisperModel({str(run.model)!r}).transcribe('audio.wav', language={language!r})")
@@ -91,6 +89,9 @@ def _place(record: Record) -> str:
 def _show(summary: Summary, tables: list[Table]) -> None:
     print("", summary.verdict(), summary.basis(), *summary.warnings(), sep="\n")
     _draw(tables)
+    for title, table in summary.asides():
+        print(f"\n{title}:")
+        _draw([table])
 
 
 def _draw(tables: list[Table]) -> None:

@@ -3,6 +3,7 @@
 import json
 from collections import Counter
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 
 from ..convert.export import export_untuned
@@ -21,6 +22,7 @@ from .models import public_name
 from .replay import label_replay
 from .run_folder import RunFolder
 from .seen import Seen
+from .teaching import beside_teacher
 from .team import Tune, lead
 from .tuning import Task, try_device
 
@@ -105,7 +107,10 @@ def score_run(job: Job, run: RunFolder, base: Path, facts: Record, extra: Extra 
         "split": split,
         "left_out": len(job.split(split)) - len(clips),
     }
-    job.assessment.run(clips, {"base": base, "tuned": run.model}, run, facts, Seen(run.read_splits(), split), extra)
+    extras = [extra] if extra else []
+    if (teaching := job.loader.teaching) and not job.recipe.crossval.fold:
+        extras.append(partial(beside_teacher, job.recipe, teaching, run.model))
+    job.assessment.run(clips, {"base": base, "tuned": run.model}, run, facts, Seen(run.read_splits(), split), extras)
 
 
 def _scored(job: Job) -> list[Clip]:

@@ -108,8 +108,9 @@ def _tune(task: Task) -> None:
     # Trackers may upload, so they get numbers and no name or path.
     settings = {**dict(recipe.train), **dict(recipe.lora)}
     accelerator.init_trackers("whisper-adapt", {k: v for k, v in settings.items() if isinstance(v, int | float)})
-    vocabulary = Vocabulary(checkpoint.tokenizer_file)
+    vocabulary = Vocabulary(checkpoint.tokenizer_file, Facts.read(task.start or checkpoint.folder).stand_ins)
     clips = [*task.clips, *task.replay]
+    vocabulary.adopt([*clips, *yardstick.clips])
     builder = BatchBuilder(clips, vocabulary, Augmenter(recipe.augment), checkpoint.config["num_mel_bins"])
 
     def validate() -> float:
@@ -143,7 +144,9 @@ def _tune(task: Task) -> None:
             "clips": len(task.clips),
             "audio_seconds": sum(clip.seconds for clip in task.clips),
             "replayed_clips": len(task.replay),
+            "model_labelled_clips": sum(clip.is_model_labelled for clip in task.clips),
             "languages": facts.languages,
+            "stand_ins": facts.stand_ins,
             "losses": [round(loss, 4) for loss in history.losses],
         }
         validation = {"epochs": history.validation, "best_epoch": history.best_epoch}
@@ -161,6 +164,7 @@ def _save(task: Task, model: "FittedWhisper", vocabulary: "Vocabulary") -> Facts
         base_model=earlier.base_model or public_name(checkpoint.name),
         tuned=True,
         languages=list(dict.fromkeys([*languages, *earlier.languages])),
+        stand_ins=vocabulary.stand_ins,
         fitted_seconds=round(longest, 2) if shares.sketched + shares.packed + shares.padded < 1 else 0.0,
         symbols=sorted(written.intersection(suppressed).union(earlier.symbols)),
         vocabulary=task.terms,

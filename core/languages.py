@@ -7,7 +7,7 @@ from .errors import UserError, suggest
 
 # ISO codes that Whisper spells another way, and some languages' names for themselves.
 ALIASES = {
-    **{"nb": "no", "jv": "jw", "fil": "tl", "ger": "de"},
+    **{"nb": "no", "jv": "jw", "fil": "tl", "ger": "de", "igbo": "ig", "ibo": "ig", "twi": "tw", "yorùbá": "yo"},
     **{"deutsch": "de", "englisch": "en", "italiano": "it", "español": "es", "français": "fr"},
 }
 

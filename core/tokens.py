@@ -1,8 +1,9 @@
 """Whisper's tokens, as faster-whisper uses them when it decodes."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import lru_cache
 from pathlib import Path
+from typing import Protocol
 
 import tokenizers
 from faster_whisper.tokenizer import Tokenizer
@@ -15,10 +16,18 @@ ENGLISH_ONLY_END = 50256  # multilingual models have one text token more
 _parse = lru_cache(maxsize=2)(tokenizers.Tokenizer.from_buffer)  # a run meets the same file many times
 
 
-class Tokens:
-    """A model's tokenizer."""
+class Spoken(Protocol):
+    @property
+    def language(self) -> str: ...
+    @property
+    def stand_in(self) -> str: ...
 
-    def __init__(self, tokenizer_file: Path) -> None:
+
+class Tokens:
+    """A model's tokenizer. `stand_ins` give each language that it lacks another's token."""
+
+    def __init__(self, tokenizer_file: Path, stand_ins: Mapping[str, str] | None = None) -> None:
+        self.stand_ins = dict(stand_ins or {})
         try:
             self.tokenizer = _parse(tokenizer_file.read_bytes())
         except Exception as error:  # the library has no error class of its own
@@ -33,8 +42,16 @@ class Tokens:
     def decode(self, tokens: Sequence[int]) -> str:
         return str(self.special.decode(tokens)).strip()
 
+    def adopt(self, clips: Iterable[Spoken]) -> None:
+        """Take the clips' stand-ins, for the languages that have none yet."""
+        self.stand_ins = {clip.language: clip.stand_in for clip in clips if clip.stand_in} | self.stand_ins
+
+    def token_of(self, language: str) -> str:
+        return self.stand_ins.get(language, language)
+
     def knows(self, language: str) -> bool:
-        return self.tokenizer.token_to_id(f"<|{language}|>") is not None if self.multilingual else language == "en"
+        token = self.token_of(language)
+        return self.tokenizer.token_to_id(f"<|{token}|>") is not None if self.multilingual else token == "en"
 
     def timestamp(self, seconds: float) -> int:
         return int(self.special.timestamp_begin + round(seconds * TIMESTAMPS_A_SECOND))
@@ -44,7 +61,7 @@ class Tokens:
         return (token - first) / TIMESTAMPS_A_SECOND if token >= (first := int(self.special.timestamp_begin)) else None
 
     def speaking(self, language: str) -> Tokenizer:
-        return Tokenizer(self.tokenizer, self.multilingual, "transcribe", language)
+        return Tokenizer(self.tokenizer, self.multilingual, "transcribe", self.token_of(language))
 
     def prefix(self, language: str, *, timed: bool) -> list[int]:
         """The tokens that decoding starts from."""

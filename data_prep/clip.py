@@ -15,6 +15,7 @@ SPLIT_NAMES = {
     **dict.fromkeys(("test", "testing"), "test"),
 }
 MAX_CLIP_SECONDS = WINDOW_SECONDS + 0.1  # codecs pad a 30 s clip a little
+MODEL_LABELLED = {"labelled_by": "model"}  # a column
 
 
 class SentenceTime(NamedTuple):
@@ -40,6 +41,7 @@ class Clip:
     sentences: tuple[SentenceTime, ...] = ()
     weight: float = 1.0  # how often it is trained on in an epoch
     replayed: bool = False  # other speech, on which the model must stay as it was
+    stand_in: str = ""  # the language whose token it takes, if Whisper lacks its own
 
     @property
     def seconds(self) -> float:
@@ -53,6 +55,10 @@ class Clip:
     @property
     def is_synthetic(self) -> bool:
         return self.columns.get("synthetic", "").lower() == "true"
+
+    @property
+    def is_model_labelled(self) -> bool:
+        return MODEL_LABELLED.items() <= self.columns.items()
 
     def read(self) -> Audio:
         return read_audio(self.audio, self.start, self.end)

@@ -55,7 +55,7 @@ def inspect_corpus(recipe: Recipe, count_tokens: Callable[[str], int], *, inheri
     parts = [read_permitted(path, data, exclusion, corpus.problems) for path in data.path]
     exclusion.erase([clip for part in parts for clip in part], strict=not inherited_exclusions)
     for number, (clips, weight) in enumerate(zip(parts, data.weights or [1.0] * len(parts), strict=True), 1):
-        clips, unknown = assign_languages(clips, data.language)
+        clips, unknown = assign_languages(clips, data.language, data.stand_in)
         sounds, heard = check_audio(clips)
         found = [*unknown, *heard, *check_text(clips, count_tokens)]
         broken = {problem.origin for problem in found if problem.broken}
@@ -90,6 +90,8 @@ def split_corpus(corpus: Corpus, data: Data) -> list[list[Clip]]:
         clips, sounds = corpus.clips[first : first + size], corpus.sounds[first : first + size]
         if any_real and all(clip.is_synthetic for clip in clips):  # so that only real speech is scored
             parts.append([replace(clip, split="train") for clip in clips])
+        elif all(clip.is_model_labelled and clip.split for clip in clips):  # a teacher's: it has what others lack
+            parts.append(clips)
         else:
             parts.append(keep_copies_together(clips, assign_splits(clips, data), sounds) if can_split(clips) else clips)
         first += size
@@ -112,7 +114,8 @@ def cut_corpus(corpus: Corpus, data: Data, segment: Callable[[Clip], Segmented])
             result.problems += found.problems
             result.long_words += found.words
             result.dropped_words += found.dropped
-        if not can_split(part):  # one or two recordings: the splits are cut from their segments
+        # One or two recordings: the splits are cut from their segments.
+        if not (can_split(part) or all(clip.is_model_labelled and clip.split for clip in part)):
             clips = assign_splits(clips, data)
         result.clips += [
             replace(wholes[row], split="test") if clip.split == "test" and row in wholes else clip

@@ -1,18 +1,21 @@
 """A Whisper language code for every clip."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
-from faster_whisper.tokenizer import _LANGUAGE_CODES as WHISPER_LANGUAGES
+from faster_whisper.tokenizer import _LANGUAGE_CODES
 
 from ..core.detection import detect_languages, guess_languages
 from ..core.errors import UserError
 from ..core.languages import language_code
 from ..core.progress import note
+from ..normalizers import ALL_LANGUAGES
 from .clip import Clip
 from .problems import Problem
 
+WHISPER_LANGUAGES: tuple[str, ...] = _LANGUAGE_CODES
+AUTO = "auto"  # stand-in
 MAX_CHARACTERS = 20_000  # of a long transcript
 SURVEY_ROWS = 400
 SURE = 0.3  # the detector's confidence, among all its languages, from which a row counts in a survey
@@ -20,21 +23,36 @@ SURE_ROWS = 0.15  # the share of rows that must be that sure
 CORPUS_SHARE = 0.1  # the share of sure rows that makes a language one of the corpus's
 
 
-def whisper_language(name: str) -> str:
-    """The code of a language that Whisper has."""
+def whisper_language(name: str, stand_ins: Mapping[str, str] | None = None) -> str:
+    """The code of a language that Whisper has, or that has a stand-in."""
     code = language_code(name)
-    if code not in WHISPER_LANGUAGES:
-        raise UserError(f"Whisper has no language {name!r}. Give the code of a related language that it has.")
+    if code not in WHISPER_LANGUAGES and not stand_in_of(code, stand_ins or {}):
+        raise UserError(
+            f"Whisper has no language {name!r}. Name a related one whose token stands in for it, as in "
+            "data.stand_in=yo, or give data.stand_in=auto."
+        )
     return code
 
 
-def assign_languages(clips: Sequence[Clip], candidates: Sequence[str]) -> tuple[list[Clip], list[Problem]]:
+def stand_in_of(language: str, stand_ins: Mapping[str, str]) -> str:
+    """What `data.stand_in` says for a language that Whisper lacks: a code that it has, auto, or nothing."""
+    named = {key if key == ALL_LANGUAGES else language_code(key): value for key, value in stand_ins.items()}
+    if (token := named.get(language, named.get(ALL_LANGUAGES, "")).lower()) in ("", AUTO):
+        return token
+    if (code := language_code(token)) not in WHISPER_LANGUAGES:
+        raise UserError(f"data.stand_in: Whisper has no language {token!r} either.")
+    return code
+
+
+def assign_languages(
+    clips: Sequence[Clip], candidates: Sequence[str], stand_ins: Mapping[str, str] | None = None
+) -> tuple[list[Clip], list[Problem]]:
     """Check the languages that rows name, and give the other rows the candidate that their text is in."""
-    candidates = list(dict.fromkeys(whisper_language(name) for name in candidates))
+    candidates = list(dict.fromkeys(whisper_language(name, stand_ins) for name in candidates))
     codes, problems = {}, []
     for clip in clips:
         try:
-            codes[clip.language] = clip.language and whisper_language(clip.language)
+            codes[clip.language] = clip.language and whisper_language(clip.language, stand_ins)
         except UserError as error:
             problems.append(Problem(clip.origin, "unknown language", str(error), broken=True))
     clips = [clip for clip in clips if clip.language in codes]

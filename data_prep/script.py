@@ -108,13 +108,13 @@ class CarrierSet:
 def in_languages(terms: Sequence[Term], only: Sequence[str], candidates: Sequence[str]) -> list[Term]:
     """The terms of the `only` languages, if any are given. One that names no language is said in each candidate."""
     kept = [replace(t, language=code) for t in terms for code in ([t.language] if t.language else candidates)]
-    return [term for term in kept if whisper_language(term.language) in only or not only]
+    return [term for term in kept if term.language in only or not only]
 
 
 def _languages(recipe: Recipe, texts: Sequence[str]) -> list[str]:
     """Those of text that names none."""
     if recipe.data.language or not texts:
-        return list(dict.fromkeys(map(whisper_language, recipe.data.language)))
+        return list(dict.fromkeys(whisper_language(name, recipe.data.stand_in) for name in recipe.data.language))
     ((language, probability),) = guess_languages([" ".join(texts[:: len(texts) // 200 + 1])])
     if probability < SURE:
         raise UserError("The terms and sentences do not settle their language. Say which, as in data.language=en.")

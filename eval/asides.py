@@ -1,7 +1,8 @@
-"""Tables for the parts of results.json that only some commands write: stages, other speech, stock, folds."""
+"""Tables for the parts of results.json that only some commands write: stages, tones, other speech, folds."""
 
 from collections.abc import Sequence
 
+from .language_tables import meaning_tables, teacher_tables, tone_tables
 from .scoring import Record
 from .stage_tables import stage_overview
 from .tables import Table, change, percent, with_interval
@@ -11,7 +12,7 @@ HARM = 0.03  # a rise in the error rate on other speech that is worth a warning,
 
 def asides(results: Record) -> list[tuple[str, Table]]:
     """Each table with its title."""
-    found = list(stage_overview(results))
+    found = [*stage_overview(results), *tone_tables(results), *meaning_tables(results), *teacher_tables(results)]
     if records := results.get("retain"):
         labels = [f"{record['corpus']} ({', '.join(record['languages'])})" for record in records]
         found.append(("Other speech, which should not get worse", _contrasts("Corpus", labels, records)))

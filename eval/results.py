@@ -7,9 +7,11 @@ from ..normalizers import NAMES
 from .breakdowns import breakdowns
 from .counts import leading_metric
 from .faults import find_faults
+from .meaning import score_meaning
 from .scoring import Record, Scorer, System
 from .statistics import compare, interval, spread
 from .terms import Terms, score_terms
+from .tones import score_tones
 
 FORMAT = 1
 
@@ -44,16 +46,21 @@ def build_results(
         "corpus": {
             "clips": len(clips),
             "seconds": sum(clip.seconds for clip in clips),
+            "model_labelled": sum(clip.is_model_labelled for clip in clips),
             "speakers": groups.speakers,
             "languages": sorted(set(scorer.languages)),
             "resampled": groups.unit,
             "scope": groups.scope,
         },
-        **{section: [] for section in ("scores", "comparisons", "breakdowns", "faults", "terms")},
+        **{section: [] for section in ("scores", "comparisons", "breakdowns", "faults", "terms", "tones")},
     }
     f1 = {}
     for number, system in enumerate(systems):
         answers = system.terms or ()
+        if system.is_alone or not answers:
+            results["tones"] += [system.who | record for record in score_tones(scorer, system.hypotheses)]
+        if any(verdict is not None for verdict in system.meanings):
+            results.setdefault("meaning", []).append(system.who | score_meaning(scorer, system.meanings))
         for language, rows in languages.items() if answers else ():
             found = score_terms([said[row] for row in rows], [answers[row] for row in rows], scorer.groups(rows))
             results["terms"].append({**system.who, "language": language, **found})

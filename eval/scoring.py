@@ -23,6 +23,7 @@ class System:
     corrector: str = "none"
     denoiser: str = "none"
     terms: Sequence[str | None] | None = None  # in term mode, its answers
+    meanings: Sequence[bool | None] = ()  # whether a reader found the meaning kept, where one judged it
 
     @property
     def is_alone(self) -> bool:

@@ -12,9 +12,10 @@ from ..pipeline.recognizer import Recognizer
 def transcribe_stock(folder: Path, clips: Sequence[Clip], **options: object) -> list[str]:
     """Each clip by `WhisperModel.transcribe`, with the clip's language and otherwise its defaults."""
     engine = Recognizer(folder).engine(many=True)
+    engine.tokens.adopt(clips)
 
     def text(clip: Clip) -> str:
-        segments, _ = engine.model.transcribe(clip.read(), clip.language, **options)
+        segments, _ = engine.model.transcribe(clip.read(), engine.tokens.token_of(clip.language), **options)
         return "".join(segment.text for segment in segments).strip()
 
     texts = []

@@ -69,6 +69,11 @@ class Summary:
         results, found = self.results, []
         if results["synthetic"]:
             found.append("These scores are synthetic: they do not say how the model does on real speech.")
+        if results["corpus"]["model_labelled"]:
+            found.append(
+                "The references are model-labelled, so these scores show agreement with that model, not accuracy. "
+                "Give data.path a few transcribed clips."
+            )
         validation = results.get("validation")
         if validation and not validation["beats_base"]:
             found.append(

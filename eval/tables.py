@@ -16,7 +16,9 @@ def percent(rate: float | None) -> str:
     return "n/a" if rate is None else f"{100 * rate:.1f}"
 
 
-def with_interval(rate: float, bounds: Sequence[float] | None, sign: str = "") -> str:
+def with_interval(rate: float | None, bounds: Sequence[float] | None, sign: str = "") -> str:
+    if rate is None:
+        return percent(rate)
     value = f"{100 * rate:{sign}.1f}"
     return f"{value} ({100 * bounds[0]:{sign}.1f} to {100 * bounds[1]:{sign}.1f})" if bounds else value
 

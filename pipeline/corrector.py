@@ -6,14 +6,15 @@ from functools import lru_cache
 from pathlib import Path
 
 from ..core.errors import UserError
-from .facts import CORRECTOR_FILE, SPOTTER_FILE, Correction, TermRule
+from .facts import CORRECTOR_FILE, NGRAM_FILE, SPOTTER_FILE, Correction, TermRule
 from .matching import Matchers, words_of
-from .repair import Candidate, best_candidate, find_candidates, rewritten
+from .ngrams import NgramModel
+from .repair import Candidate, Judge, best_candidate, find_candidates, judge_by, rewritten
 from .term_choice import Choice, Guess, by_likeness, by_model, choose_term
 from .transcript import Segment, Transcript
 from .vocabulary import Term
 
-METHODS = ("none", "fuzzy", "spotter", "gguf")
+METHODS = ("none", "fuzzy", "spotter", "gguf", "ngram")
 
 
 class Corrector:
@@ -28,8 +29,13 @@ class Corrector:
             raise UserError("The fuzzy corrector names terms. It needs a vocabulary, and a model in term mode.")
         if method == "spotter" and not (settings and (folder / SPOTTER_FILE).is_file()):
             raise UserError("This model has no spotter for this vocabulary. Training in term mode makes one.")
+        if method == "ngram":
+            if self.settings.mode != "ngram":
+                raise UserError("This model has no n-gram model. `whisper-adapt corrector` makes one.")
+            ngrams = NgramModel(folder / NGRAM_FILE)
+            self._judge: Judge = lambda _, texts: [*map(ngrams, texts)]
         if method == "gguf":
-            if settings is None:
+            if settings is None or settings.mode == "ngram":
                 raise UserError(
                     "This model has no GGUF corrector for this vocabulary. `whisper-adapt corrector` makes one."
                 )
@@ -37,8 +43,11 @@ class Corrector:
 
             model = LanguageModel(folder / CORRECTOR_FILE, settings.instruction, device)
             remembered = lru_cache(maxsize=4096)(model.choose)
-            self._choose = lambda heard, answers: remembered(heard, tuple(answers))
-            self._guess = by_model(self._choose)
+
+            def choose(heard: str, answers: Sequence[str]) -> Sequence[float]:
+                return remembered(heard, tuple(answers))
+
+            self._guess, self._judge = by_model(choose), judge_by(choose)
 
     def __call__(self, transcript: Transcript) -> Transcript:
         if self.method != "none" and self.settings.mode == "term":
@@ -56,7 +65,7 @@ class Corrector:
         return choose_term(segment, self.matchers[segment.language], self._guess, rule)
 
     def candidates(self, segment: Segment) -> list[Candidate]:
-        return find_candidates(segment, self.matchers[segment.language], self._choose)
+        return find_candidates(segment, self.matchers[segment.language], self._judge)
 
     def _with_terms(self, transcript: Transcript) -> Transcript:
         rule = self.settings.rule(self.method)
@@ -71,7 +80,7 @@ class Corrector:
     def _repaired(self, transcript: Transcript) -> Transcript:
         settings, text, place, segments = self.settings, transcript.text, 0, []
         for segment in transcript.segments:
-            better = best_candidate(self.candidates(segment), settings.weight, settings.margin)
+            better = best_candidate(self.candidates(segment), settings.weight, settings.margin, settings.bonus)
             place = text.index(segment.text, place)
             text, place = text[:place] + better + text[place + len(segment.text) :], place + len(better)
             segments.append(rewritten(segment, better))

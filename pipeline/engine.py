@@ -86,10 +86,12 @@ class Engine:
         if all(len(languages) == 1 for languages in candidates):
             return [languages[0] for languages in candidates]
         rankings = ([token[2:-2] for token, _ in ranked] for ranked in self.model.model.detect_language(states))
-        return [
-            next(code for code in ranking if code in languages or not languages)
-            for ranking, languages in zip(rankings, candidates, strict=True)
-        ]
+        owners = {token: language for language, token in self.tokens.stand_ins.items()}
+        found = []
+        for ranking, languages in zip(rankings, candidates, strict=True):
+            names = {self.tokens.token_of(language): language for language in languages} or owners
+            found.append(next(names.get(code, code) for code in ranking if code in names or not languages))
+        return found
 
     def generate(
         self, states: States, prompts: Sequence[list[int]], beam_size: int, limit: int, banned: Sequence[int] = ()

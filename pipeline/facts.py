@@ -10,7 +10,9 @@ from ..core.files import write_json
 from .vocabulary import Term
 
 FILE = "whisper_adapt.json"
-STAGE_FILES = CORRECTOR_FILE, DENOISER_FILE, SPOTTER_FILE = "corrector.gguf", "denoiser.tar.gz", "spotter.npz"
+CORRECTOR_FILE, SPOTTER_FILE, NGRAM_FILE = "corrector.gguf", "spotter.npz", "ngrams.bin"
+DENOISER_FILE = "denoiser.tar.gz"
+STAGE_FILES = CORRECTOR_FILE, SPOTTER_FILE, NGRAM_FILE, DENOISER_FILE
 FORMAT = 1
 
 
@@ -25,11 +27,17 @@ class TermRule:
 class Correction:
     """How the folder's corrector is asked, and how far validation showed that it can be believed."""
 
-    mode: str = "term"  # or transcript
+    mode: str = "term"  # transcript or ngram
     instruction: str = ""
     rules: dict[str, TermRule] = field(default_factory=dict)  # by method
     weight: float = 0.0  # of the language model, beside Whisper
+    bonus: float = 0.0  # for each word, as a language model prefers fewer
     margin: float = 0.0  # by which another text must win
+
+    @property
+    def model(self) -> str:
+        """The method that asks the folder's language model."""
+        return "ngram" if self.mode == "ngram" else "gguf"
 
     def rule(self, method: str) -> TermRule:
         return self.rules.get(method, TermRule())
@@ -42,6 +50,7 @@ class Facts:
     base_model: str = ""
     tuned: bool = False
     languages: list[str] = field(default_factory=list)  # that it was trained on, the commonest first
+    stand_ins: dict[str, str] = field(default_factory=dict)  # for each of those that Whisper lacks, whose token it took
     fitted_seconds: float = 0.0  # the longest audio for which a fitted window is safe
     symbols: list[int] = field(default_factory=list)  # tokens that Whisper suppresses, and that it was trained on
     vocabulary: list[Term] = field(default_factory=list)

@@ -71,7 +71,7 @@ class Recognizer:
             raise UserError("The vocabulary must be a list of terms.")
         self.folder, self.beam_size, self.word_times, self.vad, self.device = folder, beam_size, word_times, vad, device
         self.facts = facts = Facts.read(folder)
-        self.tokens = Tokens(folder / "tokenizer.json")
+        self.tokens = Tokens(folder / "tokenizer.json", facts.stand_ins)
         own = [Term(term) if isinstance(term, str) else term for term in vocabulary or ()]
         self.vocabulary = facts.vocabulary if vocabulary is None else own
         self._prompt = prompt_of(names(self.vocabulary), self.tokens) if own or facts.prompted else []

@@ -1,4 +1,4 @@
-"""Transcript mode: a choice among Whisper's hypotheses, and its best one with a term put right."""
+"""Rescoring: a language model's choice among Whisper's hypotheses, and its best one with a term put right."""
 
 import math
 from collections.abc import Callable, Sequence
@@ -16,6 +16,7 @@ UNLIKE_COST = 5.0  # in nats, of a repair that shares no letter with what was he
 FLOOR = 1e-9
 
 Choose = Callable[[str, Sequence[str]], Sequence[float]]  # each answer's probability, given what was heard
+Judge = Callable[[str, Sequence[str]], Sequence[float]]  # the same as logarithms, which need not add up
 
 
 class Candidate(NamedTuple):
@@ -24,7 +25,11 @@ class Candidate(NamedTuple):
     language: float  # the log of the language model's probability
 
 
-def find_candidates(segment: Segment, matcher: Matcher, choose: Choose) -> list[Candidate]:
+def judge_by(choose: Choose) -> Judge:
+    return lambda heard, texts: [math.log(max(chance, FLOOR)) for chance in choose(heard, texts)]
+
+
+def find_candidates(segment: Segment, matcher: Matcher, judge: Judge) -> list[Candidate]:
     """The segment's own text, and then all that it may become. Each differs from the others in its words."""
     text = segment.text
     if len(words_of(text)) > MAX_WORDS:
@@ -37,14 +42,16 @@ def find_candidates(segment: Segment, matcher: Matcher, choose: Choose) -> list[
     options: dict[tuple[str, ...], tuple[str, float]] = {}
     for option in ((text, 0.0), *segment.alternatives, *repairs[:MAX_REPAIRS]):
         options.setdefault(words_of(option[0]), option)
-    chances = choose(text, [text for text, _ in options.values()])
-    pairs = zip(options.values(), chances, strict=True)
-    return [Candidate(*option, math.log(max(chance, FLOOR))) for option, chance in pairs]
+    scores = judge(text, [text for text, _ in options.values()])
+    return [Candidate(*option, score) for option, score in zip(options.values(), scores, strict=True)]
 
 
-def best_candidate(candidates: Sequence[Candidate], weight: float, margin: float) -> str:
+def best_candidate(candidates: Sequence[Candidate], weight: float, margin: float, bonus: float = 0.0) -> str:
     """The first one's text, unless another's score is higher by the margin. `weight` is the language model's."""
-    scores = [one.acoustic + weight * one.language - (margin if place else 0) for place, one in enumerate(candidates)]
+    scores = [
+        one.acoustic + weight * (one.language + bonus * len(words_of(one.text))) - (margin if place else 0)
+        for place, one in enumerate(candidates)
+    ]
     return candidates[scores.index(max(scores))].text
 
 

@@ -75,7 +75,10 @@ class Search:
         printed = "".join(text for text, _, _ in stretches)
         if looped := (text := _tamed(printed, excerpt.seconds)) != printed:
             stretches, resume = [(text, stretches[0][1], excerpt.seconds)], None
-        segments = [Segment(text, *excerpt.place(start, end), language, (), looped) for text, start, end in stretches]
+        segments = [
+            Segment(text, *excerpt.place(start, end), language, looped=looped, log_probability=best.log_probability)
+            for text, start, end in stretches
+        ]
         if len(segments) == 1 and not looped and resume is None:
             others = ((self.engine.tokens.decode(tokens), odds) for tokens, odds in best.others)
             sound = tuple((text, odds) for text, odds in others if text and _tamed(text, excerpt.seconds) == text)

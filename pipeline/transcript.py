@@ -19,6 +19,7 @@ class Segment:
     words: tuple[Word, ...] = ()  # if word times were asked for
     looped: bool = False  # whether a runaway repetition was cut from the text
     alternatives: tuple[tuple[str, float], ...] = ()  # the beam's other texts, with the log of their odds against this
+    log_probability: float = 0.0  # the mean of a token, in its window
     spotted: tuple[tuple[str, float], ...] = ()  # terms from the spotter, with the log of their odds against none
     term: str | None = None
 

@@ -15,7 +15,7 @@ from .schema import Recipe
 
 SHIPPED = Path(__file__).parent
 
-CORPORA = ("data.path", "train.replay", "eval.retain")
+CORPORA = ("data.path", "train.replay", "eval.retain", "distill.audio")
 
 Settings = dict[str, Any]  # dotted key -> value
 
@@ -147,7 +147,7 @@ def _anchor(key: str, value: Any, folder: Path) -> Any:
         return FIELDS[key].default
     if FIELDS[key].annotation == Path | None:
         return (folder / Path(value).expanduser()).resolve()
-    if key == "model" and _is_checkpoint(path := folder / Path(value).expanduser()):
+    if key in ("model", "distill.teacher") and _is_checkpoint(path := folder / Path(value).expanduser()):
         return str(path.resolve())
     if key == "corrector.model" and ((path := folder / Path(value).expanduser()).exists() or path.suffix == ".gguf"):
         return str(path.resolve())

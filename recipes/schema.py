@@ -55,6 +55,7 @@ class Data(Section):
     weights: List[Annotated[float, Field(ge=0, le=100)]] = ()
     columns: dict[Literal["audio", "text", "speaker", "language", "recording", "split", "start", "end"], str] = {}
     language: List[str] = ()
+    stand_in: Annotated[dict[str, str], BeforeValidator(_by_language)] = {}
     speaker_labels: List[str] | None = None
     annotations: Literal["drop", "keep"] = "drop"
     exclude_speakers: List[str] = ()
@@ -120,6 +121,8 @@ class Lora(Section):
 class Train(Section):
     method: Literal["lora", "full"] = "lora"
     parts: Literal["both", "encoder", "decoder"] = "both"
+    frozen_encoder: Annotated[float, Field(ge=0, lt=1)] = 0
+    decoder_layers: Count | None = None
     base_bits: Annotated[Literal[4, 8] | None, BeforeValidator(_typed)] = None
     start_from: Path | None = None
     replay: Paths = ()
@@ -138,8 +141,17 @@ class Train(Section):
     trackers: List[str] = ()
     seed: Annotated[int, Field(ge=0, lt=2**32)] = 0
 
+    @model_validator(mode="before")
+    @classmethod
+    def _whole_if_cut(cls, given: dict[str, Any]) -> dict[str, Any]:
+        return {"method": "full"} | given if given.get("decoder_layers") else given
+
     @model_validator(mode="after")
-    def _frozen_to_be_quantized(self) -> Self:
+    def _something_to_train(self) -> Self:
+        if self.decoder_layers and self.method != "full":
+            raise ValueError("decoder_layers needs method=full, as no adapter can describe a smaller model")
+        if self.frozen_encoder and self.parts == "encoder":
+            raise ValueError("with parts=encoder, a frozen_encoder would leave nothing to train")
         if self.base_bits and self.method == "full":
             raise ValueError("base_bits needs method=lora, as quantized weights cannot be trained")
         return self
@@ -186,13 +198,41 @@ class Export(Section):
 
 
 class Corrector(Section):
-    mode: Literal["none", "term", "transcript"] = "none"
+    mode: Literal["none", "term", "transcript", "ngram"] = "none"
     model: str = "HuggingFaceTB/SmolLM2-135M-Instruct"
     quantization: Literal["Q4_K_M", "Q8_0"] = "Q4_K_M"
     base_bits: Annotated[Literal[4, 8] | None, BeforeValidator(_typed)] = None
     examples: Count = 4000
     lr: Positive = 5e-4
     false_alarms: Share = 0.03
+    text: Path | None = None
+    ngrams: Path | None = None
+
+    @model_validator(mode="after")
+    def _one_source_of_ngrams(self) -> Self:
+        if self.text and self.ngrams:
+            raise ValueError("give text to build a model from, or ngrams that are already built, but not both")
+        if (self.text or self.ngrams) and self.mode in ("term", "transcript"):
+            raise ValueError("text and ngrams need mode=ngram")
+        return self
+
+    @model_validator(mode="before")
+    @classmethod
+    def _ngram_if_given(cls, given: dict[str, Any]) -> dict[str, Any]:
+        return {"mode": "ngram"} | given if given.get("text") or given.get("ngrams") else given
+
+
+class Distill(Section):
+    teacher: str | None = None
+    audio: Paths = ()
+    confidence: Share = 0.5
+    agreement: Share = 0.7
+
+    @model_validator(mode="after")
+    def _a_teacher_with_audio(self) -> Self:
+        if bool(self.teacher) != bool(self.audio):
+            raise ValueError("teacher and audio go together")
+        return self
 
 
 class Denoiser(Section):
@@ -255,6 +295,7 @@ class Recipe(Section):
     export: Export = Export()
     corrector: Corrector = Corrector()
     denoiser: Denoiser = Denoiser()
+    distill: Distill = Distill()
     eval: Eval = Eval()
     normalize: Normalize = Normalize()
     sweep: Sweep = Sweep()

@@ -64,7 +64,7 @@ def test_a_long_recording_is_labelled_in_segments_in_its_own_language(tmp_path):
     sound = np.pad(speak("piper:en_US-john-medium", [("en", "The weather is fine today.")], rng), (0, 20 * RATE))
     soundfile.write(tmp_path / "a.wav", np.concatenate([sound, sound[: 4 * RATE] * 0, sound]), RATE)
     whole = Clip(tmp_path / "a.wav", "", end=2 * len(sound) / RATE + 4)
-    clips = label([whole], export_untuned(find_checkpoint("tiny"), "int8"))
+    clips, _ = label([whole], export_untuned(find_checkpoint("tiny"), "int8"))
     assert {clip.language for clip in clips} == {"en"} and not any(clip.is_long for clip in clips)
     assert " ".join(clip.text for clip in clips).count("weather") == 2
 

@@ -14,7 +14,7 @@ from whisper_adapt.eval.terms import score_terms
 from whisper_adapt.pipeline.corrector import Corrector
 from whisper_adapt.pipeline.facts import Correction, TermRule
 from whisper_adapt.pipeline.matching import Matcher, words_of
-from whisper_adapt.pipeline.repair import best_candidate, find_candidates, rewritten
+from whisper_adapt.pipeline.repair import best_candidate, find_candidates, judge_by, rewritten
 from whisper_adapt.pipeline.spotter import Spotter
 from whisper_adapt.pipeline.term_choice import by_likeness, choose_term
 from whisper_adapt.pipeline.transcript import Segment, Transcript, Word
@@ -126,7 +126,7 @@ def repaired(segment, wish):
     def choose(_, answers):
         return [0.99 if wish in answer else 0.001 for answer in answers]
 
-    return best_candidate(find_candidates(segment, Matcher(terms("slats low", "TOGA"), "en"), choose), 1, 1)
+    return best_candidate(find_candidates(segment, Matcher(terms("slats low", "TOGA"), "en"), judge_by(choose)), 1, 1)
 
 
 def test_a_repair_takes_a_term_or_another_hypothesis_and_keeps_word_times():

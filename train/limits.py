@@ -10,6 +10,7 @@ from ..data_prep.clip import SPLITS, Clip
 
 def check_limits(clips: Sequence[Clip], checkpoint: Checkpoint) -> None:
     tokens = Tokens(checkpoint.tokenizer_file)
+    tokens.adopt(clips)
     languages = {clip.language: clip.origin for clip in reversed(clips)}
     problems = [
         f"{origin}: this model has no token for the language {language!r}; choose another model"

@@ -100,6 +100,8 @@ class _Loop:
             for step, batches in zip(steps, feed(steps, self.builder, self.accelerator), strict=True):
                 number = len(history.losses) + len(unread)
                 torch.manual_seed(settings.seed * self.total + number)  # for dropout
+                if (frozen := number < settings.frozen_encoder * self.total) != self.stepper.model.encoder_frozen:
+                    self.stepper.freeze_encoder(frozen)
                 unread.append(self.stepper.step(batches, learning_rate(settings, number, self.total)))
                 history.step += 1
                 history.clips += sum(group.clips for group in step)

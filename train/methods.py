@@ -35,6 +35,8 @@ def build_model(checkpoint: Checkpoint, adapter: Path | None, recipe: Recipe, de
         model = load_tuned(checkpoint, adapter)
         model = (model.merge_and_unload() if adapter else model).requires_grad_()
         model.model.encoder.embed_positions.requires_grad_(False)  # a fixed table of sines
+        if settings.decoder_layers:
+            _keep_decoder_layers(model, settings.decoder_layers)
     else:
         whisper = checkpoint.load(dtype, **quantized(settings.base_bits, dtype, device))
         torch.manual_seed(settings.seed)
@@ -49,6 +51,19 @@ def build_model(checkpoint: Checkpoint, adapter: Path | None, recipe: Recipe, de
         raise UserError(f"The adapter that training starts from has no weights in the {settings.parts}.")
     prepare_layers(fitted)
     return fitted
+
+
+def _keep_decoder_layers(whisper: Any, count: int) -> None:
+    """Evenly spaced, from the first to the last."""
+    decoder, held = whisper.model.decoder, whisper.config.decoder_layers
+    if count > held:
+        raise UserError(f"train.decoder_layers={count}: this model's decoder has only {held}.")
+    if count == held:
+        return
+    decoder.layers = nn.ModuleList(decoder.layers[place] for place in torch.linspace(0, held - 1, count).round().int())
+    for place, layer in enumerate(decoder.layers):
+        layer.self_attn.layer_idx = layer.encoder_attn.layer_idx = place
+    whisper.config.decoder_layers, whisper.generation_config.alignment_heads = count, None
 
 
 def prepare_layers(model: nn.Module) -> None:

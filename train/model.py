@@ -52,6 +52,7 @@ class FittedWhisper(nn.Module):
         self.tuned, self.dtype, self.checkpointing = model, dtype, checkpointing
         self.whisper.config._attn_implementation = ATTENTION
         self.eval()
+        self.encoder_frozen = False
         self._remembered: list[Tensor] = []
         # Only what lora.options may ask for drops out, and only in a training step.
         self._dropouts = [layer for layer in self.modules() if isinstance(layer, nn.Dropout)]

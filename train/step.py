@@ -81,7 +81,8 @@ def summed_loss(model: FittedWhisper, batch: Batch) -> Tensor:
 def _logits(model: FittedWhisper, batch: Batch, *, dropout: bool) -> Tensor:
     model.drop_out(dropout)  # and so it stays for the backward pass, which may recompute
     with model.autocast():
-        states = model.encode(batch.features, batch.positions, batch.bias)
+        with torch.set_grad_enabled(torch.is_grad_enabled() and not model.encoder_frozen):
+            states = model.encode(batch.features, batch.positions, batch.bias)
         decoded = model.decode(batch.inputs, states, batch.bias)
         return model.logits(decoded.flatten(0, 1)[batch.labelled]).float()
 
@@ -110,8 +111,14 @@ class Stepper:
         sizes = [weight.numel() for weight in weights]
         self.sums = torch.zeros(sum(sizes) + 2, device=model.device)
         self.gradient, self.totals = self.sums[:-2], self.sums[-2:]
-        for weight, gradient in zip(weights, self.gradient.split(sizes), strict=True):
-            weight.grad = gradient.view_as(weight)
+        self._gradients = self.gradient.split(sizes)
+        self.freeze_encoder(False)
+
+    def freeze_encoder(self, frozen: bool) -> None:
+        """The optimizer skips a weight that has no gradient, so that it does not decay either."""
+        self.model.encoder_frozen = frozen
+        for (name, weight), gradient in zip(self.model.adapter().items(), self._gradients, strict=True):
+            weight.grad = None if frozen and ".encoder." in name else gradient.view_as(weight)
 
     def step(self, batches: Sequence[Batch], lr: float) -> Tensor:
         """Learn from this process's batches. Returns the mean loss a token, still on the device."""

@@ -1,0 +1,52 @@
+"""Whisper's language tokens for the languages that it lacks."""
+
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from ..core.audio import read_audio
+from ..core.errors import UserError
+from ..core.features import FULL_FRAMES
+from ..core.progress import note
+from ..core.window import WINDOW_SECONDS
+from ..data_prep.clip import Clip
+from ..data_prep.corpus import sound_digest
+from ..data_prep.languages import AUTO, WHISPER_LANGUAGES, stand_in_of
+from ..pipeline.recognizer import Recognizer
+
+HEARD_CLIPS = 16
+
+
+def give_stand_ins(
+    clips: list[Clip], named: Mapping[str, str], earlier: Callable[[], Mapping[str, str]], model: Callable[[], Path]
+) -> list[Clip]:
+    """No two languages share a token. A language keeps the one that `earlier` training gave it."""
+    languages = {clip.language for clip in clips}
+    if not (lacking := sorted(languages.difference(WHISPER_LANGUAGES))):
+        return clips
+    given = {clip.language: clip.stand_in for clip in clips if clip.stand_in}
+    tokens = {language: stand_in_of(language, named) or AUTO for language in lacking} | given | dict(earlier())
+    owners = {language: language for language in languages.intersection(WHISPER_LANGUAGES)}
+    for language in sorted(tokens, key=lambda language: tokens[language] == AUTO):
+        if (token := tokens[language]) == AUTO:
+            own = [clip for clip in clips if clip.language == language]
+            token = tokens[language] = _most_detected(own, [c for c in WHISPER_LANGUAGES if c not in owners], model())
+            note(f"Whisper lacks the language {language}. The token of {token}, which it hears most, stands in.")
+        if (owner := owners.setdefault(token, language)) != language:
+            raise UserError(
+                f"{owner} and {language} cannot share the token of {token}. Give data.stand_in={{{language}: auto}}."
+            )
+    return [replace(clip, stand_in=tokens[clip.language]) if clip.language in lacking else clip for clip in clips]
+
+
+def _most_detected(clips: Sequence[Clip], free: Sequence[str], model: Path) -> str:
+    if not (recognizer := Recognizer(model, corrector="none")).tokens.multilingual:
+        raise UserError(f"This model has only English, so no token can stand in for {clips[0].language}.")
+    recognizer.tokens.stand_ins.clear()  # so that tokens come back under their own names
+    engine, some = recognizer.engine(many=False), [c for c in clips if c.split != "test"] or clips
+    votes: Counter[str] = Counter()
+    for clip in sorted(some, key=sound_digest)[:HEARD_CLIPS]:
+        audio = read_audio(clip.audio, clip.start, min(clip.end, clip.start + WINDOW_SECONDS))
+        votes.update(engine.detect(engine.encode([audio], FULL_FRAMES), [free]))
+    return votes.most_common(1)[0][0]

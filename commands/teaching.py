@@ -1,0 +1,100 @@
+"""A teacher's labels for untranscribed audio, and the teacher beside its student."""
+
+import time
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from ..core.errors import UserError
+from ..core.languages import language_code
+from ..core.progress import note
+from ..data_prep.capitals import lower_capitals
+from ..data_prep.clip import SPLITS, Clip
+from ..data_prep.corpus import Corpus, sound_digest, split_corpus
+from ..data_prep.noise import Noise
+from ..data_prep.splits import assign_splits
+from ..eval.results import contrast
+from ..eval.scoring import Record, Scorer
+from ..pipeline.facts import Facts
+from ..pipeline.recognizer import Recognizer
+from ..recipes.schema import Recipe
+from .decoding import Decoder
+from .labelling import label
+from .models import find_export, public_name
+from .run_folder import RunFolder
+from .seen import Seen
+from .unlabelled import read_unlabelled
+
+TIMED_CLIPS = 10
+
+
+@dataclass(frozen=True)
+class Teaching:
+    teacher: Path  # a CTranslate2 folder
+    clips: list[Clip]  # model-labelled, and with their splits
+    dropped: Counter[str]  # by the reason
+
+
+def teach(recipe: Recipe, corpus: Corpus) -> Teaching:
+    """All labels are trained on, except for the splits that the transcribed corpus lacks."""
+    settings, transcribed = recipe.distill, [clip for part in split_corpus(corpus, recipe.data) for clip in part]
+    assert settings.teacher
+    held_out, known = [clip for clip in transcribed if clip.split != "train"], set(map(sound_digest, transcribed))
+    audio = read_unlabelled("distill.audio", settings.audio, recipe, held_out)
+    audio = list({key: clip for clip in audio if (key := sound_digest(clip)) not in known}.values())
+    if not audio:
+        raise UserError("distill.audio: all of it is transcribed in data.path. Give other recordings.")
+    teacher = find_export(settings.teacher, recipe.export.quantization)
+    languages = [*map(language_code, recipe.data.language)] or sorted({clip.language for clip in transcribed})
+    languages = languages or Facts.read(teacher).languages
+    tokens = {clip.language: clip.stand_in for clip in transcribed}
+    # The recognizer chooses among several languages.
+    audio = [
+        replace(c, language=(own := c.language or ",".join(languages)), stand_in=tokens.get(own, "")) for c in audio
+    ]
+
+    note(f"Labelling {sum(clip.seconds for clip in audio) / 3600:.2f} hours with {public_name(settings.teacher)}.")
+    clips, dropped = label(audio, teacher, settings.confidence, settings.agreement)
+    reasons = ", ".join(f"{count} for {reason}" for reason, count in dropped.items())
+    note(f"Kept {len(clips)} labels" + (f", and dropped {reasons}." if reasons else "."))
+    if not clips:
+        raise UserError("The teacher was sure of no label. Tune it first, or lower distill.confidence and .agreement.")
+    have = {clip.split for clip in transcribed}
+    have = set(SPLITS) if "" in have else have  # those are cut from the segments of a long recording
+    clips = assign_splits([replace(clip, split="") for clip in lower_capitals(clips)], recipe.data)
+    return Teaching(teacher, [replace(c, split="train") if c.split in have else c for c in clips], dropped)
+
+
+def beside_teacher(
+    recipe: Recipe, teaching: Teaching, student: Path, scorer: Scorer, clean: Mapping[str, Sequence[str]]
+) -> Record:
+    """For results.json. Both are scored on the clips that the teacher, if it is a run, did not learn from either."""
+    name, beam = recipe.distill.teacher or "", recipe.eval.beam_size
+    run = RunFolder.around(Path(name)) if Path(name).is_absolute() else None
+    fresh = set(map(id, Seen(run.read_splits() if run else (), recipe.eval.split).fresh(scorer.clips)))
+    rows = [row for row, clip in enumerate(scorer.clips) if id(clip) in fresh]
+    if not (clips := [scorer.clips[row] for row in rows]):
+        note("The teacher trained on every scored clip, so it is not set beside the student.")
+        return {}
+    decoder = Decoder("teacher", teaching.teacher, beam, Noise(), cached=True)
+    heard = {"teacher": [one.text for one in decoder.clips(clips)], "student": [clean["tuned"][row] for row in rows]}
+    record = contrast(Scorer(clips, scorer.rules), heard, recipe.eval.normalizer)
+    timed = [clip for clip in clips if not clip.is_long] or [replace(c, end=c.start + 30) for c in clips]
+    for role, folder in (("teacher", teaching.teacher), ("student", student)):
+        size = (folder / "model.bin").stat().st_size
+        record["systems"][role] |= {"megabytes": size / 1e6, "seconds": _seconds(folder, beam, timed)}
+    labels = {"kept": len(teaching.clips), "dropped": dict(teaching.dropped)}
+    return {"distill": {"teacher": public_name(name), "labels": labels, **record}}
+
+
+def _seconds(folder: Path, beam_size: int, clips: Sequence[Clip]) -> float:
+    """Of one clip at a time."""
+    recognizer = Recognizer(folder, beam_size, corrector="none", denoise=False)
+    recognizer.tokens.adopt(clips)
+    recognizer.engine(many=False).try_out()
+    jobs = [(clip.read(), clip.language) for clip in clips[:: max(1, len(clips) // TIMED_CLIPS)][:TIMED_CLIPS]]
+    started = time.perf_counter()
+    for job in jobs:
+        recognizer.transcribe(*job)
+    return (time.perf_counter() - started) / len(jobs)
