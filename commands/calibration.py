@@ -18,7 +18,7 @@ from .yardstick import Yardstick
 
 THRESHOLDS = np.arange(0.2, 0.96, 0.05).round(2).tolist()
 USUAL_THRESHOLD = 0.5  # wins ties
-SPOTTER_SHARES = (0.5,)
+SPOTTER_SHARE = 0.55  # not left to validation: synthetic voices would ask for more than is good for real ones
 WEIGHTS, MARGINS = (0.25, 0.5, 1.0, 2.0), (4.0, 2.0, 1.0, 0.0)  # the most cautious first, which win ties
 NGRAM_WEIGHTS, NGRAM_BONUSES = (0.1, 0.2, 0.4, 0.8, 1.6), (0.0, 2.0, 4.0, 6.0)
 
@@ -60,8 +60,8 @@ def calibrate_terms(trial: Trial, corrector: Corrector, allowed: float) -> tuple
     without_term = Counter(cell for cell, term in zip(cells, said, strict=True) if term is None)
     limits = Counter({cell: round(allowed * count) for cell, count in without_term.items()})
     merits = {}
-    for n_best, share in product((False, True), SPOTTER_SHARES if corrector.method == "spotter" else (0.0,)):
-        rule = TermRule(n_best=n_best, spotter=share)
+    for n_best in (False, True):
+        rule = TermRule(n_best=n_best, spotter=SPOTTER_SHARE if corrector.method == "spotter" else 0.0)
         choices = [surest([corrector.choice(part, rule) for part in one.segments]) for one in trial.heard]
         for threshold in sorted(THRESHOLDS, key=lambda threshold: abs(threshold - USUAL_THRESHOLD)):
             answers = [term if confidence >= threshold else None for term, confidence in choices]

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ..core.audio import Audio
 from ..core.features import HOP, fitted_frames
@@ -44,9 +45,9 @@ def _examples(folder: Path, recipe: Recipe, terms: Sequence[Term], clips: Sequen
     chosen = list(islice(cycle(clips[index] for index in rng.permutation(len(clips))), PASSES * len(clips)))
     audios = (augmenter.channel(augmenter.voice(c.read(), augmenter.draw_speed(rng), rng), rng) for c in chosen)
 
-    def encode(audio: Audio) -> np.ndarray:
+    def encode(audio: Audio) -> NDArray[np.float16]:
         frames = fitted_frames(len(audio) // HOP)
-        return engine.as_array(engine.encode([audio[: frames * HOP]], frames))[0].astype(np.float16)
+        return engine.as_array(engine.encode([audio[: frames * HOP]], frames)).squeeze(0).astype(np.float16)
 
     held = 0
     with ThreadPoolExecutor(engine.replicas) as pool, progress("Hearing clips for the spotter", len(chosen)) as advance:

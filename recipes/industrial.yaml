@@ -27,6 +27,7 @@ augment:
 
 corrector:
   mode: term
+  examples: 2400
 
 denoiser:
   enabled: true

@@ -89,7 +89,7 @@ def test_a_damaged_arpa_file_is_refused_or_gives_numbers(tmp_path_factory, place
 @pytest.mark.parametrize(
     ("key", "content", "message"),
     [
-        ("ngrams", ARPA[:-30], "cut short"),
+        ("ngrams", ARPA.partition("\\3-grams")[0], "cut short"),
         ("ngrams", ARPA.replace("-0.3\t", "x\t"), r"given:15 is not"),
         ("ngrams", "some plain text", "give corrector.text"),
         ("ngrams", "mmap lm http", "given"),
