@@ -103,7 +103,7 @@ def _entries(contenders: Sequence[Contender]) -> tuple[Scorer, list[Entry]]:
             if "tuned" not in heard:
                 raise UserError(f"{run.path} holds no tuned model's scores.")
             validation = run.read_results().get("validation", {})
-        best = min(validation["epochs"]) if validation else None
+        best = validation["rate"] if validation else None
         setting = ", ".join(filter(None, [rate, others])) or "tuned"
         entries.append(
             Entry(model, setting, recipe.train.lr, others, contender.status, best, validation.get("yardstick"), heard)

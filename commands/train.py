@@ -68,7 +68,7 @@ def run_job(job: Job, run: RunFolder, tune: Tune, ceilings: Sequence[float] = ()
                 "metric": job.yardstick.metric,
                 "yardstick": job.yardstick.fingerprint,
                 "base": untuned,
-                "beats_base": min(facts["validation"]["epochs"]) < untuned,
+                "beats_base": facts["validation"]["rate"] < untuned,
             }
             score_run(job, run, base, facts)
         except BaseException:

@@ -149,7 +149,8 @@ def _tune(task: Task) -> None:
             "stand_ins": facts.stand_ins,
             "losses": [round(loss, 4) for loss in history.losses],
         }
-        validation = {"epochs": history.validation, "best_epoch": history.best_epoch}
+        rates, kept = history.validation, history.best_epoch
+        validation = {"epochs": rates, "best_epoch": kept, "rate": rates[kept - 1]}
         write_json(run.training, {"train": trained, "validation": validation})
 
 

@@ -77,8 +77,8 @@ class Summary:
         validation = results.get("validation")
         if validation and not validation["beats_base"]:
             found.append(
-                f"Training did not beat the untuned model on validation: {percent(min(validation['epochs']))}% at "
-                f"best, against {percent(validation['base'])}%. Try another train.lr, or more data."
+                f"Training did not beat the untuned model on validation: {percent(validation['rate'])}%, "
+                f"against {percent(validation['base'])}%. Try another train.lr, or more data."
             )
         if results.get("shared_speakers"):
             found.append(

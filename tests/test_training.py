@@ -16,7 +16,7 @@ from whisper_adapt.core.errors import Interrupted, UserError
 from whisper_adapt.data_prep.augment import Augmenter
 from whisper_adapt.recipes.loader import load_recipe
 from whisper_adapt.train.batches import BatchBuilder, pad_batch
-from whisper_adapt.train.checkpoint import copy_adapter, read_history
+from whisper_adapt.train.checkpoint import History, copy_adapter, read_history
 from whisper_adapt.train.feeding import share_out
 from whisper_adapt.train.loop import fit, learning_rate
 from whisper_adapt.train.methods import build_model
@@ -245,6 +245,7 @@ def test_the_best_epoch_on_validation_is_kept(run):
 
     model, history = run("run.pt", "train.epochs=3", validate=validate)
     assert history.best_epoch == 2
+    assert [History(validation=rates).best_epoch for rates in ([0.2, 0.3, 0.205], [0.2, 0.205, 0.22])] == [3, 2]
     torch.testing.assert_close(copy_adapter(model), seen[1], atol=0, rtol=0)
 
 

@@ -12,6 +12,8 @@ from ..core.files import atomic
 from .model import FittedWhisper
 from .step import Stepper
 
+NARROW_LEAD = 0.05  # of the error rate: about the chance difference of two epochs on a few hundred clips
+
 Weights = dict[str, torch.Tensor]
 
 
@@ -29,8 +31,9 @@ class History:
 
     @property
     def best_epoch(self) -> int:
-        """Counted from 1. A tie goes to the later epoch, which has seen more."""
-        return len(self.validation) - self.validation[::-1].index(min(self.validation))
+        """Counted from 1. A later epoch has seen more, at a lower rate, so a narrow lead does not outweigh it."""
+        enough = (1 + NARROW_LEAD) * min(self.validation)
+        return max(epoch for epoch, rate in enumerate(self.validation, 1) if rate <= enough)
 
 
 def copy_adapter(model: FittedWhisper) -> Weights:
