@@ -16,8 +16,8 @@ from ..pipeline.transcript import Transcript
 from .decoding import Decoder
 from .yardstick import Yardstick
 
-THRESHOLDS = np.arange(0.2, 0.96, 0.05).round(2).tolist()
-USUAL_THRESHOLD = 0.5  # wins ties
+# None is under a half, as validation has too few sentences without a term to show that a lower one is safe.
+THRESHOLDS = np.arange(0.5, 0.96, 0.05).round(2).tolist()
 SPOTTER_SHARE = 0.55  # not left to validation: synthetic voices would ask for more than is good for real ones
 WEIGHTS, MARGINS = (0.25, 0.5, 1.0, 2.0), (4.0, 2.0, 1.0, 0.0)  # the most cautious first, which win ties
 NGRAM_WEIGHTS, NGRAM_BONUSES = (0.1, 0.2, 0.4, 0.8, 1.6), (0.0, 2.0, 4.0, 6.0)
@@ -63,7 +63,7 @@ def calibrate_terms(trial: Trial, corrector: Corrector, allowed: float) -> tuple
     for n_best in (False, True):
         rule = TermRule(n_best=n_best, spotter=SPOTTER_SHARE if corrector.method == "spotter" else 0.0)
         choices = [surest([corrector.choice(part, rule) for part in one.segments]) for one in trial.heard]
-        for threshold in sorted(THRESHOLDS, key=lambda threshold: abs(threshold - USUAL_THRESHOLD)):
+        for threshold in THRESHOLDS:
             answers = [term if confidence >= threshold else None for term, confidence in choices]
             alarms = Counter(cell for cell, a, b in zip(cells, said, answers, strict=True) if b and not a)
             merit = -(alarms - limits).total(), macro_scores(said, answers)["f1"] or 0.0
