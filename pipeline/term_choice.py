@@ -17,6 +17,7 @@ from .vocabulary import names
 UNLIKELY = 0.05  # a hypothesis that is less probable is not looked at
 ALIKE = 0.5  # the likeness at which a fuzzy match has no confidence
 NEARLY = 0.85  # the likeness from which a term wins over a better match that lies inside it
+SURE = 0.7  # the probability of a token from which the text is believed: the spotter takes like sounds for terms
 
 Guess = Callable[[str, Matcher], Mapping[str, float]]  # the confidence in each term, for one text
 
@@ -52,7 +53,7 @@ def plain_term(text: str, matcher: Matcher) -> str | None:
 
 def choose_term(segment: Segment, matcher: Matcher, guess: Guess, rule: TermRule) -> Choice:
     """The likeliest term, however unlikely. With `n_best`, each of Whisper's hypotheses counts by its probability."""
-    share = rule.spotter if segment.spotted else 0.0
+    share = rule.spotter if segment.spotted and math.exp(segment.log_probability) < SURE else 0.0
     confidences: Counter[str] = Counter()
     for text, weight in _weighed(segment).items() if rule.n_best else [(segment.text, 1.0)]:
         found = {term: 1.0} if (term := plain_term(text, matcher)) else guess(text, matcher)

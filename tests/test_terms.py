@@ -149,14 +149,15 @@ def test_c1_whatever_the_model_wishes_no_word_is_its_own(words, wish):
 
 
 def test_the_spotter_names_a_term_that_the_text_lost_and_doubts_one_that_it_did_not_hear():
-    def choice(text, *spotted):
-        segment = Segment(text, 0, 1, "en", spotted=spotted)
+    def choice(text, *spotted, log_probability=-1):
+        segment = Segment(text, 0, 1, "en", spotted=spotted, log_probability=log_probability)
         matcher = Matcher([Term("crack", "en"), Term("dent", "en"), Term("bolla", "it")], "en")
         return choose_term(segment, matcher, by_likeness, TermRule(spotter=0.5))
 
     assert choice("the roof", ("bolla", 9.0), ("dent", math.log(4))) == ("dent", pytest.approx(0.4))
     assert choice("a crack", ("crack", -math.log(4))) == ("crack", pytest.approx(0.6))
     assert choice("a crack") == ("crack", 1)  # a 30 s window, which it does not hear
+    assert choice("the roof", ("crack", 9.0), log_probability=-0.1).confidence < 0.5
 
 
 def test_a_trained_spotter_finds_a_pattern_anywhere_in_a_window(tmp_path):
