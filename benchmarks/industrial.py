@@ -3,7 +3,7 @@
     python benchmarks/industrial.py RUN [--snr -5]
 
 The paper's method is DeepFilterNet, untuned Whisper in stock faster-whisper, and a corrector that is trained on
-each training sentence with a term and on its twelve perturbations. It gets our language model, our quicker denoiser
+the 30 training sentences of each term and their twelve perturbations. It gets our language model, our quicker denoiser
 and our way of asking, which evaluates the prompt once and always gives a term of the right language.
 """
 
@@ -38,7 +38,8 @@ NO_LIMIT = 100  # decibels; DeepFilterNet's default
 
 def train_papers_corrector(run, recipe, pairing, matchers, file):
     rng = random.Random(0)
-    sentences = {clip.text: matchers[clip.language].find(clip.text) for clip in held_out(run, "train")}
+    carriers = [clip for clip in held_out(run, "train") if clip.columns["scenario"] == "term"]
+    sentences = {clip.text: matchers[clip.language].find(clip.text) for clip in carriers}
     lessons = [(heard, term) for text, term in sentences.items() if term for heard in (text, *perturb(text, rng))]
     rng.shuffle(lessons)
     make_corrector(pairing.base, pairing.instruction, lessons, recipe.corrector, 0, file)
