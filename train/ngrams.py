@@ -72,4 +72,5 @@ def _discounts(counts: Counts) -> NDArray[np.float64]:
     if often.all():
         estimated = times - (times + 1) * often[0] / (often[0] + 2 * often[1]) * often[1:] / often[:-1]
         chosen = estimated if (estimated > 0).all() else chosen
-    return chosen.take(counts.clip(max=3) - 1)
+    discounts: NDArray[np.float64] = chosen[counts.clip(max=3) - 1]
+    return discounts
