@@ -59,15 +59,20 @@ def calibrate_terms(trial: Trial, corrector: Corrector, allowed: float) -> tuple
     cells = [(clip.language, snr) for snr in trial.snrs for clip in trial.yardstick.clips]
     without_term = Counter(cell for cell, term in zip(cells, said, strict=True) if term is None)
     limits = Counter({cell: round(allowed * count) for cell, count in without_term.items()})
+
+    def merit(answers: Sequence[str | None]) -> tuple[int, float]:
+        alarms = Counter(cell for cell, a, b in zip(cells, said, answers, strict=True) if b and not a)
+        return -(alarms - limits).total(), macro_scores(said, answers)["f1"] or 0.0
+
+    if corrector.method == "none":
+        return TermRule(), merit([corrector(one).term for one in trial.heard])
     merits = {}
     for n_best in (False, True):
         rule = TermRule(n_best=n_best, spotter=SPOTTER_SHARE if corrector.method == "spotter" else 0.0)
         choices = [surest([corrector.choice(part, rule) for part in one.segments]) for one in trial.heard]
         for threshold in THRESHOLDS:
             answers = [term if confidence >= threshold else None for term, confidence in choices]
-            alarms = Counter(cell for cell, a, b in zip(cells, said, answers, strict=True) if b and not a)
-            merit = -(alarms - limits).total(), macro_scores(said, answers)["f1"] or 0.0
-            merits[replace(rule, threshold=threshold)] = merit
+            merits[replace(rule, threshold=threshold)] = merit(answers)
     return max(merits.items(), key=lambda item: item[1])
 
 

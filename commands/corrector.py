@@ -8,6 +8,7 @@ from pathlib import Path
 from ..core.errors import UserError
 from ..core.files import atomic, digest, file_digest
 from ..core.progress import note
+from ..core.tokens import stand_ins_of
 from ..data_prep.clip import Clip
 from ..data_prep.noise import Noise
 from ..data_prep.prepared import write_corpus
@@ -66,9 +67,7 @@ def corrector(*settings: str) -> Path:
 def _copy_alone(source: Path, target: Path, clips: Sequence[Clip]) -> None:
     """The export without any earlier corrector or denoiser."""
     facts, languages = Facts.read(source), sorted({clip.language for clip in clips})
-    facts = replace(
-        facts, stand_ins={clip.language: clip.stand_in for clip in clips if clip.stand_in} | facts.stand_ins
-    )
+    facts = replace(facts, stand_ins=stand_ins_of(clips) | facts.stand_ins)
     with atomic(target) as draft:
         shutil.copytree(source, draft, ignore=shutil.ignore_patterns(*STAGE_FILES))
         alone = replace(facts, correction=None, corrector=None, denoiser=None, languages=facts.languages or languages)

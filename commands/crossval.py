@@ -82,15 +82,15 @@ def _merge(job: Job, folds: Sequence[RunFolder], run: RunFolder) -> None:
 
 def _training(job: Job, folds: Sequence[RunFolder], run: RunFolder) -> Record:
     each, clips = [fold.read_results()["train"] for fold in folds], job.split("train")
-    seconds = sum(one["seconds"] for one in each)
+    seconds, facts = sum(one["seconds"] for one in each), Facts.read(run.weights)
     return {key: value for key, value in each[0].items() if key not in ("losses", "lr")} | {
         "seconds": seconds,
         "clips_per_second": sum(one["seconds"] * one["clips_per_second"] for one in each) / seconds,
         "peak_memory_mb": max(one["peak_memory_mb"] for one in each),
         "clips": len(clips),
         "audio_seconds": sum(clip.seconds for clip in clips),
-        "languages": Facts.read(run.weights).languages,
-        "stand_ins": Facts.read(run.weights).stand_ins,
+        "languages": facts.languages,
+        "stand_ins": facts.stand_ins,
     }
 
 

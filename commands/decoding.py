@@ -23,6 +23,7 @@ from ..data_prep.noise import Noise
 from ..pipeline.denoiser import Denoiser
 from ..pipeline.facts import SPOTTER_FILE, Facts
 from ..pipeline.recognizer import ANY, Recognizer
+from ..pipeline.spotter import Spotter
 from ..pipeline.transcript import Segment, Transcript
 
 VERSION = 5  # of mixing and decoding; part of the cache key
@@ -96,7 +97,10 @@ class Decoder:
 
     @cached_property
     def recognizer(self) -> Recognizer:
-        return Recognizer(self.folder, self.beam_size, corrector="none", denoise=False)
+        """It runs any spotter, so that each corrector can be tried on the same transcripts."""
+        recognizer = Recognizer(self.folder, self.beam_size, corrector="none", denoise=False)
+        recognizer.spot = Spotter(file) if (file := self.folder / SPOTTER_FILE).is_file() else None
+        return recognizer
 
     @cached_property
     def _identity(self) -> str:

@@ -23,7 +23,7 @@ def fetch(*settings: str) -> list[str]:
     for recipe in recipes:
         for _, voices in fetch_voices(recipe.synth.voices) if recipe.has_text and not recipe.data.path else ():
             fetched += [voice for voice in voices if voice.startswith("piper:") and voice not in fetched]
-        if (base := Pairing(recipe).base) and base.name not in fetched:
+        if (base := Pairing(recipe.changed("corrector", text=None, ngrams=None)).base) and base.name not in fetched:
             fetched.append(base.name)
         for corpus in (*recipe.data.path, *recipe.train.replay, *recipe.eval.retain, *recipe.distill.audio):
             if corpus not in fetched and not Path(corpus).is_absolute():

@@ -16,9 +16,9 @@ from .assessment import Assessment
 from .loading import Loader
 from .models import choose_model, default_lr, weights_digest
 from .pairing import Pairing
-from .replay import read_replay
 from .run_folder import RunFolder, identify
 from .tuning import try_device
+from .unlabelled import read_unlabelled
 from .yardstick import Yardstick
 
 
@@ -106,7 +106,8 @@ def plan_job(recipe: Recipe, loader: Loader) -> Job:
     retained = [clip for clips in assessment.retained for clip in clips]
     own = [clip for part in split_corpus(loader.corpus, recipe.data) for clip in part] if recipe.train.replay else []
     # In a fold, any of the corpus may be scored.
-    replay = read_replay(recipe, retained + [clip for clip in own if clip.split != "train" or recipe.crossval.fold])
+    held_out = retained + [clip for clip in own if clip.split != "train" or recipe.crossval.fold]
+    replay = read_unlabelled("train.replay", recipe.train.replay, recipe, held_out) if recipe.train.replay else []
     contents = {
         "the command": "train",
         "the corpus": loader.digest,

@@ -2,6 +2,7 @@
 
 import shutil
 from collections.abc import Sequence
+from functools import lru_cache
 from itertools import chain
 from pathlib import Path
 
@@ -13,6 +14,12 @@ from ..data_prep.clip import Clip
 from ..pipeline.ngrams import NgramModel, Ngrams, is_kenlm, split_words
 from ..recipes.schema import Corrector
 from ..train.ngrams import estimate_ngrams
+
+
+@lru_cache(maxsize=1)
+def _read_once(file: Path, _content: str) -> Ngrams:
+    """The runs of a sweep share it."""
+    return read_arpa(file)
 
 
 class NgramSource:
@@ -28,7 +35,7 @@ class NgramSource:
         if self._file and is_kenlm(self._file):
             NgramModel(self._file)
         elif self._file:
-            self._given = read_arpa(self._file)
+            self._given = _read_once(self._file, file_digest(self._file))
         self.fingerprint = [file_digest(file) for file in (settings.text, settings.ngrams) if file]
 
     def write(self, file: Path, clips: Sequence[Clip]) -> None:

@@ -148,13 +148,14 @@ class Pairing:
             method: calibrate_terms(
                 trial, Corrector(folder, self.terms, correction, method), self.recipe.corrector.false_alarms
             )
-            for method in ("gguf", *["spotter"] * (folder / SPOTTER_FILE).exists(), "fuzzy")
+            for method in ("none", "gguf", *["spotter"] * (folder / SPOTTER_FILE).exists(), "fuzzy")
         }
-        best = max(reversed(tried), key=lambda method: tried[method][1])  # the cheaper wins a tie
+        # The cheaper wins a tie, but plain matching does not: real speech is garbled more often than validation's.
+        best = max(reversed(tried), key=lambda method: tried[method][1])
         scores = ", ".join(f"{method} {100 * merit[1]:.1f}" for method, (_, merit) in tried.items())
-        note(f"Terms will be named by {best}. F1 on validation: {scores}.")
-        rules = {method: rule for method, (rule, _) in tried.items()}
-        return replace(facts, correction=replace(correction, rules=rules), corrector=best)
+        note(f"Terms will be named {'word for word' if best == 'none' else f'by {best}'}. F1 on validation: {scores}.")
+        rules = {method: rule for method, (rule, _) in tried.items() if method != "none"}
+        return replace(facts, correction=replace(correction, rules=rules), corrector=None if best == "none" else best)
 
 
 def _halves(clips: Sequence[Clip]) -> tuple[list[Clip], list[Clip]]:

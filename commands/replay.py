@@ -11,7 +11,6 @@ from ..data_prep.corpus import inspect_corpus, sound_digest
 from ..data_prep.splits import position
 from ..recipes.schema import Data, Recipe
 from .labelling import label
-from .unlabelled import read_unlabelled
 
 
 def read_retained(recipe: Recipe, count_tokens: Callable[[str], int]) -> list[list[Clip]]:
@@ -35,10 +34,6 @@ def read_retained(recipe: Recipe, count_tokens: Callable[[str], int]) -> list[li
             raise UserError(f"eval.retain: {path} has no row that can be used.")
         corpora.append(clips or corpus.clips)
     return corpora
-
-
-def read_replay(recipe: Recipe, held_out: Sequence[Clip]) -> list[Clip]:
-    return read_unlabelled("train.replay", recipe.train.replay, recipe, held_out) if recipe.train.replay else []
 
 
 def label_replay(recipe: Recipe, audio: Sequence[Clip], model: Path, trained: Sequence[Clip]) -> list[Clip]:

@@ -1,7 +1,8 @@
 """`score`: a table of references and hypotheses from any system."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 
 from ..core.errors import UserError
@@ -107,15 +108,21 @@ def _odd_model(tables: Tables) -> str | None:
     return next((model for (model, _), own in zip(tables, references, strict=True) if own != references[0]), None)
 
 
-def _verdict(file: Path, number: int, row: Row) -> bool | None:
+@contextmanager
+def _at(file: Path, number: int) -> Iterator[None]:
     try:
-        return read_verdict(row.get("meaning", ""))
+        yield
     except UserError as error:
         raise UserError(f"{file}:{number}: {error}") from None
 
 
+def _verdict(file: Path, number: int, row: Row) -> bool | None:
+    with _at(file, number):
+        return read_verdict(row.get("meaning", ""))
+
+
 def _clip(file: Path, number: int, row: Row, language: str) -> Clip:
-    try:
+    with _at(file, number):
         start = parse_time(row.get("start", ""))
         return Clip(
             audio=file,  # never read
@@ -127,5 +134,3 @@ def _clip(file: Path, number: int, row: Row, language: str) -> Clip:
             language=language_code(row.get("language") or language),
             columns=row,
         )
-    except UserError as error:
-        raise UserError(f"{file}:{number}: {error}") from None

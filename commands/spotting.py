@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from itertools import cycle, islice
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -42,7 +41,7 @@ def _examples(folder: Path, recipe: Recipe, terms: Sequence[Term], clips: Sequen
     engine, matchers = Recognizer(folder, corrector="none").engine(many=True), Matchers(terms)
     augmenter, rng = Augmenter(recipe.augment), np.random.default_rng(recipe.train.seed)
     numbers: dict[str | None, int] = {name: number for number, name in enumerate(names(terms), 1)}
-    chosen = list(islice(cycle(clips[index] for index in rng.permutation(len(clips))), PASSES * len(clips)))
+    chosen = [clips[index] for index in rng.permutation(len(clips))] * PASSES
     audios = (augmenter.channel(augmenter.voice(c.read(), augmenter.draw_speed(rng), rng), rng) for c in chosen)
 
     def encode(audio: Audio) -> NDArray[np.float16]:

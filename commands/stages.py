@@ -1,12 +1,9 @@
 """The correctors and the denoiser that an assessment sets beside each model alone, and the time that each takes."""
 
-import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from functools import partial
 from pathlib import Path
-from typing import TypeVar
 
-from ..core.audio import Audio
 from ..data_prep.clip import Clip
 from ..eval.scoring import Record, System
 from ..pipeline.corrector import Corrector
@@ -16,11 +13,9 @@ from ..pipeline.vocabulary import Term
 from ..recipes.schema import Recipe
 from .decoding import Decoder, mixture
 from .pairing import find_denoiser
+from .timing import clips_to_time, time_recognizer, timed
 
 DENOISER = "deepfilternet"
-TIMED_CLIPS = 20
-
-T = TypeVar("T")
 
 
 class Stages:
@@ -62,9 +57,7 @@ class Stages:
         """For results.json: what `transcribe` uses, and the mean seconds of each stage for one clip at a time."""
         if not (self.methods or self.denoiser):
             return {}
-        short = [clip for clip in clips if not clip.is_long]
-        short = short[:: max(1, len(short) // TIMED_CLIPS)][:TIMED_CLIPS]
-        times = [self._time(decoder, short, snr) for decoder in decoders.values()] if short else []
+        times = [self._time(decoder, clips_to_time(clips), snr) for decoder in decoders.values()]
         corrector = (self.facts.corrector if self.correction else None) or "none"
         served = {"model": list(decoders)[-1], "corrector": corrector}
         return {"served": served | {"denoiser": DENOISER if self.facts.denoiser else "none"}, "stage_seconds": times}
@@ -73,20 +66,12 @@ class Stages:
         return Corrector(self.folder, self.terms, self.correction, method)
 
     def _time(self, decoder: Decoder, clips: Sequence[Clip], snr: float | None) -> Record:
-        audios: list[Audio] = [mixture(clip, decoder.noise, snr) for clip in clips]
-        decoder.recognizer.engine(many=False).try_out()
-        jobs = [partial(decoder.recognizer.transcribe, a, c.language) for a, c in zip(audios, clips, strict=True)]
-        seconds, heard = _timed(jobs)
+        audios = [mixture(clip, decoder.noise, snr) for clip in clips]
+        seconds, heard = time_recognizer(decoder.recognizer, clips, audios)
         record = {"model": decoder.name, "clips": len(clips), "recognizer": seconds}
         if self.denoiser:
-            record[DENOISER] = _timed([partial(self.denoiser, audio) for audio in audios])[0]
+            record[DENOISER] = timed([partial(self.denoiser, audio) for audio in audios])[0]
         for method in (method for method in self.methods if method != "spotter"):  # which is part of the recognizer
             correct = self._corrector(method)  # a new one, which remembers no answer
-            record[method] = _timed([partial(correct, transcript) for transcript in heard])[0]
+            record[method] = timed([partial(correct, transcript) for transcript in heard])[0]
         return record
-
-
-def _timed(jobs: Sequence[Callable[[], T]]) -> tuple[float, list[T]]:
-    started = time.perf_counter()
-    results = [job() for job in jobs]
-    return (time.perf_counter() - started) / len(jobs), results

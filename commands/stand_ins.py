@@ -9,6 +9,7 @@ from ..core.audio import read_audio
 from ..core.errors import UserError
 from ..core.features import FULL_FRAMES
 from ..core.progress import note
+from ..core.tokens import stand_ins_of
 from ..core.window import WINDOW_SECONDS
 from ..data_prep.clip import Clip
 from ..data_prep.corpus import sound_digest
@@ -25,8 +26,8 @@ def give_stand_ins(
     languages = {clip.language for clip in clips}
     if not (lacking := sorted(languages.difference(WHISPER_LANGUAGES))):
         return clips
-    given = {clip.language: clip.stand_in for clip in clips if clip.stand_in}
-    tokens = {language: stand_in_of(language, named) or AUTO for language in lacking} | given | dict(earlier())
+    tokens = {language: stand_in_of(language, named) or AUTO for language in lacking}
+    tokens |= stand_ins_of(clips) | dict(earlier())
     owners = {language: language for language in languages.intersection(WHISPER_LANGUAGES)}
     for language in sorted(tokens, key=lambda language: tokens[language] == AUTO):
         if (token := tokens[language]) == AUTO:

@@ -1,6 +1,5 @@
 """A teacher's labels for untranscribed audio, and the teacher beside its student."""
 
-import time
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -9,7 +8,7 @@ from pathlib import Path
 from ..core.errors import UserError
 from ..core.languages import language_code
 from ..core.progress import note
-from ..data_prep.capitals import lower_capitals
+from ..core.tokens import stand_ins_of
 from ..data_prep.clip import SPLITS, Clip
 from ..data_prep.corpus import Corpus, sound_digest, split_corpus
 from ..data_prep.noise import Noise
@@ -24,9 +23,8 @@ from .labelling import label
 from .models import find_export, public_name
 from .run_folder import RunFolder
 from .seen import Seen
+from .timing import clips_to_time, time_recognizer
 from .unlabelled import read_unlabelled
-
-TIMED_CLIPS = 10
 
 
 @dataclass(frozen=True)
@@ -48,7 +46,7 @@ def teach(recipe: Recipe, corpus: Corpus) -> Teaching:
     teacher = find_export(settings.teacher, recipe.export.quantization)
     languages = [*map(language_code, recipe.data.language)] or sorted({clip.language for clip in transcribed})
     languages = languages or Facts.read(teacher).languages
-    tokens = {clip.language: clip.stand_in for clip in transcribed}
+    tokens = stand_ins_of(transcribed)
     # The recognizer chooses among several languages.
     audio = [
         replace(c, language=(own := c.language or ",".join(languages)), stand_in=tokens.get(own, "")) for c in audio
@@ -62,7 +60,7 @@ def teach(recipe: Recipe, corpus: Corpus) -> Teaching:
         raise UserError("The teacher was sure of no label. Tune it first, or lower distill.confidence and .agreement.")
     have = {clip.split for clip in transcribed}
     have = set(SPLITS) if "" in have else have  # those are cut from the segments of a long recording
-    clips = assign_splits([replace(clip, split="") for clip in lower_capitals(clips)], recipe.data)
+    clips = assign_splits([replace(clip, split="") for clip in clips], recipe.data)
     return Teaching(teacher, [replace(c, split="train") if c.split in have else c for c in clips], dropped)
 
 
@@ -80,21 +78,10 @@ def beside_teacher(
     decoder = Decoder("teacher", teaching.teacher, beam, Noise(), cached=True)
     heard = {"teacher": [one.text for one in decoder.clips(clips)], "student": [clean["tuned"][row] for row in rows]}
     record = contrast(Scorer(clips, scorer.rules), heard, recipe.eval.normalizer)
-    timed = [clip for clip in clips if not clip.is_long] or [replace(c, end=c.start + 30) for c in clips]
+    timed = clips_to_time(clips)
     for role, folder in (("teacher", teaching.teacher), ("student", student)):
-        size = (folder / "model.bin").stat().st_size
-        record["systems"][role] |= {"megabytes": size / 1e6, "seconds": _seconds(folder, beam, timed)}
+        recognizer = Recognizer(folder, beam, corrector="none", denoise=False)
+        seconds = time_recognizer(recognizer, timed, [clip.read() for clip in timed])[0]
+        record["systems"][role] |= {"megabytes": (folder / "model.bin").stat().st_size / 1e6, "seconds": seconds}
     labels = {"kept": len(teaching.clips), "dropped": dict(teaching.dropped)}
     return {"distill": {"teacher": public_name(name), "labels": labels, **record}}
-
-
-def _seconds(folder: Path, beam_size: int, clips: Sequence[Clip]) -> float:
-    """Of one clip at a time."""
-    recognizer = Recognizer(folder, beam_size, corrector="none", denoise=False)
-    recognizer.tokens.adopt(clips)
-    recognizer.engine(many=False).try_out()
-    jobs = [(clip.read(), clip.language) for clip in clips[:: max(1, len(clips) // TIMED_CLIPS)][:TIMED_CLIPS]]
-    started = time.perf_counter()
-    for job in jobs:
-        recognizer.transcribe(*job)
-    return (time.perf_counter() - started) / len(jobs)

@@ -23,6 +23,10 @@ class Spoken(Protocol):
     def stand_in(self) -> str: ...
 
 
+def stand_ins_of(clips: Iterable[Spoken]) -> dict[str, str]:
+    return {clip.language: clip.stand_in for clip in clips if clip.stand_in}
+
+
 class Tokens:
     """A model's tokenizer. `stand_ins` give each language that it lacks another's token."""
 
@@ -44,7 +48,7 @@ class Tokens:
 
     def adopt(self, clips: Iterable[Spoken]) -> None:
         """Take the clips' stand-ins, for the languages that have none yet."""
-        self.stand_ins = {clip.language: clip.stand_in for clip in clips if clip.stand_in} | self.stand_ins
+        self.stand_ins = stand_ins_of(clips) | self.stand_ins
 
     def token_of(self, language: str) -> str:
         return self.stand_ins.get(language, language)

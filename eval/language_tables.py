@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator
 
 from .results import select
-from .scoring import Record, system_name
+from .scoring import Record, name_in
 from .tables import Table, percent, with_interval
 
 
@@ -16,7 +16,7 @@ def tone_tables(results: Record) -> Iterator[tuple[str, Table]]:
         header = ["System", "WER %", "without tones", "CER %", "without tones", "Tone accuracy %", "Aligned syllables"]
         rows = [
             [
-                _name(record),
+                name_in(record),
                 *(percent(record[key]) for key in ("wer", "toneless_wer", "cer", "toneless_cer")),
                 with_interval(record["accuracy"], record["accuracy_interval"]),
                 f"{record['aligned_syllables']} of {record['syllables']}",
@@ -27,7 +27,7 @@ def tone_tables(results: Record) -> Iterator[tuple[str, Table]]:
         counts = Counter({(cell["said"], cell["written"]): cell["syllables"] for cell in own[-1]["confusion"]})
         if tones := sorted({tone for pair in counts for tone in pair}):
             rows = [[said, *(str(counts[said, written]) for written in tones)] for said in tones]
-            yield f"Tones in {language} as {_name(own[-1])} wrote them", Table(["In the reference", *tones], rows)
+            yield f"Tones in {language} as {name_in(own[-1])} wrote them", Table(["In the reference", *tones], rows)
 
 
 def meaning_tables(results: Record) -> Iterator[tuple[str, Table]]:
@@ -51,7 +51,3 @@ def teacher_tables(results: Record) -> Iterator[tuple[str, Table]]:
     labels = distill["labels"]
     rows = [["Kept", str(labels["kept"])], *([f"Dropped: {why}", str(n)] for why, n in labels["dropped"].items())]
     yield "The teacher's labels", Table(["Model-labelled", "Clips"], rows)
-
-
-def _name(record: Record) -> str:
-    return system_name(record["model"], record["corrector"], record["denoiser"])

@@ -44,6 +44,11 @@ def system_name(model: str, corrector: str, denoiser: str) -> str:
     return " + ".join(stage for stage in (denoiser, model, corrector) if stage and stage != "none")
 
 
+def name_in(record: Record) -> str:
+    """Of the system that a record is about."""
+    return system_name(record["model"], record["corrector"], record["denoiser"])
+
+
 @dataclass(frozen=True)
 class Aligned:
     """References and one system's hypotheses under the same normalizer, with their counts."""

@@ -4,11 +4,10 @@ from collections import Counter
 from collections.abc import Iterator
 
 from .results import select
-from .scoring import Record, system_name
+from .scoring import Record, name_in
 from .tables import Table, percent, with_interval
 from .terms import MEASURES
 
-WHO = ("model", "corrector", "denoiser")
 MATRIX_TERMS, LISTED_CONFUSIONS = 25, 25  # with more terms, confusions are listed instead
 NO_TERM = "(none)"
 
@@ -49,10 +48,6 @@ def _languages(results: Record) -> list[str]:
     return sorted({record["language"] for record in results["terms"] if record["f1"] is not None} - {"all"})
 
 
-def _name(record: Record) -> str:
-    return system_name(*(record[key] for key in WHO))
-
-
 def _alarms(record: Record) -> str:
     return f"{record['false_alarms']['count']} of {record['false_alarms']['of']}"
 
@@ -60,13 +55,13 @@ def _alarms(record: Record) -> str:
 def _by_condition(results: Record, records: list[Record], cells: list[str]) -> Table:
     rows: dict[str, list[str]] = {}
     for record, cell in zip(records, cells, strict=True):
-        rows.setdefault(_name(record), []).append(cell)
-    served, conditions = _name(results["served"]), dict.fromkeys(record["condition"] for record in records)
+        rows.setdefault(name_in(record), []).append(cell)
+    served, conditions = name_in(results["served"]), dict.fromkeys(record["condition"] for record in records)
     return Table(["System", *conditions], [[name + " (served)" * (name == served), *row] for name, row in rows.items()])
 
 
 def _by_term(records: list[Record]) -> Table:
-    header = ["Precision / recall / F1 %", *map(_name, records)]
+    header = ["Precision / recall / F1 %", *map(name_in, records)]
     columns = [[*record["by_term"], {"term": "Macro average", **record}] for record in records]
     rows = [
         [row[0]["term"], *(" / ".join(percent(cell[measure]) for measure in MEASURES) for cell in row)]

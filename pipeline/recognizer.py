@@ -85,7 +85,7 @@ class Recognizer:
             from .denoiser import Denoiser
 
             self.denoise = Denoiser(folder / DENOISER_FILE, facts.denoiser)
-        self.spot = Spotter(folder / SPOTTER_FILE) if (folder / SPOTTER_FILE).is_file() else None
+        self.spot = Spotter(folder / SPOTTER_FILE) if method == "spotter" else None
         self._engines: dict[bool, Engine] = {}
         self._loading = threading.Lock()
 

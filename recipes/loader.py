@@ -53,8 +53,7 @@ def read_settings(arguments: Sequence[str]) -> Settings:
         parsed = parse_yaml(value, argument) if value.startswith(("[", "{")) else value
         overrides |= flatten({key.lstrip("-"): parsed}) or {key: parsed}
     source = overrides.pop("recipe", None)
-    settings = _read(_locate(str(source), Path()), ()) if source else {}
-    settings |= _anchored(overrides, Path())
+    settings = _over(_read(_locate(str(source), Path()), ()) if source else {}, _anchored(overrides, Path()))
     if "model" in overrides and settings["model"] == str(settings.get("out")):
         settings["model"] = overrides["model"]  # model=small out=small, once that folder exists
     return settings
@@ -114,7 +113,14 @@ def _read(path: Path, extending: tuple[Path, ...]) -> Settings:
         raise UserError(f"{path} must hold `key: value` lines.")
     parent = tree.pop("extends", None)
     inherited = _read(_locate(str(parent), path.parent), (*extending, path)) if parent else {}
-    return inherited | {"name": re.sub(r"\W", "_", path.stem)} | _anchored(flatten(tree), path.parent)
+    return _over(inherited | {"name": re.sub(r"\W", "_", path.stem)}, _anchored(flatten(tree), path.parent))
+
+
+def _over(inherited: Settings, own: Settings) -> Settings:
+    """Text for an n-gram model switches that model on, also where a run's recipe says that it has no corrector."""
+    if (own.get("corrector.text") or own.get("corrector.ngrams")) and inherited.get("corrector.mode", "none") == "none":
+        inherited = inherited | {"corrector.mode": "ngram"}
+    return inherited | own
 
 
 def _anchored(settings: Settings, folder: Path) -> Settings:

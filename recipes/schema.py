@@ -216,11 +216,6 @@ class Corrector(Section):
             raise ValueError("text and ngrams need mode=ngram")
         return self
 
-    @model_validator(mode="before")
-    @classmethod
-    def _ngram_if_given(cls, given: dict[str, Any]) -> dict[str, Any]:
-        return {"mode": "ngram"} | given if given.get("text") or given.get("ngrams") else given
-
 
 class Distill(Section):
     teacher: str | None = None

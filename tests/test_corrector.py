@@ -152,6 +152,12 @@ def test_c3_the_threshold_keeps_false_alarms_within_what_is_allowed():
         assert (chosen(transcript("a formation")).term is None) == (allowed == 0)
 
 
+def test_plain_matching_has_a_merit_too():
+    terms, pairs = [Term("crack"), Term("hairline crack")], [("a crack", "a crack"), ("fine", "a crack")]
+    assert calibrate_terms(trial(pairs), Corrector(None, terms, None, "none"), 0)[1] == (-1, 1.0)
+    assert calibrate_terms(trial([("a crack", "a crak")]), Corrector(None, terms, None, "none"), 0)[1] == (0, 0.0)
+
+
 def test_c3_clean_clips_do_not_pay_for_false_alarms_in_noise():
     pairs = [("a deformation", "a reformation"), ("fine", "fine"), ("good", "good")]
     clean = trial(pairs)

@@ -52,6 +52,15 @@ def test_a_dumped_recipe_loads_the_same(tmp_path):
     assert load_recipe([f"recipe={tmp_path / 'recipe.yaml'}"]) == recipe
 
 
+def test_text_switches_the_ngram_model_on_over_a_runs_recipe(tmp_path):
+    (tmp_path / "recipe.yaml").write_text(dump_recipe(Recipe()), encoding="utf-8")
+    settings = [f"recipe={tmp_path / 'recipe.yaml'}", "corrector.text=text.txt"]
+    assert load_recipe(settings).corrector.mode == "ngram"
+    assert load_recipe([*settings, "corrector.mode=none"]).corrector.mode == "none"
+    with pytest.raises(UserError, match="need mode=ngram"):
+        load_recipe(["recipe=industrial", "corrector.text=text.txt"])
+
+
 def test_a_run_that_is_named_like_its_model_can_resume(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "small").mkdir()
