@@ -1,9 +1,10 @@
 PYTHON ?= python3
+CODE ?= en
 BIN := .venv/bin
 INSTALLED := .venv/.installed
 PACKAGES := commands convert core data_prep eval normalizers pipeline recipes train
 
-.PHONY: demo test lint types
+.PHONY: bench demo test lint types
 
 demo: $(INSTALLED)
 	$(BIN)/accelerate launch train/lora.py recipe=cockpit
@@ -16,12 +17,20 @@ lint: $(INSTALLED)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 
-# The folders are subpackages of one namespace, which mypy sees through a link.
+# The folders are subpackages of one namespace, which mypy and import-linter see through a link.
 types: $(INSTALLED)
 	mkdir -p build/typing
 	ln -sfn ../.. build/typing/whisper_adapt
-	cd build/typing && ../../$(BIN)/mypy --config-file ../../pyproject.toml $(addprefix whisper_adapt/,$(PACKAGES)); \
+	cd build/typing && ../../$(BIN)/mypy --config-file ../../pyproject.toml $(addprefix whisper_adapt/,$(PACKAGES)) \
+		&& ../../$(BIN)/lint-imports --no-cache --no-logo ../../pyproject.toml; \
 		status=$$?; rm whisper_adapt; exit $$status
+
+# The headline comparisons of docs/performance.md, on a corpus of short clips.
+bench: $(INSTALLED)
+	@test -n "$(CORPUS)" || { echo "Give a corpus: make bench CORPUS=FOLDER CODE=en"; exit 2; }
+	rm -rf build/bench
+	$(BIN)/python benchmarks/training.py "$(CORPUS)" --language $(CODE) --out build/bench
+	$(BIN)/python benchmarks/serving.py build/bench
 
 $(INSTALLED): pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv

@@ -19,7 +19,7 @@ import numpy as np
 import soundfile
 from rapidfuzz.distance import LCSseq
 
-from whisper_adapt.core.audio import SAMPLE_RATE
+from whisper_adapt.core.window import SAMPLE_RATE
 from whisper_adapt.data_prep.readers import read_corpus
 from whisper_adapt.pipeline.vad import find_speech
 

@@ -16,8 +16,8 @@ import av
 import numpy as np
 import soundfile
 
-from whisper_adapt.core.audio import SAMPLE_RATE
 from whisper_adapt.core.tables import write_table
+from whisper_adapt.core.window import SAMPLE_RATE
 from whisper_adapt.data_prep.splits import position
 from whisper_adapt.pipeline.matching import Matcher
 from whisper_adapt.pipeline.vocabulary import Term

@@ -19,8 +19,8 @@ import numpy as np
 import psutil
 import soundfile
 
-from whisper_adapt.core.audio import SAMPLE_RATE
 from whisper_adapt.core.tables import write_table
+from whisper_adapt.core.window import SAMPLE_RATE
 from whisper_adapt.data_prep.readers import read_corpus
 
 COMMAND = str(Path(sys.executable).with_name("whisper-adapt"))

@@ -20,8 +20,8 @@ from faster_whisper import BatchedInferencePipeline, WhisperModel, decode_audio
 from support import held_out, join, wer
 from threadpoolctl import threadpool_limits
 
-from whisper_adapt.core.audio import SAMPLE_RATE
 from whisper_adapt.core.hardware import cores
+from whisper_adapt.core.window import SAMPLE_RATE
 from whisper_adapt.pipeline.recognizer import BEAM_SIZE, Recognizer
 
 

@@ -1,4 +1,4 @@
-"""Our default training beside the usual recipe: clips a second, and WER in stock faster-whisper.
+"""Our default training beside the usual recipe: clips a second, peak memory, and WER in stock faster-whisper.
 
     python benchmarks/training.py CORPUS --language en
 
@@ -7,16 +7,25 @@ on --steps steps, straight after ours.
 """
 
 import argparse
+import csv
 import json
 import subprocess
 import sys
 import tempfile
 from pathlib import Path
 
+import numpy as np
+import soundfile
+
 from whisper_adapt.commands.loading import Loader
+from whisper_adapt.commands.run_folder import RunFolder
 from whisper_adapt.convert.checkpoints import find_checkpoint
 from whisper_adapt.convert.export import export
 from whisper_adapt.core.hardware import cores
+from whisper_adapt.core.window import SAMPLE_RATE, WINDOW_SECONDS
+from whisper_adapt.data_prep.capitals import lower_capitals
+from whisper_adapt.data_prep.readers import read_corpus
+from whisper_adapt.data_prep.splits import assign_splits
 from whisper_adapt.eval.scoring import Scorer
 from whisper_adapt.eval.statistics import compare
 from whisper_adapt.eval.stock import transcribe_stock
@@ -29,6 +38,29 @@ DECODINGS = {
     "stock defaults": {},
     "greedy, no timestamps": {"beam_size": 1, "temperature": 0, "without_timestamps": True},
 }
+
+# `train`, which ends where the export would start.
+TRAIN_ONLY = (
+    "import sys, whisper_adapt.commands.train as t; t.export_run = lambda *_: sys.exit(); t.train(*sys.argv[1:])"
+)
+
+
+def write_joined(corpus, folder):
+    """Each split's clips, joined into segments of nearly 30 s."""
+    folder.mkdir()
+    segments = [[]]
+    for clip in sorted(lower_capitals(assign_splits(read_corpus(corpus)[0])), key=lambda clip: clip.split):
+        last = segments[-1]
+        if last and (clip.split != last[0].split or sum(c.seconds for c in (*last, clip)) > WINDOW_SECONDS):
+            segments.append([])
+        segments[-1].append(clip)
+    with (folder / "metadata.csv").open("w", encoding="utf-8", newline="") as file:
+        table = csv.writer(file)
+        table.writerow(["file_name", "text", "split"])
+        for number, clips in enumerate(segments):
+            soundfile.write(folder / f"{number}.flac", np.concatenate([clip.read() for clip in clips]), SAMPLE_RATE)
+            table.writerow([f"{number}.flac", " ".join(clip.text for clip in clips), clips[0].split])
+    return folder
 
 
 def run(*command):
@@ -43,26 +75,34 @@ def main():
     parser.add_argument("--model", default="tiny")
     parser.add_argument("--epochs", type=int, default=3)
     parser.add_argument("--steps", type=int, default=8)
+    parser.add_argument("--batch", type=int, default=8, help="the usual recipe's, where its own does not fit in memory")
+    parser.add_argument("--joined", action="store_true", help="join the clips into segments of nearly 30 s")
+    parser.add_argument("--speed-only", action="store_true", help="train both sides, but score neither")
     parser.add_argument("--keep", type=Path, default=Path("runs/usual"))
     parser.add_argument("--out", type=Path, help="where to keep our run")
     args = parser.parse_args()
 
     checkpoint = find_checkpoint(args.model)
-    settings = [f"data.path={args.corpus}", f"data.language={args.language}", f"model={args.model}"]
     with tempfile.TemporaryDirectory() as scratch:
+        corpus = write_joined(args.corpus, Path(scratch) / "joined") if args.joined else args.corpus
+        settings = [f"data.path={corpus}", f"data.language={args.language}", f"model={args.model}"]
         ours = args.out or Path(scratch) / "ours"
-        command = Path(sys.executable).with_name("whisper-adapt")
-        run(command, "train", *settings, f"train.epochs={args.epochs}", f"out={ours}")
-        trained = json.loads((ours / "results.json").read_text(encoding="utf-8"))["train"]
+        command = ["-c", TRAIN_ONLY] if args.speed_only else [Path(__file__).parents[1] / "train/lora.py"]
+        run(sys.executable, *command, *settings, f"train.epochs={args.epochs}", f"out={ours}")
+        trained = json.loads(RunFolder(ours).training.read_text(encoding="utf-8"))["train"]
 
-        usual = [sys.executable, Path(__file__).with_name("usual_recipe.py"), args.corpus, "--model", checkpoint.name]
+        usual = [sys.executable, Path(__file__).with_name("usual_recipe.py"), corpus, "--model", checkpoint.name]
         usual += ["--language", args.language, "--precision", trained["precision"], "--threads", trained["threads"]]
-        speed = json.loads(run(*usual, "--steps", args.steps).splitlines()[-1])["clips_per_second"]
-        ratio = trained["clips_per_second"] / speed
+        usual += ["--batch", args.batch]
+        theirs = json.loads(run(*usual, "--steps", args.steps).splitlines()[-1])
         print(f"{trained['audio_seconds'] / trained['clips']:.1f} s a clip, {trained['precision']}, {cores()} threads")
-        print(f"clips/s: usual {speed:.2f}, ours {trained['clips_per_second']:.2f} ({ratio:.1f}x)", flush=True)
+        for key in ("clips_per_second", "peak_memory_mb"):
+            ratio = trained[key] / theirs[key]
+            print(f"{key}: usual {theirs[key]:.2f}, ours {trained[key]:.2f} ({ratio:.2f}x)", flush=True)
+        if args.speed_only:
+            return
 
-        kept = args.keep / f"{args.corpus.name}-{Path(args.model).name}-{args.epochs}"
+        kept = args.keep / f"{args.corpus.name}{'-joined' * args.joined}-{Path(args.model).name}-{args.epochs}"
         if not (kept / "adapter").is_dir():
             run(*usual, "--epochs", args.epochs, "--adapter", kept / "adapter")
         if not (kept / "model").is_dir():

@@ -20,10 +20,6 @@ from transformers import (
     WhisperProcessor,
 )
 
-from whisper_adapt.data_prep.capitals import lower_capitals
-from whisper_adapt.data_prep.readers import read_corpus
-from whisper_adapt.data_prep.splits import assign_splits
-
 BATCH = 8
 
 
@@ -32,6 +28,8 @@ class StepClock(TrainerCallback):
         self.times = []
 
     def on_step_end(self, *args, **kwargs):
+        if torch.cuda.is_available():
+            torch.cuda.synchronize()
         self.times.append(time.perf_counter())
 
 
@@ -43,13 +41,44 @@ def collate(rows):
     }
 
 
+def train(whisper, rows, precision, batch=BATCH, **length):
+    """The model under its adapter, and its clips a second. The first step warms up, and is not timed."""
+    torch.manual_seed(0)
+    model = get_peft_model(whisper, LoraConfig(r=32, lora_alpha=64, target_modules=["q_proj", "v_proj"]))
+    clock = StepClock()
+    with tempfile.TemporaryDirectory() as scratch:
+        settings = Seq2SeqTrainingArguments(
+            scratch,
+            per_device_train_batch_size=batch,
+            learning_rate=1e-3,
+            warmup_steps=0.1,
+            bf16=precision == "bf16",
+            fp16=precision == "fp16",
+            use_cpu=not torch.cuda.is_available(),
+            save_strategy="no",
+            logging_steps=20,
+            report_to=[],
+            remove_unused_columns=False,
+            label_names=["labels"],
+            **length,
+        )
+        Seq2SeqTrainer(model, settings, data_collator=collate, train_dataset=rows, callbacks=[clock]).train()
+    return model, batch * (len(clock.times) - 1) / (clock.times[-1] - clock.times[0])
+
+
 def main():
+    # Here, so that steps.py can import the rest on a machine that has no audio libraries.
+    from whisper_adapt.core.hardware import peak_memory_mb
+    from whisper_adapt.data_prep.capitals import lower_capitals
+    from whisper_adapt.data_prep.readers import read_corpus
+    from whisper_adapt.data_prep.splits import assign_splits
+
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("corpus", type=Path)
     parser.add_argument("--model", default="openai/whisper-tiny")
     parser.add_argument("--language", default="en")
     parser.add_argument("--epochs", type=int, default=3)
-    parser.add_argument("--lr", type=float, default=1e-3)
+    parser.add_argument("--batch", type=int, default=BATCH)
     parser.add_argument("--precision", choices=["fp32", "bf16", "fp16"], default="fp32")
     parser.add_argument("--steps", type=int, default=-1, help="stop after this many steps, for timing")
     parser.add_argument("--adapter", type=Path, help="where to save the adapter")
@@ -59,7 +88,7 @@ def main():
 
     clips = [c for c in lower_capitals(assign_splits(read_corpus(args.corpus)[0])) if c.split == "train"]
     if args.steps > 0:
-        clips = clips[:: max(1, len(clips) // (args.steps * BATCH))][: args.steps * BATCH]
+        clips = clips[:: max(1, len(clips) // (args.steps * args.batch))][: args.steps * args.batch]
     processor = WhisperProcessor.from_pretrained(args.model, language=args.language, task="transcribe")
     rows = [
         {
@@ -68,35 +97,11 @@ def main():
         }
         for c in clips
     ]
-    torch.manual_seed(0)
-    model = get_peft_model(
-        WhisperForConditionalGeneration.from_pretrained(args.model, dtype=torch.float32),
-        LoraConfig(r=32, lora_alpha=64, target_modules=["q_proj", "v_proj"]),
-    )
-    clock = StepClock()
-    with tempfile.TemporaryDirectory() as scratch:
-        settings = Seq2SeqTrainingArguments(
-            scratch,
-            per_device_train_batch_size=BATCH,
-            learning_rate=args.lr,
-            warmup_steps=0.1,
-            num_train_epochs=args.epochs,
-            max_steps=args.steps,
-            bf16=args.precision == "bf16",
-            fp16=args.precision == "fp16",
-            use_cpu=not torch.cuda.is_available(),
-            save_strategy="no",
-            logging_steps=20,
-            report_to=[],
-            remove_unused_columns=False,
-            label_names=["labels"],
-        )
-        Seq2SeqTrainer(model, settings, data_collator=collate, train_dataset=rows, callbacks=[clock]).train()
+    whisper = WhisperForConditionalGeneration.from_pretrained(args.model, dtype=torch.float32)
+    model, speed = train(whisper, rows, args.precision, args.batch, num_train_epochs=args.epochs, max_steps=args.steps)
     if args.adapter:
         model.save_pretrained(args.adapter)
-    # The first step warms up, and is not timed.
-    speed = BATCH * (len(clock.times) - 1) / (clock.times[-1] - clock.times[0])
-    print(json.dumps({"clips_per_second": speed, "threads": torch.get_num_threads()}))
+    print(json.dumps({"clips_per_second": speed, "peak_memory_mb": peak_memory_mb()}))
 
 
 if __name__ == "__main__":

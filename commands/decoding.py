@@ -11,11 +11,12 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from ..core.audio import SAMPLE_RATE, Audio
+from ..core.audio import Audio
 from ..core.cache import Heard
 from ..core.errors import UserError
 from ..core.files import digest, file_digest
 from ..core.progress import progress
+from ..core.window import SAMPLE_RATE
 from ..data_prep.clip import Clip
 from ..data_prep.corpus import sound_digest
 from ..data_prep.listening import pieces

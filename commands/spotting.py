@@ -9,9 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..core.audio import Audio
-from ..core.features import HOP, fitted_frames
 from ..core.files import atomic
 from ..core.progress import progress
+from ..core.window import HOP, fitted_frames
 from ..data_prep.clip import Clip
 from ..pipeline.batching import ahead
 from ..pipeline.facts import SPOTTER_FILE

@@ -7,10 +7,9 @@ from pathlib import Path
 
 from ..core.audio import read_audio
 from ..core.errors import UserError
-from ..core.features import FULL_FRAMES
 from ..core.progress import note
 from ..core.tokens import stand_ins_of
-from ..core.window import WINDOW_SECONDS
+from ..core.window import FULL_FRAMES, WINDOW_SECONDS
 from ..data_prep.clip import Clip
 from ..data_prep.corpus import sound_digest
 from ..data_prep.languages import AUTO, WHISPER_LANGUAGES, stand_in_of

@@ -4,12 +4,10 @@ import shutil
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from ..core.audio import SAMPLE_RATE
 from ..core.cache import cache_folder
 from ..core.errors import UserError
-from ..core.features import FFT, HOP
 from ..core.files import atomic, write_json
-from ..core.window import WINDOW_SECONDS
+from ..core.window import FFT, HOP, SAMPLE_RATE, WINDOW_SECONDS
 from ..pipeline.facts import Facts
 from .checkpoints import Checkpoint
 

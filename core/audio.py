@@ -11,11 +11,11 @@ import soxr
 from numpy.typing import NDArray
 
 from .errors import UserError
+from .window import SAMPLE_RATE
 
 if TYPE_CHECKING:
     from av.container import InputContainer
 
-SAMPLE_RATE = 16_000  # Hz
 # Audio before video: of two files with one name, the first is used.
 MEDIA_SUFFIXES = (
     *(

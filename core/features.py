@@ -1,6 +1,5 @@
-"""Log-mel features and window lengths, shared by training and serving."""
+"""Log-mel features as the recognizer computes them."""
 
-import math
 from functools import cache
 
 import numpy as np
@@ -8,20 +7,11 @@ from faster_whisper.feature_extractor import FeatureExtractor
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
-from .audio import SAMPLE_RATE, Audio
-from .window import WINDOW_SECONDS
-
-HOP = 160  # samples a frame
-FRAME_RATE = SAMPLE_RATE // HOP  # frames a second
-FULL_FRAMES = WINDOW_SECONDS * FRAME_RATE
-# Few shapes keep kernels and memory blocks reusable. No multiple gives 80 or 128 encoder positions,
-# which CTranslate2 would take for mel features.
-FRAME_STEP = 50
-MARGIN_FRAMES = 20  # padding that tells the model where the audio ends
+from .audio import Audio
+from .window import FFT, HOP
 
 Mel = NDArray[np.float32]
 
-FFT = 400  # samples
 HANN = np.hanning(FFT + 1)[:-1].astype(np.float32)
 
 
@@ -47,11 +37,6 @@ def log_mel(audio: Audio, bins: int) -> Mel:
     decades = np.log10(np.maximum(np.add.reduceat(power[frequencies] * weights[:, None], starts), 1e-10))
     mel: Mel = ((np.maximum(decades, decades.max() - 8) + 4) / 4)[:, :-1]
     return mel
-
-
-def fitted_frames(frames: int) -> int:
-    """The length of the fitted window for this many frames of audio."""
-    return min(FULL_FRAMES, FRAME_STEP * math.ceil((frames + MARGIN_FRAMES) / FRAME_STEP))
 
 
 def pad_mel(mel: Mel, frames: int) -> Mel:

@@ -1,14 +1,10 @@
 """Cores and memory."""
 
-import ctypes
 import os
-import platform
 import sys
 
 import joblib
 import psutil
-
-M_TRIM_THRESHOLD, M_MMAP_THRESHOLD = -1, -3  # from glibc's malloc.h
 
 
 def launched_by_accelerate() -> bool:
@@ -23,14 +19,6 @@ def cores() -> int:
         return int(asked)
     available = min(joblib.cpu_count(), joblib.cpu_count(only_physical_cores=True))
     return max(1, int(available) // int(os.environ.get("LOCAL_WORLD_SIZE", 1)))
-
-
-def keep_freed_memory() -> None:
-    """Stop glibc from returning each large tensor's pages, only to fault them in again on the next step."""
-    if platform.libc_ver()[0] == "glibc":
-        libc = ctypes.CDLL(None)
-        libc.mallopt(M_MMAP_THRESHOLD, 2**30)
-        libc.mallopt(M_TRIM_THRESHOLD, 2**31 - 1)
 
 
 def peak_memory_mb() -> float:

@@ -1,13 +1,15 @@
 """Augmentation of audio and of features. The generator that is passed in decides every draw."""
 
 import random
+import threading
 from collections.abc import Sequence
 
 import numpy as np
 from audiomentations import BandPassFilter, ClippingDistortion, Compose, Gain, PitchShift
+from numpy.typing import NDArray
 
-from ..core.audio import SAMPLE_RATE, Audio, resample
-from ..core.features import FRAME_RATE, Mel
+from ..core.audio import Audio, resample
+from ..core.window import FRAME_RATE, SAMPLE_RATE
 from ..recipes.schema import Augment, Chances
 from .noise import Noise
 from .rooms import reverberate
@@ -18,6 +20,7 @@ FREQUENCY_MASKS = 2
 FREQUENCY_MASK_SHARE = 0.15  # of the bins, at most
 TIME_MASK_FRAMES = 12  # at most: shorter than a syllable, so that no word has to be invented
 TIME_MASKS_A_SECOND = 0.7
+_GLOBAL_GENERATORS = threading.Lock()  # which audiomentations draws from
 
 
 class Augmenter:
@@ -47,17 +50,16 @@ class Augmenter:
             audio = self.noise.add(audio, rng.uniform(*self.settings.snr), rng, varied=rng.random() < VARIED_NOISE)
         return _seeded(self._radio, audio, rng)
 
-    def mask(self, mel: Mel, spans: Sequence[tuple[float, float]], rng: np.random.Generator) -> None:
-        """SpecAugment, in place, within the spans (in seconds) that hold speech."""
+    def mask(self, hidden: NDArray[np.bool_], spans: Sequence[tuple[float, float]], rng: np.random.Generator) -> None:
+        """SpecAugment: mark the (bins, frames) to hide, within the spans (in seconds) that hold speech."""
         for start, end in spans:
-            speech = mel[:, round(start * FRAME_RATE) : round(end * FRAME_RATE)]
+            speech = hidden[:, round(start * FRAME_RATE) : round(end * FRAME_RATE)]
             if rng.random() >= self.chance.spec_augment or speech.shape[1] <= TIME_MASK_FRAMES:
                 continue
-            fill = speech.mean()  # not zero, which is how padding looks
             for _ in range(FREQUENCY_MASKS):
-                speech[_band(len(speech), int(FREQUENCY_MASK_SHARE * len(speech)), rng)] = fill
+                speech[_band(len(speech), int(FREQUENCY_MASK_SHARE * len(speech)), rng)] = True
             for _ in range(round(TIME_MASKS_A_SECOND * (end - start))):
-                speech[:, _band(speech.shape[1], TIME_MASK_FRAMES, rng)] = fill
+                speech[:, _band(speech.shape[1], TIME_MASK_FRAMES, rng)] = True
 
 
 def _band(size: int, widest: int, rng: np.random.Generator) -> slice:
@@ -67,9 +69,9 @@ def _band(size: int, widest: int, rng: np.random.Generator) -> slice:
 
 
 def _seeded(transform: Compose, audio: Audio, rng: np.random.Generator) -> Audio:
-    # audiomentations draws from the global generators.
     seed = int(rng.integers(2**32))
-    random.seed(seed)
-    np.random.seed(seed)
-    changed: Audio = transform(audio, SAMPLE_RATE)
+    with _GLOBAL_GENERATORS:
+        random.seed(seed)
+        np.random.seed(seed)
+        changed: Audio = transform(audio, SAMPLE_RATE)
     return changed

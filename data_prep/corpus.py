@@ -90,12 +90,17 @@ def split_corpus(corpus: Corpus, data: Data) -> list[list[Clip]]:
         clips, sounds = corpus.clips[first : first + size], corpus.sounds[first : first + size]
         if any_real and all(clip.is_synthetic for clip in clips):  # so that only real speech is scored
             parts.append([replace(clip, split="train") for clip in clips])
-        elif all(clip.is_model_labelled and clip.split for clip in clips):  # a teacher's: it has what others lack
+        elif _is_taught(clips):
             parts.append(clips)
         else:
             parts.append(keep_copies_together(clips, assign_splits(clips, data), sounds) if can_split(clips) else clips)
         first += size
     return parts
+
+
+def _is_taught(clips: Sequence[Clip]) -> bool:
+    """A teacher's labels come with their final splits: those that the other parts lack."""
+    return all(clip.is_model_labelled and clip.split for clip in clips)
 
 
 def cut_corpus(corpus: Corpus, data: Data, segment: Callable[[Clip], Segmented]) -> Corpus:
@@ -115,7 +120,7 @@ def cut_corpus(corpus: Corpus, data: Data, segment: Callable[[Clip], Segmented])
             result.long_words += found.words
             result.dropped_words += found.dropped
         # One or two recordings: the splits are cut from their segments.
-        if not (can_split(part) or all(clip.is_model_labelled and clip.split for clip in part)):
+        if not (can_split(part) or _is_taught(part)):
             clips = assign_splits(clips, data)
         result.clips += [
             replace(wholes[row], split="test") if clip.split == "test" and row in wholes else clip

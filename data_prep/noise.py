@@ -8,9 +8,10 @@ from typing import Self
 import numpy as np
 import scipy.fft
 
-from ..core.audio import SAMPLE_RATE, Audio, audio_seconds, find_media, read_audio
+from ..core.audio import Audio, audio_seconds, find_media, read_audio
 from ..core.errors import UserError
 from ..core.files import digest, file_digest
+from ..core.window import SAMPLE_RATE
 from .rooms import colour
 
 SILENT = 1e-7  # root mean square

@@ -4,7 +4,8 @@ import numpy as np
 import scipy.fft
 from scipy.signal import fftconvolve
 
-from ..core.audio import SAMPLE_RATE, Audio
+from ..core.audio import Audio
+from ..core.window import SAMPLE_RATE
 
 COLOUR_DB, COLOUR_BANDS = 5, 8  # the spread of a microphone's gain, and the points at which it is drawn
 CUTOFF = (3400, 9000)  # hertz; from a telephone's to none

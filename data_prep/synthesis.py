@@ -11,12 +11,13 @@ import numpy as np
 import soundfile
 from filelock import FileLock
 
-from ..core.audio import SAMPLE_RATE, Audio
+from ..core.audio import Audio
 from ..core.cache import cache_folder
 from ..core.errors import UserError
 from ..core.files import atomic, digest, stream_digest
 from ..core.progress import progress
 from ..core.tables import write_table
+from ..core.window import SAMPLE_RATE
 from ..recipes.schema import Synth
 from .noise import Noise
 from .phrases import Sentence

@@ -9,9 +9,10 @@ from pathlib import Path
 import jiwer
 import soundfile
 
-from ..core.audio import SAMPLE_RATE, read_audio
+from ..core.audio import read_audio
 from ..core.files import write_text
 from ..core.tables import write_table
+from ..core.window import SAMPLE_RATE
 from ..data_prep.clip import Clip
 from ..data_prep.prepared import describe
 from .counts import Metric, leading_metric

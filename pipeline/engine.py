@@ -9,13 +9,13 @@ import numpy as np
 from faster_whisper import WhisperModel
 from numpy.typing import NDArray
 
-from ..core.audio import SAMPLE_RATE, Audio
+from ..core.audio import Audio
 from ..core.errors import UserError
-from ..core.features import FRAME_STEP, HOP, log_mel, pad_mel
+from ..core.features import log_mel, pad_mel
 from ..core.hardware import cores
 from ..core.progress import note
 from ..core.tokens import Tokens
-from ..core.window import MAX_TOKENS
+from ..core.window import FRAME_STEP, HOP, MAX_TOKENS, SAMPLE_RATE
 from .transcript import Word
 
 DEVICES = ("auto", "cpu", "cuda")

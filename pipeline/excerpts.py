@@ -7,7 +7,8 @@ from typing import Self
 
 import numpy as np
 
-from ..core.audio import SAMPLE_RATE, Audio
+from ..core.audio import Audio
+from ..core.window import SAMPLE_RATE
 from .transcript import Word
 from .vad import Span
 

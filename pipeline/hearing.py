@@ -3,9 +3,9 @@
 import re
 from functools import cached_property
 
-from ..core.audio import SAMPLE_RATE, Audio
-from ..core.features import FULL_FRAMES
+from ..core.audio import Audio
 from ..core.text import cut_loops
+from ..core.window import FULL_FRAMES, SAMPLE_RATE
 from .recognizer import Recognizer
 from .search import token_limit
 from .transcript import Word

@@ -10,11 +10,12 @@ from dataclasses import replace
 from itertools import chain, islice
 from pathlib import Path
 
-from ..core.audio import SAMPLE_RATE, Audio
+from ..core.audio import Audio
 from ..core.errors import UserError
 from ..core.hardware import cores
 from ..core.languages import language_code
 from ..core.tokens import Tokens
+from ..core.window import SAMPLE_RATE
 from .batching import ahead, in_batches
 from .corrector import METHODS, Corrector
 from .engine import DEVICES, Engine

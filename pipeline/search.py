@@ -6,9 +6,8 @@ from itertools import accumulate
 
 import regex
 
-from ..core.features import FRAME_RATE
 from ..core.text import QUICK_SPEECH, UNSPACED, cut_loops, too_fast
-from ..core.window import MAX_LABEL_TOKENS, PRINTABLE_TOKENS
+from ..core.window import FRAME_RATE, MAX_LABEL_TOKENS, PRINTABLE_TOKENS
 from .engine import Engine, Hypothesis, States
 from .spotter import Spotter
 from .transcript import Segment, Word

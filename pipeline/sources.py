@@ -9,8 +9,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..core.audio import SAMPLE_RATE, Audio, read_audio, resample
+from ..core.audio import Audio, read_audio, resample
 from ..core.errors import UserError
+from ..core.window import SAMPLE_RATE
 
 Source = str | os.PathLike[str] | NDArray[Any] | Callable[[], Audio]  # a function is called when its turn comes
 

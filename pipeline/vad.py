@@ -3,7 +3,8 @@
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from ..core.audio import SAMPLE_RATE, Audio
+from ..core.audio import Audio
+from ..core.window import SAMPLE_RATE
 
 Span = tuple[float, float]  # seconds
 

@@ -4,9 +4,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import groupby
 
-from ..core.audio import SAMPLE_RATE, Audio
-from ..core.features import FULL_FRAMES, HOP, fitted_frames
-from ..core.window import WINDOW_SECONDS
+from ..core.audio import Audio
+from ..core.window import FULL_FRAMES, HOP, SAMPLE_RATE, WINDOW_SECONDS, fitted_frames
 from .excerpts import MARGIN, Excerpt, group_spans
 from .sources import read_pieces
 from .vad import find_speech

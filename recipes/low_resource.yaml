@@ -17,7 +17,7 @@ synth:
     test: [espeak:m4, espeak:f4]
 
 train:
-  epochs: 8
+  epochs: 6
   lr: 6e-4
 
 augment:

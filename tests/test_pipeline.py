@@ -24,7 +24,7 @@ from support import RATE, ROOT, tone, write_tone
 from whisper_adapt.commands.cli import main
 from whisper_adapt.commands.transcribe import transcribe
 from whisper_adapt.core.errors import UserError
-from whisper_adapt.core.features import FULL_FRAMES, fitted_frames
+from whisper_adapt.core.window import FULL_FRAMES, fitted_frames
 from whisper_adapt.pipeline import engine as engines
 from whisper_adapt.pipeline.batching import in_batches
 from whisper_adapt.pipeline.engine import Engine, Hypothesis

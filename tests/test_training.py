@@ -1,5 +1,6 @@
 """The model, the step and the loop, on small random models."""
 
+import json
 import signal
 import subprocess
 import sys
@@ -9,18 +10,22 @@ import numpy as np
 import pytest
 import torch
 from accelerate import Accelerator
-from support import tone_clips
+from support import ROOT, tone_clips
+from torch.utils._python_dispatch import TorchDispatchMode
 from transformers import WhisperConfig, WhisperForConditionalGeneration
 
 from whisper_adapt.core.errors import Interrupted, UserError
+from whisper_adapt.core.features import log_mel, pad_mel
 from whisper_adapt.data_prep.augment import Augmenter
 from whisper_adapt.recipes.loader import load_recipe
-from whisper_adapt.train.batches import BatchBuilder, pad_batch
+from whisper_adapt.train import attention
+from whisper_adapt.train.batches import BatchBuilder
 from whisper_adapt.train.checkpoint import History, copy_adapter, read_history
+from whisper_adapt.train.features import lay_out
 from whisper_adapt.train.feeding import share_out
 from whisper_adapt.train.loop import fit, learning_rate
 from whisper_adapt.train.methods import build_model
-from whisper_adapt.train.plan import Group, Window
+from whisper_adapt.train.plan import Group, Part, Window
 from whisper_adapt.train.step import Batch, Stepper, choose_precision, summed_loss
 from whisper_adapt.train.validation import decode_clips
 
@@ -70,9 +75,18 @@ def test_parameter_counts_equal_the_papers_table_9(width, encoder, decoder, bins
     assert sum(weight.numel() for weight in model.parameters()) == total
 
 
-def test_loss_and_gradients_on_a_full_window_equal_those_of_transformers_and_peft(checkpoint, tmp_path):
+@pytest.mark.parametrize(
+    "limits",
+    [{}, {"SHORT_POSITIONS": 1500}, {"SHORT_POSITIONS": 1500, "KEPT_SCORES": 0}],
+    ids=["fused attention", "plain", "recomputed"],
+)
+def test_loss_and_gradients_on_a_full_window_equal_those_of_transformers_and_peft(
+    checkpoint, tmp_path, monkeypatch, limits
+):
     from peft import PeftModel
 
+    for name, value in limits.items():
+        monkeypatch.setattr(attention, name, value)
     model, (features, inputs, targets) = adapted(checkpoint), random_rows(frames=3000)
     for weight in model.adapter().values():
         torch.nn.init.normal_(weight, std=0.1)
@@ -96,7 +110,8 @@ def test_a_sketch_of_uniform_padding_acts_as_a_full_window(checkpoint):
     table[50:] = table[50].clone()  # so that it does not matter which positions are sampled
 
     def decoded(padding):
-        padded, positions, bias = pad_batch(list(features.numpy()), padding, np.random.default_rng(0))
+        frames, positions, bias = lay_out(100, padding, np.random.default_rng(0))
+        padded = torch.nn.functional.pad(features, (0, frames - 100))
         return model.decode(inputs, model.encode(padded, positions, bias), bias)
 
     full = decoded("full")
@@ -110,6 +125,38 @@ def test_t7_every_adapter_learns_with_gradient_checkpointing(checkpoint, precisi
     losses = [stepper.step([batch], 1e-2).item() for _ in range(2)]
     assert all(weight.any() and weight.dtype == torch.float32 for weight in model.adapter().values())
     assert losses[1] < losses[0]
+
+
+def test_a_shallow_batch_gives_the_top_of_the_encoder_its_gradient_and_the_bottom_none(checkpoint):
+    deep, shallow = adapted(checkpoint), adapted(checkpoint)
+    summed_loss(deep, Batch.of(*random_rows())).backward()
+    summed_loss(shallow, Batch.of(*random_rows(), depth=0.25)).backward()
+    for name, weight in shallow.adapter().items():
+        torch.testing.assert_close(weight.grad, None if "encoder.layers.0" in name else deep.adapter()[name].grad)
+
+
+def test_a_shallow_batch_that_reaches_no_adapter_is_no_error(checkpoint):
+    model = adapted(checkpoint, "train.parts=encoder")
+    for name, weight in model.adapter().items():
+        weight.requires_grad_("layers.0" in name)
+    stepper = Stepper(model, None, 0)
+    assert stepper.step([Batch.of(*random_rows(), depth=0.25)], 0) > 0 and not stepper.gradient.any()
+
+
+def test_a_step_and_its_features_never_wait_for_a_value_from_the_device(checkpoint, vocabulary, tmp_path):
+    called = set()
+
+    class Spy(TorchDispatchMode):
+        def __torch_dispatch__(self, operation, _, arguments=(), options=None):
+            called.add(operation.overloadpacket.__name__)
+            return operation(*arguments, **options or {})
+
+    builder = BatchBuilder(tone_clips(tmp_path, ["x"]), vocabulary, Augmenter(load_recipe().augment), 80)
+    draft = builder.draft(Group((Window((Part(0, 1, 0, 1),), 1, "en", 0),), "sketched"))
+    stepper = Stepper(adapted(checkpoint), None, 0)
+    with Spy():
+        stepper.step([draft.on(torch.device("cpu"))], 1e-3)
+    assert "_fused_adamw_" in called and not called & {"_local_scalar_dense", "nonzero", "masked_select", "equal"}
 
 
 def test_accumulation_gives_the_gradient_of_one_batch(checkpoint):
@@ -142,10 +189,19 @@ def test_schedules(schedule, rates):
     assert [learning_rate(settings, step, 6) for step in range(6)] == pytest.approx(rates, abs=1e-3)
 
 
-def test_the_step_imports_without_the_audio_and_export_libraries():
+def test_the_step_benchmark_runs_without_the_audio_and_export_libraries():
     absent = ["ctranslate2", "faster_whisper", "datasets", "audiomentations", "pydantic", "jiwer", "lingua"]
-    program = f"import sys; sys.modules.update(dict.fromkeys({absent})); import whisper_adapt.train.step"
-    assert subprocess.run([sys.executable, "-c", program]).returncode == 0
+    program = (
+        f"import sys; sys.modules.update(dict.fromkeys({[*absent, 'soundfile', 'bitsandbytes']})); import json, steps; "
+        "steps.SIZES['toy'] = 64, 1, 1, 80; "
+        "print(json.dumps([steps.DEFAULTS, *(side('toy', 1, 2, 2, 'fp32') for side in (steps.ours, steps.usual))]))"
+    )
+    done = subprocess.run([sys.executable, "-c", program], cwd=ROOT / "benchmarks", capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    defaults, *speeds = json.loads(done.stdout.splitlines()[-1])
+    recipe = load_recipe().model_dump(mode="json")
+    assert defaults == {section: {key: recipe[section][key] for key in own} for section, own in defaults.items()}
+    assert min(speeds) > 0
 
 
 @pytest.fixture
@@ -262,8 +318,6 @@ def test_s5_t4_validation_decodes_from_the_language_token_alone(checkpoint, voca
     assert fed[0].tolist() == [[50258, 50259, 50359, 50363], [50258, 50261, 50359, 50363]]
     # Each later token is the model's own choice, as a pass without the cache confirms.
     tokens = torch.cat(fed, dim=1)
-    from whisper_adapt.core.features import log_mel
-
-    features, _, _ = pad_batch([log_mel(clip.read(), 80) for clip in clips], "fitted", None)
+    features = torch.from_numpy(np.stack([pad_mel(log_mel(clip.read(), 80), 150) for clip in clips]))
     chosen = model.logits(decode(tokens, model.encode(features)))[:, 3:-1, :50258].argmax(-1)
     assert torch.equal(chosen, tokens[:, 4:])

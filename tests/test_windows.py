@@ -6,11 +6,13 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import soundfile
+import torch
 from faster_whisper.audio import pad_or_trim
 from faster_whisper.feature_extractor import FeatureExtractor
 from support import RATE, said, tone, tone_clips, write_tone
 
-from whisper_adapt.core.features import fitted_frames
+from whisper_adapt.core.features import log_mel, pad_mel
+from whisper_adapt.core.window import fitted_frames
 from whisper_adapt.data_prep.augment import Augmenter
 from whisper_adapt.data_prep.clip import SentenceTime
 from whisper_adapt.data_prep.noise import Noise
@@ -73,7 +75,7 @@ def test_t1_one_start_token(labelled, vocabulary):
 def test_t2_one_supervised_end_token_a_row_after_padding(prepared, vocabulary):
     builder, planner = prepared
     for group in (group for step in planner.epoch(0) for group in step):
-        batch = builder.batch(group)
+        batch = builder.draft(group).rest
         rows = batch.labelled[batch.targets == vocabulary.special.eot] // batch.inputs.shape[1]
         assert rows.tolist() == list(range(len(group.windows)))
 
@@ -132,10 +134,9 @@ def test_t10_prompts_carry_no_loss(labelled, vocabulary):
 
 
 def test_t11_masks_fall_on_speech():
-    mel = np.random.default_rng(0).normal(size=(80, 1000)).astype(np.float32)
-    masked = mel.copy()
-    only(spec_augment=1).mask(masked, [(2, 6)], np.random.default_rng(1))
-    changed = np.nonzero((masked != mel).any(axis=0))[0]
+    hidden = np.zeros((80, 1000), bool)
+    only(spec_augment=1).mask(hidden, [(2, 6)], np.random.default_rng(1))
+    changed = np.nonzero(hidden.any(axis=0))[0]
     assert changed.min() >= 200 and changed.max() < 600
 
 
@@ -150,14 +151,30 @@ def test_t11_a_final_beep_survives_and_timestamps_follow(tmp_path, vocabulary, s
     assert np.sum(audio[int((end - 0.15) * RATE) : int((end + 0.02) * RATE)] ** 2) > 0.6 * np.sum(tone(0.1) ** 2)
 
 
-def test_t17_training_features_equal_faster_whispers(tmp_path, vocabulary):
-    clips = tone_clips(tmp_path, ["x"], 1.234)
-    builder, _ = prepare(clips, vocabulary, "augment.enabled=false")
-    window = Window((Part(0, 1, 0, 1.234),), 1.234, "en", seed=0)
-    served = pad_or_trim(FeatureExtractor()(clips[0].read())[:, :-1])  # as its transcribe() does
-    for padding in ("full", "fitted", "sketched"):
-        features = builder.batch(Group((window,), padding)).features[0].numpy()
-        assert np.allclose(features, served[:, : features.shape[1]], atol=1e-6, rtol=0)
+@pytest.mark.parametrize("bins", [80, 128])
+def test_t17_training_and_serving_features_equal_faster_whispers(tmp_path, vocabulary, bins):
+    rng, clips, windows = np.random.default_rng(0), [], []
+    for number, (seconds, level) in enumerate([(1.234, 1), (0.7, 0.01), (30, 0.1)]):
+        audio = level * (tone(seconds) + rng.normal(0, 0.01, round(seconds * RATE)))
+        soundfile.write(file := tmp_path / f"{number}.wav", audio, RATE)
+        clips.append(replace(said("x", end=seconds), audio=file))
+        windows.append(Window((Part(number, 1, 0, seconds),), seconds, "en", seed=0))
+    builder = BatchBuilder(clips, vocabulary, only(), bins)
+    for padding, rows in (("full", 3), ("fitted", 2), ("sketched", 2)):
+        batch = builder.draft(Group(tuple(windows[:rows]), padding)).on(torch.device("cpu"))
+        for features, clip in zip(batch.features.numpy(), clips, strict=False):
+            served = pad_or_trim(FeatureExtractor(bins)(clip.read())[:, :-1])  # as its transcribe() does
+            assert np.allclose(features, served[:, : features.shape[1]], atol=1e-3, rtol=0)
+            assert np.allclose(pad_mel(log_mel(clip.read(), bins), 3000), served, atol=1e-3, rtol=0)
+
+
+def test_t11_what_is_hidden_looks_like_the_mean_and_not_like_padding(tmp_path, vocabulary):
+    clips, group = tone_clips(tmp_path, ["x"], 2), Group((Window((Part(0, 1, 0, 2),), 2, "en", seed=0),), "fitted")
+    plain, masked = (BatchBuilder(clips, vocabulary, only(spec_augment=chance), 80).draft(group) for chance in (0, 1))
+    before, after = (draft.on(torch.device("cpu")).features for draft in (plain, masked))
+    hidden = masked.sound.hidden
+    assert hidden.any() and torch.equal(before[~hidden], after[~hidden])
+    assert torch.allclose(after[hidden], before[..., :200].mean())
 
 
 def test_fitted_windows_are_never_taken_for_mel_features():

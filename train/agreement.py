@@ -6,8 +6,9 @@ from typing import NamedTuple
 import torch
 from rapidfuzz.distance import Levenshtein
 
-from ..core.audio import SAMPLE_RATE, Audio
-from ..core.features import FULL_FRAMES, HOP, fitted_frames, log_mel, pad_mel
+from ..core.audio import Audio
+from ..core.features import log_mel, pad_mel
+from ..core.window import FULL_FRAMES, HOP, SAMPLE_RATE, fitted_frames
 from ..pipeline.engine import Engine
 from ..pipeline.search import token_limit
 from .model import FittedWhisper

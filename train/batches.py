@@ -7,19 +7,17 @@ from collections.abc import Sequence
 import numpy as np
 import torch
 
-from ..core.audio import SAMPLE_RATE, Audio
-from ..core.features import FRAME_STEP, FULL_FRAMES, Mel, fitted_frames, log_mel, pad_mel
-from ..core.window import MAX_LABEL_TOKENS, WINDOW_SECONDS
+from ..core.audio import Audio
+from ..core.window import HOP, MAX_LABEL_TOKENS, SAMPLE_RATE, WINDOW_SECONDS
 from ..data_prep.augment import Augmenter
 from ..data_prep.clip import Clip
 from ..data_prep.noise import clatter
-from .plan import Group, Padding, Part, Window
+from .features import Draft, Sound, lay_out
+from .plan import Group, Part, Window
 from .step import IGNORED, Batch
 from .tokens import Label, Vocabulary
 
 LABEL_STEP = 4  # label lengths are multiples of this
-MIN_SKETCH = 12  # encoder positions that stand for all the padding of a 30 s window, at least
-EDGE_POSITIONS = 2  # of padding that the convolutions mix with the audio, and that are kept as they are
 KEPT_AUDIO_SECONDS = 3600  # decoded audio held between epochs: 230 MB
 CLATTER_CHANCE = 0.6  # for a window without speech
 PROMPT_TOKENS, PACKED_PROMPT_TOKENS = 24, 160  # at most
@@ -38,20 +36,27 @@ class BatchBuilder:
         self._kept: dict[int, Audio] = {}
         self._keeps = int(np.searchsorted(np.cumsum([clip.seconds for clip in clips]), KEPT_AUDIO_SECONDS))
 
-    def batch(self, group: Group, rows: Sequence[int] | None = None) -> Batch:
+    def draft(self, group: Group, rows: Sequence[int] | None = None) -> Draft:
         """Some of a group's windows, or all. They are padded alike, whichever are chosen."""
         windows = group.windows if rows is None else [group.windows[row] for row in rows]
-        mels, labels = [self.features(window) for window in windows], [self.label(window) for window in windows]
-        rng = np.random.default_rng(group.windows[0].seed)
-        features, positions, bias = pad_batch(mels, group.padding, rng, group.longest)
-
+        frames, positions, bias = lay_out(group.longest, group.padding, np.random.default_rng(group.windows[0].seed))
+        sound, labels = self.sound(windows, frames), [self.label(window) for window in windows]
         length = LABEL_STEP * math.ceil(max(len(label.inputs) for label in labels) / LABEL_STEP)
         inputs = torch.full((len(labels), length), self.vocabulary.special.eot)
         targets = torch.full((len(labels), length), IGNORED)
         for row, label in enumerate(labels):
             inputs[row, : len(label.inputs)] = torch.tensor(label.inputs)
             targets[row, : len(label.targets)] = torch.tensor(label.targets)
-        return Batch.of(features, inputs, targets, positions, bias, group.replayed)
+        return Draft(sound, Batch.of(torch.empty(0), inputs, targets, positions, bias, group.replayed, group.depth))
+
+    def sound(self, windows: Sequence[Window], frames: int) -> Sound:
+        audio, lengths = np.zeros((len(windows), frames * HOP), np.float32), np.zeros(len(windows), int)
+        hidden = np.zeros((len(windows), self.bins, frames), bool)
+        for row, window in enumerate(windows):
+            own, spans = self.audio(window), [(part.start, part.end) for part in window.parts]
+            audio[row, : len(own)], lengths[row] = own, len(own) // HOP
+            self.augmenter.mask(hidden[row, :, : lengths[row]], spans, np.random.default_rng([window.seed, 1]))
+        return Sound(*map(torch.from_numpy, (audio, lengths, hidden)))
 
     def audio(self, window: Window) -> Audio:
         rng = np.random.default_rng([window.seed, 0])
@@ -68,12 +73,6 @@ class BatchBuilder:
             voice = self.augmenter.voice(self._read(part.clip), part.speed, rng)[: samples - first]
             audio[first : first + len(voice)] += voice
         return self.augmenter.channel(audio, rng)
-
-    def features(self, window: Window) -> Mel:
-        mel = log_mel(self.audio(window), self.bins)
-        spans = [(part.start, part.end) for part in window.parts]
-        self.augmenter.mask(mel, spans, np.random.default_rng([window.seed, 1]))
-        return mel
 
     def label(self, window: Window) -> Label:
         stamp = self.vocabulary.timestamp
@@ -127,26 +126,3 @@ class BatchBuilder:
         if index < self._keeps:
             self._kept[index] = audio
         return audio
-
-
-def pad_batch(
-    mels: Sequence[Mel], padding: Padding, rng: np.random.Generator, longest: int = 0
-) -> tuple[torch.Tensor, torch.Tensor | None, torch.Tensor | None]:
-    """Stack features; for sketched padding, also give each encoder position's place and attention bias.
-
-    Padding differs only by position, so a sample of it can stand for the whole: each sampled position draws
-    the attention of the stretch that it was taken from. That shows the model a 30 s window at nearly the
-    cost of a fitted one.
-    """
-    longest = max(longest, *(mel.shape[1] for mel in mels))
-    exact = longest // 2 + EDGE_POSITIONS  # the encoder halves the frame rate
-    frames, positions, bias = FULL_FRAMES, None, None
-    if padding == "fitted":
-        frames = fitted_frames(longest)
-    elif padding == "sketched" and (short := FRAME_STEP * math.ceil(2 * (exact + MIN_SKETCH) / FRAME_STEP)) < frames:
-        frames, samples = short, short // 2 - exact
-        stretch = (FULL_FRAMES // 2 - exact) / samples
-        sampled = exact + stretch * (np.arange(samples) + rng.random(samples))
-        positions = torch.cat([torch.arange(exact), torch.from_numpy(sampled).long()])
-        bias = torch.cat([torch.zeros(exact), torch.full((samples,), math.log(stretch))])
-    return torch.from_numpy(np.stack([pad_mel(mel, frames) for mel in mels])), positions, bias

@@ -13,10 +13,12 @@ from transformers import AutoModelForCausalLM, get_linear_schedule_with_warmup
 
 from ..convert.checkpoints import quiet_loading
 from ..core.errors import Diverged
-from ..core.hardware import cores, keep_freed_memory
+from ..core.hardware import cores
 from ..core.progress import progress
+from ..core.runtime import keep_freed_memory
 from ..recipes.schema import Corrector
-from .methods import prepare_layers, quantized
+from .layers import prepare_layers
+from .methods import quantized
 from .step import DTYPES, IGNORED, LOGIT_STEP, MAX_GRADIENT_NORM, choose_precision
 
 RANK, ALPHA, WARMUP = 16, 32, 0.05

@@ -1,6 +1,7 @@
 """Each process's share of a step, as tensors."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
 from accelerate import Accelerator
@@ -9,9 +10,12 @@ from torch.utils.data import DataLoader
 from ..core.errors import UserError
 from ..core.hardware import cores
 from .batches import BatchBuilder
+from .features import Draft
 from .plan import Step
 from .signals import ignore_signals
 from .step import Batch
+
+MAX_WORKERS, BURST_STEPS = 12, 12
 
 
 def share_out(step: Step, processes: int) -> list[list[list[int]]]:
@@ -32,25 +36,36 @@ class _Share:
     rank: int
     processes: int
 
-    def __call__(self, step: Step) -> list[Batch] | UserError:
+    def __call__(self, step: Step) -> list[Draft] | UserError:
         own = share_out(step, self.processes)[self.rank]
         try:
-            return [self.builder.batch(group, rows) for group, rows in zip(step, own, strict=True) if rows]
+            return [self.builder.draft(group, rows) for group, rows in zip(step, own, strict=True) if rows]
         except UserError as error:  # raised in a worker, it would come back wrapped in a traceback
             return error
 
 
 def feed(steps: Sequence[Step], builder: BatchBuilder, accelerator: Accelerator) -> Iterator[list[Batch]]:
-    on_cpu = accelerator.device.type == "cpu"
-    loader: DataLoader[Step] = DataLoader(
-        steps,  # type: ignore[arg-type]
-        batch_size=None,
-        collate_fn=_Share(builder, accelerator.process_index, accelerator.num_processes),
-        num_workers=min(cores() // 4 if on_cpu else cores() - 1, 12),
-        pin_memory=accelerator.device.type == "cuda",
-        worker_init_fn=ignore_signals,
+    share, device = _Share(builder, accelerator.process_index, accelerator.num_processes), accelerator.device
+    loader: Iterable[list[Draft] | UserError] = (
+        _in_bursts(share, steps)
+        if device.type == "cpu"
+        else DataLoader(
+            steps,  # type: ignore[arg-type]
+            batch_size=None,
+            collate_fn=share,
+            num_workers=min(cores() - 1, MAX_WORKERS),
+            pin_memory=device.type == "cuda",
+            worker_init_fn=ignore_signals,
+        )
     )
-    for batches in loader:
-        if isinstance(batches, UserError):
-            raise batches
-        yield batches
+    for drafts in loader:
+        if isinstance(drafts, UserError):
+            raise drafts
+        yield [draft.on(device) for draft in drafts]
+
+
+def _in_bursts(share: _Share, steps: Sequence[Step]) -> Iterator[list[Draft] | UserError]:
+    """All cores build a few steps, and then all train. A worker beside torch's threads would make them wait."""
+    with ThreadPoolExecutor(min(cores(), MAX_WORKERS)) as pool:
+        for first in range(0, len(steps), BURST_STEPS):
+            yield from list(pool.map(share, steps[first : first + BURST_STEPS]))

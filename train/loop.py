@@ -11,8 +11,9 @@ from accelerate import Accelerator
 from threadpoolctl import threadpool_limits
 
 from ..core.errors import Diverged, Hopeless, Interrupted
-from ..core.hardware import cores, keep_freed_memory
+from ..core.hardware import cores
 from ..core.progress import note, progress
+from ..core.runtime import keep_freed_memory
 from ..recipes.schema import Recipe, Train
 from .batches import BatchBuilder
 from .checkpoint import History, copy_adapter, resume, save_checkpoint

@@ -1,21 +1,20 @@
 """Which weights are trained, and how the rest are held."""
 
 import dataclasses
-from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
 import torch
 from peft import LoraConfig, get_peft_model
-from peft.tuners.lora import Linear as LoraLinear
-from torch import Tensor, nn
+from torch import nn
 from transformers import BitsAndBytesConfig
 
 from ..convert.checkpoints import Checkpoint
 from ..convert.export import load_tuned, with_adapter
 from ..core.errors import UserError, suggest
 from ..recipes.schema import Recipe
+from .layers import prepare_layers
 from .model import FittedWhisper
 from .step import DTYPES, choose_precision
 
@@ -66,15 +65,6 @@ def _keep_decoder_layers(whisper: Any, count: int) -> None:
     whisper.config.decoder_layers, whisper.generation_config.alignment_heads = count, None
 
 
-def prepare_layers(model: nn.Module) -> None:
-    for layer in model.modules():
-        # Outside training mode, bitsandbytes would repack 4-bit weights for a CPU kernel that only does inference.
-        if hasattr(layer, "support_avx512bf16_for_cpu"):
-            vars(layer)["support_avx512bf16_for_cpu"] = False
-        if isinstance(layer, LoraLinear) and _is_plain(layer):
-            layer.forward = partial(_adapted_linear, layer)  # type: ignore[method-assign]
-
-
 def _with_lora(whisper: Any, recipe: Recipe) -> Any:
     lora, parts = recipe.lora, recipe.train.parts
     known = [field.name for field in dataclasses.fields(LoraConfig)]
@@ -101,17 +91,3 @@ def quantized(bits: int | None, dtype: torch.dtype, device: torch.device) -> dic
     four = {"load_in_4bit": True, "bnb_4bit_quant_type": "nf4", "bnb_4bit_compute_dtype": dtype}
     config = BitsAndBytesConfig(**(four if bits == 4 else {"load_in_8bit": True}))
     return {"quantization_config": config, "device_map": {"": device}}
-
-
-def _is_plain(layer: Any) -> bool:
-    undropped = isinstance(layer.lora_dropout["default"], nn.Identity)
-    return undropped and not layer.lora_variant and layer.lora_B["default"].bias is None
-
-
-def _adapted_linear(layer: Any, inputs: Tensor) -> Tensor:
-    """peft's LoRA layer, without its casts of the activations and its separate passes to scale and add."""
-    rows = inputs.flatten(0, -2)
-    outputs: Tensor = layer.base_layer(rows)
-    down, up = (weights["default"].weight.to(outputs.dtype) for weights in (layer.lora_A, layer.lora_B))
-    outputs.addmm_(rows @ (down * layer.scaling["default"]).T, up.T)
-    return outputs.view(*inputs.shape[:-1], -1)

@@ -1,5 +1,6 @@
-"""Whisper, run on windows of any length. Imports only torch, transformers and peft."""
+"""Whisper, run on windows of any length."""
 
+import math
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
@@ -8,35 +9,13 @@ import psutil
 import torch
 from peft import PeftModel
 from torch import Tensor, nn
-from torch.nn.functional import gelu, scaled_dot_product_attention
+from torch.nn.functional import gelu
 from torch.utils.checkpoint import checkpoint
-from transformers import AttentionInterface, DynamicCache, EncoderDecoderCache
+from transformers import DynamicCache, EncoderDecoderCache
 
-ATTENTION = "whisper_adapt"
-SHORT_POSITIONS, FEW_HEADS, FEW_SCORES = 500, 8, 2**26
+from .attention import ATTENTION
+
 ACTIVATIONS_A_LAYER = 20  # tensors of the model's width that a layer keeps for its backward pass
-
-
-def _plain_is_faster(query: Tensor, key: Tensor) -> bool:
-    """Than the CPU's fused kernel: on short windows, and in bf16 on any whose scores are cheap to keep."""
-    few = query.shape[1] <= FEW_HEADS and query.shape[:3].numel() * key.shape[2] <= FEW_SCORES
-    return key.shape[2] <= SHORT_POSITIONS or (few and query.dtype == torch.bfloat16)
-
-
-def _attend(
-    module: nn.Module, query: Tensor, key: Tensor, value: Tensor, bias: Tensor | None, **_: object
-) -> tuple[Tensor, None]:
-    """Attention for queries that are already scaled."""
-    causal = bool(module.is_causal) and query.shape[2] > 1
-    if query.is_cpu and not causal and _plain_is_faster(query, key):
-        scores = query @ key.mT
-        mixed = (scores if bias is None else scores + bias).softmax(-1) @ value
-    else:
-        mixed = scaled_dot_product_attention(query, key, value, bias, is_causal=causal, scale=1.0)
-    return mixed.transpose(1, 2), None
-
-
-AttentionInterface.register(ATTENTION, _attend)
 
 
 class FittedWhisper(nn.Module):
@@ -94,16 +73,25 @@ class FittedWhisper(nn.Module):
         half = self.dtype != torch.float32
         return torch.autocast(self.device.type, self.dtype if half else None, enabled=half)
 
-    def encode(self, features: Tensor, positions: Tensor | None = None, bias: Tensor | None = None) -> Tensor:
-        """Encoder states. `positions` and `bias` describe sketched padding."""
-        encoder = self.whisper.model.encoder
-        hidden = gelu(encoder.conv2(gelu(encoder.conv1(features.to(self.dtype))))).mT.contiguous()
-        table = encoder.embed_positions.weight
-        hidden = hidden + (table[: hidden.shape[1]] if positions is None else table[positions])
+    def encode(
+        self, features: Tensor, positions: Tensor | None = None, bias: Tensor | None = None, depth: float = 1.0
+    ) -> Tensor:
+        """Encoder states. `positions` and `bias` describe sketched padding.
+
+        Gradients reach only the share `depth` of the layers, from the top. The others keep no activations.
+        """
+        encoder, learning = self.whisper.model.encoder, torch.is_grad_enabled()
+        lowest = len(encoder.layers) - math.ceil(depth * len(encoder.layers))
+        with torch.set_grad_enabled(learning and not lowest):
+            hidden = gelu(encoder.conv2(gelu(encoder.conv1(features.to(self.dtype))))).mT.contiguous()
+            table = encoder.embed_positions.weight
+            hidden = hidden + (table[: hidden.shape[1]] if positions is None else table[positions])
         recompute, mask = self._recomputes(hidden), self._mask(bias)
-        for layer in encoder.layers:
-            hidden = _run(layer, recompute, hidden, mask)
-        states: Tensor = encoder.layer_norm(hidden)
+        for place, layer in enumerate(encoder.layers):
+            with torch.set_grad_enabled(learning and place >= lowest):
+                hidden = _run(layer, recompute and place >= lowest, hidden, mask)
+        with torch.set_grad_enabled(learning and depth > 0):
+            states: Tensor = encoder.layer_norm(hidden)
         return states
 
     def decode(

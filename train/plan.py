@@ -4,21 +4,31 @@ import math
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 
-from ..core.audio import SAMPLE_RATE
-from ..core.features import FRAME_RATE, FULL_FRAMES, HOP, fitted_frames
-from ..core.window import FRAMING_TOKENS, PRINTABLE_TOKENS, WINDOW_SECONDS
-from ..data_prep.clip import Clip
-from ..recipes.schema import Train, Windows
+from ..core.window import (
+    FRAME_RATE,
+    FRAMING_TOKENS,
+    FULL_FRAMES,
+    HOP,
+    PRINTABLE_TOKENS,
+    SAMPLE_RATE,
+    WINDOW_SECONDS,
+    fitted_frames,
+)
+
+if TYPE_CHECKING:
+    from ..data_prep.clip import Clip
+    from ..recipes.schema import Train, Windows
 
 Padding = Literal["fitted", "sketched", "full"]
 
 WANTED_STEPS, MIN_BATCH, MAX_BATCH = 450, 4, 16
 TIMED_CHANCE = 0.75  # for a lone clip in a 30 s window: stock faster-whisper asks for timestamps by default
 PACKED_PROMPT_CHANCE = 0.5  # long audio is decoded with the previous text
+PACKED_DEPTH = 0.25  # these costly windows are there to teach the decoder, so only the encoder's top learns from them
 MAX_LEAD = 0.9  # seconds; decoders allow no first timestamp past 1 s
 MEAN_GAP, MAX_GAP = 0.6, 3.0  # seconds between packed clips
 MIN_CUT = 0.2  # seconds of a cut clip that must be heard
@@ -58,6 +68,7 @@ class Group:
     windows: tuple[Window, ...]
     padding: Padding
     replayed: bool = False
+    depth: float = 1.0  # the share of the encoder that learns from them
 
     @property
     def clips(self) -> int:
@@ -81,10 +92,10 @@ Step = list[Group]
 class Planner:
     """Plans epochs in which every clip is trained on as often as its weight says: once, unless corpora are mixed."""
 
-    clips: Sequence[Clip]
+    clips: Sequence["Clip"]
     token_counts: Sequence[int]
-    shares: Windows
-    settings: Train
+    shares: "Windows"
+    settings: "Train"
     draw_speed: Callable[[np.random.Generator], float]
 
     @property
@@ -118,7 +129,7 @@ class Planner:
             padding = "sketched" if number % 3 < 2 and sketched else "fitted" if fitted else "full"
             lone[padding].append(replace(like, parts=()))
 
-        groups = [Group((window,), "full") for window in self._pack(packed, rng)]
+        groups = [Group((window,), "full", depth=PACKED_DEPTH) for window in self._pack(packed, rng)]
         groups += self._bucket(lone["full"], "full", rng)
         groups += self._bucket(lone["sketched"], "sketched", rng)
         groups += self._bucket(lone["fitted"], "fitted", rng)

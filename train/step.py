@@ -1,4 +1,4 @@
-"""One optimizer step. Imports only torch, transformers, peft and accelerate."""
+"""One optimizer step."""
 
 import math
 from collections.abc import Callable, Sequence
@@ -27,6 +27,7 @@ class Batch(NamedTuple):
     positions: Tensor | None  # with `bias`, describes sketched padding
     bias: Tensor | None
     replayed: bool = False  # whether the model learns to stay as it was, and not the targets
+    depth: float = 1.0  # the share of the encoder's layers, from the top, that the gradient reaches
 
     @classmethod
     def of(
@@ -37,12 +38,13 @@ class Batch(NamedTuple):
         positions: Tensor | None = None,
         bias: Tensor | None = None,
         replayed: bool = False,
+        depth: float = 1.0,
     ) -> Self:
         """From targets shaped like the inputs."""
         labelled = (targets.flatten() != IGNORED).nonzero()[:, 0]
         extra = (0, -len(labelled) % LOGIT_STEP)
         wanted = pad(targets.flatten()[labelled], extra, value=IGNORED)
-        return cls(features, inputs, pad(labelled, extra), wanted, positions, bias, replayed)
+        return cls(features, inputs, pad(labelled, extra), wanted, positions, bias, replayed, depth)
 
     def split(self, frames: float) -> list[Self]:
         """In parts that hold at most this many frames, or else one window."""
@@ -52,7 +54,7 @@ class Batch(NamedTuple):
         targets.view(-1)[self.labelled[real]] = self.targets[real]
         rows = max(1, int(frames) // self.features.shape[2])
         parts = zip(self.features.split(rows), self.inputs.split(rows), targets.split(rows), strict=True)
-        return [self.of(*part, self.positions, self.bias, self.replayed) for part in parts]
+        return [self.of(*part, self.positions, self.bias, self.replayed, self.depth) for part in parts]
 
     def to(self, device: torch.device) -> "Batch":
         return Batch._make(part.to(device, non_blocking=True) if isinstance(part, Tensor) else part for part in self)
@@ -68,12 +70,14 @@ def choose_precision(device: torch.device) -> str:
 
 def summed_loss(model: FittedWhisper, batch: Batch) -> Tensor:
     if not batch.replayed:
-        return cross_entropy(_logits(model, batch, dropout=True), batch.targets, ignore_index=IGNORED, reduction="sum")
+        # In half precision too, the softmax is summed in fp32, and a likely token's small loss keeps its digits.
+        logits = _logits(model, batch, dropout=True)
+        return cross_entropy(logits, batch.targets, ignore_index=IGNORED, reduction="none").sum(dtype=torch.float32)
     # A few minutes of replayed audio are soon learnt by heart. The whole of the untuned model's
     # distribution, for each new augmentation, says far more about what must not change.
     with model.as_remembered():
-        before = _logits(model, batch, dropout=False).log_softmax(-1)
-    now = _logits(model, batch, dropout=True).log_softmax(-1)
+        before = _logits(model, batch, dropout=False).log_softmax(-1, torch.float32)
+    now = _logits(model, batch, dropout=True).log_softmax(-1, torch.float32)
     divergence = kl_div(now, before, reduction="none", log_target=True).sum(-1)
     return REPLAY_WEIGHT * (divergence * (batch.targets != IGNORED)).sum()
 
@@ -81,10 +85,9 @@ def summed_loss(model: FittedWhisper, batch: Batch) -> Tensor:
 def _logits(model: FittedWhisper, batch: Batch, *, dropout: bool) -> Tensor:
     model.drop_out(dropout)  # and so it stays for the backward pass, which may recompute
     with model.autocast():
-        with torch.set_grad_enabled(torch.is_grad_enabled() and not model.encoder_frozen):
-            states = model.encode(batch.features, batch.positions, batch.bias)
+        states = model.encode(batch.features, batch.positions, batch.bias, 0 if model.encoder_frozen else batch.depth)
         decoded = model.decode(batch.inputs, states, batch.bias)
-        return model.logits(decoded.flatten(0, 1)[batch.labelled]).float()
+        return model.logits(decoded.flatten(0, 1)[batch.labelled])
 
 
 def is_out_of_memory(error: BaseException) -> bool:
@@ -143,7 +146,8 @@ class Stepper:
             try:
                 batch = batch.to(self.model.device)
                 loss = summed_loss(self.model, batch)
-                self.scaler.scale(loss / TYPICAL_TOKENS).backward()
+                if loss.requires_grad:  # a shallow batch may reach no adapter
+                    self.scaler.scale(loss / TYPICAL_TOKENS).backward()
             except (MemoryError, RuntimeError) as error:
                 rows, _, frames = batch.features.shape
                 if not is_out_of_memory(error) or (rows == 1 and self.model.checkpointing):

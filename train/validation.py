@@ -9,9 +9,9 @@ from accelerate import Accelerator
 from accelerate.utils import gather_object
 
 from ..core.audio import Audio
-from ..core.features import FRAME_RATE, fitted_frames, log_mel, pad_mel
+from ..core.features import log_mel, pad_mel
 from ..core.text import cut_loops
-from ..core.window import MAX_LABEL_TOKENS
+from ..core.window import FRAME_RATE, MAX_LABEL_TOKENS, fitted_frames
 from ..data_prep.clip import Clip
 from .model import FittedWhisper
 from .tokens import Vocabulary

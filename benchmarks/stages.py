@@ -1,0 +1,61 @@
+"""The seconds that each stage of one `train` takes, with an empty cache.
+
+python benchmarks/stages.py recipe=cockpit
+"""
+
+import os
+import sys
+import tempfile
+import time
+from collections import Counter
+from pkgutil import resolve_name
+
+STAGES = {
+    "synthesis": "commands.loading:Loader.synthesize",
+    "reading and checking": "commands.loading:Loader.usable",
+    "aligning": "commands.loading:Loader.cut",
+    "importing torch, and the trial step": "commands.tuning:try_device",
+    "training and validation": "commands.tuning:tune",
+    "export and its check": "commands.export:export",
+    "decoding": "commands.decoding:Decoder._decode",
+    "corrector": "commands.pairing:Pairing.pair",
+    "scores and reports": "commands.assessment:Assessment.run",
+}
+seconds, running = Counter(), ["the rest"]
+
+
+def clock(name, place):
+    """Charge a function's time to a stage, less that of the stages within it."""
+    module, _, path = place.partition(":")
+    *owners, attribute = path.split(".")
+    owner = resolve_name(f"whisper_adapt.{module}:{'.'.join(owners)}")
+    function = getattr(owner, attribute)
+
+    def clocked(*arguments, **options):
+        own = f"{name}: {arguments[0].name}" if name == "decoding" else name
+        running.append(own)
+        started = time.perf_counter()
+        try:
+            return function(*arguments, **options)
+        finally:
+            running.pop()
+            seconds[own] += (taken := time.perf_counter() - started)
+            seconds[running[-1]] -= taken
+
+    setattr(owner, attribute, clocked)
+
+
+def main():
+    started = time.perf_counter()
+    with tempfile.TemporaryDirectory() as scratch:
+        os.environ["WHISPER_ADAPT_CACHE"] = scratch
+        for name, place in STAGES.items():
+            clock(name, place)
+        resolve_name("whisper_adapt.commands.train:train")(f"out={scratch}/run", *sys.argv[1:])
+    seconds["the rest"] += time.perf_counter() - started
+    for name, own in [*seconds.most_common(), ("all", seconds.total())]:
+        print(f"{own:7.1f} s  {name}")
+
+
+if __name__ == "__main__":
+    main()
