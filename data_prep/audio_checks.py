@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -12,7 +13,8 @@ from ..core.audio import read_native
 from ..core.errors import UserError
 from ..core.hardware import cores
 from ..core.progress import progress
-from .clip import Clip
+from .clip import MAX_CLIP_SECONDS, Clip
+from .edges import sounding
 from .problems import Problem
 
 SILENT_PEAK = 1e-3  # -60 dB
@@ -31,10 +33,14 @@ class Measure(NamedTuple):
     peak: float = 0.0
     clipped: float = 0.0  # the share of samples at full scale
     fault: str = ""
+    sounding: tuple[float, float] | None = None
 
 
-def check_audio(clips: Sequence[Clip]) -> tuple[list[int], list[Problem]]:
-    """For each clip a hash of its samples (0 for silence), and the problems found. Each stretch is read once."""
+def check_audio(clips: Sequence[Clip]) -> tuple[list[Clip], list[int], list[Problem]]:
+    """The clips with their `sounding`, a hash of each one's samples (0 for silence), and the problems found.
+
+    Each stretch is read once.
+    """
     stretches = list(dict.fromkeys((clip.audio, clip.start, clip.end) for clip in clips))
     batches = [stretches[first : first + BATCH] for first in range(0, len(stretches), BATCH)]
     many = sum(end - start for _, start, end in stretches) > PARALLEL_SECONDS
@@ -64,7 +70,7 @@ def check_audio(clips: Sequence[Clip]) -> tuple[list[int], list[Problem]]:
     for first, copies in repeated.items():
         more = f", and so do {len(copies) - 1} later rows" if len(copies) > 1 else ""
         problems.append(Problem(copies[0], "duplicate audio", f"has the same audio as {first}{more}"))
-    return sounds, problems
+    return [replace(c, sounding=measures[c.audio, c.start, c.end].sounding) for c in clips], sounds, problems
 
 
 def _measure_all(stretches: Sequence[Stretch]) -> list[Measure]:
@@ -86,4 +92,6 @@ def _measure(path: Path, start: float, end: float) -> Measure:
         return Measure(fault=str(error))
     if not count or count / rate < end - start - MISSING_SECONDS:
         return Measure(fault=f"{path} is cut short: {count / rate:.1f} of {end - start:.1f} s can be read")
-    return Measure(int.from_bytes(hashed.digest()[:8]), peak, clipped / count)
+    span = sounding(samples, rate) if end - start <= MAX_CLIP_SECONDS else None
+    span = span and (start + span[0], start + span[1])
+    return Measure(int.from_bytes(hashed.digest()[:8]), peak, clipped / count, sounding=span)

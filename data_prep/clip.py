@@ -42,6 +42,7 @@ class Clip:
     weight: float = 1.0  # how often it is trained on in an epoch
     replayed: bool = False  # other speech, on which the model must stay as it was
     stand_in: str = ""  # the language whose token it takes, if Whisper lacks its own
+    sounding: tuple[float, float] | None = None  # seconds into the file, between which it is not silent
 
     @property
     def seconds(self) -> float:

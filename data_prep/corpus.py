@@ -56,7 +56,7 @@ def inspect_corpus(recipe: Recipe, count_tokens: Callable[[str], int], *, inheri
     exclusion.erase([clip for part in parts for clip in part], strict=not inherited_exclusions)
     for number, (clips, weight) in enumerate(zip(parts, data.weights or [1.0] * len(parts), strict=True), 1):
         clips, unknown = assign_languages(clips, data.language, data.stand_in)
-        sounds, heard = check_audio(clips)
+        clips, sounds, heard = check_audio(clips)
         found = [*unknown, *heard, *check_text(clips, count_tokens)]
         broken = {problem.origin for problem in found if problem.broken}
         rows = [row for row, clip in enumerate(clips) if clip.origin not in broken]

@@ -165,6 +165,7 @@ class Windows(Section):
     padded: Share = 0.003
     no_speech: Share = 0.03
     prompted: Share = 0.15
+    trimmed: Share = 0.8
 
     @model_validator(mode="after")
     def _within_one_epoch(self) -> Self:

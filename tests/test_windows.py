@@ -13,8 +13,10 @@ from support import RATE, said, tone, tone_clips, write_tone
 
 from whisper_adapt.core.features import log_mel, pad_mel
 from whisper_adapt.core.window import fitted_frames
+from whisper_adapt.data_prep.audio_checks import check_audio
 from whisper_adapt.data_prep.augment import Augmenter
 from whisper_adapt.data_prep.clip import SentenceTime
+from whisper_adapt.data_prep.edges import sounding
 from whisper_adapt.data_prep.noise import Noise
 from whisper_adapt.recipes.loader import load_recipe
 from whisper_adapt.recipes.schema import Chances
@@ -149,6 +151,28 @@ def test_t11_a_final_beep_survives_and_timestamps_follow(tmp_path, vocabulary, s
     audio, end = builder.audio(window), (builder.label(window).targets[-2] - vocabulary.timestamp(0)) / 50
     assert end == pytest.approx(0.5 + 2 / speed, abs=0.02)
     assert np.sum(audio[int((end - 0.15) * RATE) : int((end + 0.02) * RATE)] ** 2) > 0.6 * np.sum(tone(0.1) ** 2)
+
+
+def test_trimming_takes_silence_and_leaves_a_faint_word_and_the_timestamps_true(tmp_path, vocabulary):
+    silence = np.zeros(RATE)
+    audio = np.concatenate([silence, tone(1), silence[: RATE // 2], tone(0.3) / 30, silence])
+    soundfile.write(tmp_path / "a.wav", audio + np.random.default_rng(0).normal(0, 2e-4, len(audio)), RATE)
+    times = (SentenceTime(1, 2, 1), SentenceTime(2.5, 2.8, 1))
+    (clip,), _, _ = check_audio(
+        [replace(said("loud faint", start=0.2, end=3.8, sentences=times), audio=tmp_path / "a.wav")]
+    )
+    builder, planner = prepare([clip], vocabulary, "augment.enabled=false", "windows={trimmed: 1, no_speech: 0}")
+    for (window,) in (windows_of(planner, epoch) for epoch in range(10)):
+        heard, (part,) = builder.audio(window), window.parts
+        assert 1.9 <= part.seconds <= 2.25 and np.sum(heard**2) == pytest.approx(np.sum(audio**2), rel=1e-4)
+        stamps = map(vocabulary.seconds, builder.label(replace(window, timed=True, prompted=False)).inputs)
+        first, *_, last = (time for time in stamps if time is not None)
+        assert (first, last) == pytest.approx(np.flatnonzero(abs(heard) > 5e-3)[[0, -1]] / RATE, abs=0.02)
+
+
+def test_speech_that_hardly_stands_above_its_noise_is_not_trimmed():
+    audio = np.pad(tone(1), RATE) + np.random.default_rng(0).normal(0, 0.03, 3 * RATE)
+    assert sounding(audio, RATE) == (0, 3.02) and sounding(np.zeros(RATE), RATE) == (0, 1.02)
 
 
 @pytest.mark.parametrize("bins", [80, 128])

@@ -70,7 +70,9 @@ class BatchBuilder:
         audio = np.zeros(samples, np.float32)
         for part in (*window.parts, window.cut) if window.cut else window.parts:
             first = round(part.start * SAMPLE_RATE)
-            voice = self.augmenter.voice(self._read(part.clip), part.speed, rng)[: samples - first]
+            heard = self._read(part.clip)[round(part.skipped * SAMPLE_RATE) :]
+            heard = heard[: round(part.seconds * part.speed * SAMPLE_RATE)]
+            voice = self.augmenter.voice(heard, part.speed, rng)[: samples - first]
             audio[first : first + len(voice)] += voice
         return self.augmenter.channel(audio, rng)
 
@@ -93,7 +95,8 @@ class BatchBuilder:
         clip, tokens = self.clips[part.clip], []
         fits = self.token_counts[part.clip] <= MAX_LABEL_TOKENS
         for start, end, text in clip.timed_text() if fits else [(0.0, clip.seconds, clip.text)]:
-            first, last = (self.vocabulary.timestamp(min(part.start + t / part.speed, part.end)) for t in (start, end))
+            times = (part.start + max(0.0, time - part.skipped) / part.speed for time in (start, end))
+            first, last = (self.vocabulary.timestamp(min(time, part.end)) for time in times)
             tokens += [first, *self.vocabulary.encode(text), last]
         return tokens
 

@@ -29,6 +29,7 @@ WANTED_STEPS, MIN_BATCH, MAX_BATCH = 450, 4, 16
 TIMED_CHANCE = 0.75  # for a lone clip in a 30 s window: stock faster-whisper asks for timestamps by default
 PACKED_PROMPT_CHANCE = 0.5  # long audio is decoded with the previous text
 PACKED_DEPTH = 0.25  # these costly windows are there to teach the decoder, so only the encoder's top learns from them
+KEPT_SILENCE = 0.05, 0.2  # seconds, at each end of a trimmed clip
 MAX_LEAD = 0.9  # seconds; decoders allow no first timestamp past 1 s
 MEAN_GAP, MAX_GAP = 0.6, 3.0  # seconds between packed clips
 MIN_CUT = 0.2  # seconds of a cut clip that must be heard
@@ -42,6 +43,7 @@ class Part:
     speed: float
     start: float  # seconds into the window
     seconds: float  # at that speed
+    skipped: float = 0.0  # seconds of silence at the clip's start that are left out
 
     @property
     def end(self) -> float:
@@ -138,10 +140,14 @@ class Planner:
         return self._steps([groups[index] for index in rng.permutation(len(groups))])
 
     def _part(self, index: int, rng: np.random.Generator) -> Part:
-        speed, seconds = self.draw_speed(rng), self.clips[index].seconds
-        if seconds / speed > WINDOW_SECONDS:
+        clip, speed = self.clips[index], self.draw_speed(rng)
+        start, end = clip.start, clip.end
+        if clip.sounding and rng.random() < self.shares.trimmed:
+            before, after = rng.uniform(*KEPT_SILENCE, 2)
+            start, end = max(start, clip.sounding[0] - before), min(end, clip.sounding[1] + after)
+        if (end - start) / speed > WINDOW_SECONDS:
             speed = 1.0
-        return Part(index, speed, 0.0, min(seconds / speed, WINDOW_SECONDS))
+        return Part(index, speed, 0.0, min((end - start) / speed, WINDOW_SECONDS), start - clip.start)
 
     def _window(self, parts: Sequence[Part], rng: np.random.Generator) -> Window:
         return Window(tuple(parts), parts[-1].end, self.clips[parts[0].clip].language, int(rng.integers(2**63)))

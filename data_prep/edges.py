@@ -1,0 +1,21 @@
+"""The silence before and after a clip's sound, which training need not hear each time."""
+
+import numpy as np
+
+from ..core.audio import Audio
+
+STEP = 0.02  # seconds
+# Silence is both near the clip's quietest moments and far below its loud ones, in decibels. So a noisy clip has none.
+ABOVE_FLOOR, BELOW_LOUD = 10, 25
+DEEPEST_FLOOR = 60  # below the loud moments, where a clip has digital silence
+
+
+def sounding(audio: Audio, rate: int) -> tuple[float, float] | None:
+    """The seconds between which all lies that is not silence; None if that cannot be told."""
+    size = max(1, round(STEP * rate))
+    if len(audio) < size:
+        return None
+    levels = 10 * np.log10(audio[: len(audio) // size * size].reshape(-1, size).var(axis=1) + 1e-20)
+    floor, loud = np.quantile(levels, [0.05, 0.95])
+    heard = np.flatnonzero(levels > min(max(floor, loud - DEEPEST_FLOOR) + ABOVE_FLOOR, loud - BELOW_LOUD))
+    return float(heard[0] * size / rate), float((heard[-1] + 2) * size / rate)
