@@ -47,7 +47,6 @@ def main():
     timed("", "cache")
     timed("", "fetch", "model=tiny")
     timed("", "export", run, "--out", "out")
-    timed("two runs", "compare", run, run, "--out", "out")
     timed("one clip", "transcribe", run, find_media(args.corpora[0].resolve())[0])
     for corpus, copies in zip(map(Path.resolve, args.corpora), (1, 100), strict=True):
         clips, settings = read_corpus(corpus)[0], (f"data.path={corpus}", f"data.language={args.language}")

@@ -4,6 +4,7 @@ import copy
 import random
 from collections import defaultdict
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from itertools import cycle, islice
 from pathlib import Path
 
@@ -15,8 +16,9 @@ from ..core.audio import Audio
 from ..core.cache import cache_folder
 from ..core.errors import UserError
 from ..core.files import atomic, digest, stream_digest
+from ..core.hardware import cores
 from ..core.progress import progress
-from ..core.tables import write_table
+from ..core.tables import Row, write_table
 from ..core.window import SAMPLE_RATE
 from ..recipes.schema import Synth
 from .noise import Noise
@@ -75,20 +77,26 @@ def _talks(sentences: list[Sentence], length: int) -> list[list[Sentence]]:
 
 
 def _record(cast: list[Role], folder: Path, settings: Synth) -> None:
+    def record(number: int) -> Row:
+        split, talk, voice = cast[number]
+        rng, name = np.random.default_rng([settings.seed, number]), f"{number:06}.flac"
+        audio = _perform(talk, voice, rng)
+        if split == "train" and rng.random() < settings.rooms:
+            audio = _in_room(audio, rng)
+        soundfile.write(folder / name, audio, SAMPLE_RATE)
+        place = {"file_name": name, "start": "0.000", "end": f"{len(audio) / SAMPLE_RATE:.3f}"}
+        labels = {"speaker": voice, "language": talk[0].language, "split": split, "scenario": talk[0].scenario}
+        return {**place, "text": " ".join(one.text for one in talk), **labels, "synthetic": "true"}
+
     folder.mkdir()
-    rows = []
-    with progress("Synthesizing speech", len(cast)) as advance:
-        for number, (split, talk, voice) in enumerate(cast):
-            rng, name = np.random.default_rng([settings.seed, number]), f"{number:06}.flac"
-            audio = _perform(talk, voice, rng)
-            if split == "train" and rng.random() < settings.rooms:
-                audio = _in_room(audio, rng)
-            soundfile.write(folder / name, audio, SAMPLE_RATE)
-            place = {"file_name": name, "start": "0.000", "end": f"{len(audio) / SAMPLE_RATE:.3f}"}
-            labels = {"speaker": voice, "language": talk[0].language, "split": split, "scenario": talk[0].scenario}
-            rows.append({**place, "text": " ".join(one.text for one in talk), **labels, "synthetic": "true"})
-            advance("")
-    write_table(folder / "metadata.csv", rows)
+    rows = {}
+    with progress("Synthesizing speech", len(cast)) as advance, ThreadPoolExecutor(cores()) as pool:
+        for engine, run in (("espeak:", map), ("piper:", pool.map)):
+            numbers = [number for number, (_, _, voice) in enumerate(cast) if voice.startswith(engine)]
+            for number, row in zip(numbers, run(record, numbers), strict=True):
+                rows[number] = row
+                advance("")
+    write_table(folder / "metadata.csv", [rows[number] for number in range(len(cast))])
 
 
 def _perform(talk: Sequence[Sentence], voice: str, rng: np.random.Generator) -> Audio:

@@ -1,6 +1,8 @@
 """Speech from text, by Piper and espeak-ng."""
 
 import ctypes
+import json
+import threading
 from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
@@ -25,6 +27,7 @@ ESPEAK_WORDS_A_MINUTE = 170
 # From espeak-ng's speak_lib.h.
 SYNCHRONOUS, DONT_EXIT, UTF8, RATE, PITCH = 2, 0x8000, 1, 1, 3
 Receiver = ctypes.CFUNCTYPE(ctypes.c_int, ctypes.POINTER(ctypes.c_short), ctypes.c_int, ctypes.c_void_p)
+_LOADING = threading.Lock()
 
 
 def check_voice(voice: str) -> None:
@@ -43,7 +46,7 @@ def speaks(voice: str, languages: set[str]) -> bool:
 
 
 def speak(voice: str, speech: Sequence[tuple[str, str]], rng: np.random.Generator) -> Audio:
-    """Stretches of (language, text) in one voice, at a random rate and pitch."""
+    """Stretches of (language, text) in one voice, at a random rate and pitch. Only Piper may speak in threads."""
     engine, _, name = voice.partition(":")
     rate, pitch = rng.uniform(0.9, 1.3), rng.uniform(-1, 1)
     if engine == "piper":
@@ -83,16 +86,21 @@ def fetch_voices(voices: Voices) -> Voices:
 
 @cache
 def _piper(name: str) -> "PiperVoice":
-    from piper import PiperVoice
+    import onnxruntime
+    from piper import PiperConfig, PiperVoice
 
     model, config = fetch_voice(f"piper:{name}")
-    return PiperVoice.load(model, config)
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = 1  # a sentence on each core is faster than all cores on one
+    session = onnxruntime.InferenceSession(model, options, ["CPUExecutionProvider"])
+    return PiperVoice(session, PiperConfig.from_dict(json.loads(Path(config).read_bytes())))
 
 
 def _speak_piper(name: str, text: str, rate: float, pitch: float, rng: np.random.Generator) -> Audio:
     from piper import SynthesisConfig
 
-    voice = _piper(name)
+    with _LOADING:
+        voice = _piper(name)
     higher = 2 ** (pitch / 6)  # Piper has no pitch control: it speaks slower, and is played faster
     speaker = int(rng.integers(voice.config.num_speakers)) if voice.config.num_speakers > 1 else None
     config = SynthesisConfig(speaker_id=speaker, length_scale=higher / rate, volume=0.7)
