@@ -27,6 +27,7 @@ Padding = Literal["fitted", "sketched", "full"]
 
 WANTED_STEPS, MIN_BATCH, MAX_BATCH = 450, 4, 16
 TIMED_CHANCE = 0.75  # for a lone clip in a 30 s window: stock faster-whisper asks for timestamps by default
+PACKED_TIMED_CHANCE = 0.65  # its batched pipeline asks for none
 PACKED_PROMPT_CHANCE = 0.5  # long audio is decoded with the previous text
 PACKED_DEPTH = 0.25  # these costly windows are there to teach the decoder, so only the encoder's top learns from them
 KEPT_SILENCE = 0.05, 0.2  # seconds, at each end of a trimmed clip
@@ -185,12 +186,13 @@ class Planner:
                         break
                     row.append(part)
                     queue.pop()
-                window = self._window(row, rng)
+                window, timed = self._window(row, rng), rng.random() < PACKED_TIMED_CHANCE
+                cut = cut if timed else None
                 yield replace(
                     window,
                     seconds=WINDOW_SECONDS if cut else min(WINDOW_SECONDS, window.seconds + rng.uniform(0, MAX_GAP)),
                     cut=cut,
-                    timed=True,
+                    timed=timed,
                     prompted=self.shares.prompted > 0 and rng.random() < PACKED_PROMPT_CHANCE,
                 )
 
