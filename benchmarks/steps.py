@@ -83,9 +83,8 @@ def ours(size, seconds, batch, steps, precision):
     model = FittedWhisper(get_peft_model(random_whisper(size).to(dtype), adapter), dtype).to(DEVICE)
     prepare_layers(model)
     stepper = Stepper(model, None, 0.01)
-    clips = (
-        [SimpleNamespace(start=0, end=seconds, sounding=None, weight=1, replayed=False, language="en")] * batch * steps
-    )
+    clip = SimpleNamespace(start=0, end=seconds, sounding=None, weight=1, replayed=False, language="en")
+    clips = [clip] * batch * steps
     settings = SimpleNamespace(batch_size=batch, accumulation=1, epochs=2, seed=0)
     planner = Planner(clips, [tokens_in(seconds)] * len(clips), SimpleNamespace(**DEFAULTS["windows"]), settings, _same)
     for epoch in range(2):

@@ -25,6 +25,7 @@ class Corrector:
     ) -> None:
         self.settings, self.method, self.matchers = settings or Correction(), method, Matchers(terms)
         self._guess: Guess = by_likeness
+        self._plain_confidence = 1.0 if settings and settings.mode == "term" else None
         if method == "fuzzy" and (not terms or self.settings.mode != "term"):
             raise UserError("The fuzzy corrector names terms. It needs a vocabulary, and a model in term mode.")
         if method == "spotter" and not (settings and (folder / SPOTTER_FILE).is_file()):
@@ -57,9 +58,8 @@ class Corrector:
         if not self.matchers.terms:
             return transcript
         segments = tuple(replace(one, term=self.matchers[one.language].find(one.text)) for one in transcript.segments)
-        return replace(
-            transcript, segments=segments, term=self.matchers[transcript.language or ""].find(transcript.text)
-        )
+        term = self.matchers[transcript.language or ""].find(transcript.text)
+        return replace(transcript, segments=segments, term=term, confidence=self._plain_confidence)
 
     def choice(self, segment: Segment, rule: TermRule) -> Choice:
         return choose_term(segment, self.matchers[segment.language], self._guess, rule)

@@ -94,6 +94,9 @@ def test_text_has_the_term_after_a_tab(paired, corpus, capfd, monkeypatch):
     with pytest.raises(SystemExit):
         main(["transcribe", str(paired), str(corpus / "1.wav")])
     assert capfd.readouterr().out == "Two cracks.\tcrack\n"
+    with pytest.raises(SystemExit):  # as where validation chose plain matching
+        main(["transcribe", str(paired), str(corpus / "1.wav"), "--corrector=none"])
+    assert capfd.readouterr().out == "Two cracks.\tcrack\n"
     assert Recognizer(paired, vocabulary=["two"]).transcribe(tone(1)).term == "two"
     with pytest.raises(UserError, match="no GGUF corrector"):
         Recognizer(paired, vocabulary=["two"], corrector="gguf")

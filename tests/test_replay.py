@@ -6,9 +6,9 @@ import soundfile
 from support import RATE, results, rows, write_tone
 
 from whisper_adapt.commands.labelling import label
-from whisper_adapt.commands.replay import read_replay
 from whisper_adapt.commands.seen import Seen
 from whisper_adapt.commands.train import train
+from whisper_adapt.commands.unlabelled import read_unlabelled
 from whisper_adapt.convert.checkpoints import find_checkpoint
 from whisper_adapt.convert.export import export_untuned
 from whisper_adapt.core.errors import UserError
@@ -50,7 +50,7 @@ def test_replayed_speech_has_the_models_labels_and_no_retained_speaker(settings,
 
 def test_replay_takes_bare_recordings_and_nothing_held_out_or_withdrawn(italian):
     def replay(*settings, held_out=()):
-        return read_replay(load_recipe([f"train.replay={italian}", *settings]), held_out)
+        return read_unlabelled("train.replay", [str(italian)], load_recipe(settings), held_out)
 
     assert {clip.speaker for clip in replay("data.exclude_speakers=Dante0,Dante1")} == {"Dante2", "Dante3"}
     with pytest.raises(UserError, match="has no audio"):

@@ -22,8 +22,8 @@ def _attend(
         mixed = scaled_dot_product_attention(query, key, value, bias, is_causal=causal, scale=1.0)
     else:
         bias = query.new_full((positions, positions), -torch.inf).triu(1) if causal else bias
-        heads = (part.flatten(0, 1) for part in (query, key, value))
-        mixed = _Attention.apply(*heads, None if bias is None else bias.view(-1, positions)).view(query.shape)
+        given = *(part.flatten(0, 1) for part in (query, key, value)), None if bias is None else bias.flatten(0, -2)
+        mixed = _Attention.apply(*given).view(query.shape)  # type: ignore[no-untyped-call]
     return mixed.transpose(1, 2), None
 
 

@@ -28,7 +28,8 @@ def _adapted_linear(layer: Any, inputs: Tensor) -> Tensor:
     rows, base, scale = inputs.flatten(0, -2), layer.base_layer, layer.scaling["default"]
     down, up = layer.lora_A["default"].weight, layer.lora_B["default"].weight
     if type(base) is nn.Linear and rows.is_cpu and not any(own.requires_grad for own in base.parameters()):
-        outputs: Tensor = _Adapted.apply(rows.to(base.weight.dtype), base.weight, base.bias, down, up, scale)
+        given = rows.to(base.weight.dtype), base.weight, base.bias, down, up, scale
+        outputs: Tensor = _Adapted.apply(*given)  # type: ignore[no-untyped-call]
     else:
         outputs = base(rows)
         outputs.addmm_(rows @ (down.to(outputs.dtype) * scale).T, up.to(outputs.dtype).T)
