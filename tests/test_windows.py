@@ -188,8 +188,8 @@ def test_t17_training_and_serving_features_equal_faster_whispers(tmp_path, vocab
         batch = builder.draft(Group(tuple(windows[:rows]), padding)).on(torch.device("cpu"))
         for features, clip in zip(batch.features.numpy(), clips, strict=False):
             served = pad_or_trim(FeatureExtractor(bins)(clip.read())[:, :-1])  # as its transcribe() does
-            assert np.allclose(features, served[:, : features.shape[1]], atol=1e-3, rtol=0)
-            assert np.allclose(pad_mel(log_mel(clip.read(), bins), 3000), served, atol=1e-3, rtol=0)
+            assert np.allclose(features, served[:, : features.shape[1]], atol=1e-4, rtol=0)
+            assert np.allclose(pad_mel(log_mel(clip.read(), bins), 3000), served, atol=1e-6, rtol=0)
 
 
 def test_t11_what_is_hidden_looks_like_the_mean_and_not_like_padding(tmp_path, vocabulary):
