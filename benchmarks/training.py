@@ -7,7 +7,6 @@ on --steps steps, straight after ours.
 """
 
 import argparse
-import csv
 import json
 import subprocess
 import sys
@@ -22,6 +21,7 @@ from whisper_adapt.commands.run_folder import RunFolder
 from whisper_adapt.convert.checkpoints import find_checkpoint
 from whisper_adapt.convert.export import export
 from whisper_adapt.core.hardware import cores
+from whisper_adapt.core.tables import write_table
 from whisper_adapt.core.window import SAMPLE_RATE, WINDOW_SECONDS
 from whisper_adapt.data_prep.capitals import lower_capitals
 from whisper_adapt.data_prep.readers import read_corpus
@@ -54,12 +54,12 @@ def write_joined(corpus, folder):
         if last and (clip.split != last[0].split or sum(c.seconds for c in (*last, clip)) > WINDOW_SECONDS):
             segments.append([])
         segments[-1].append(clip)
-    with (folder / "metadata.csv").open("w", encoding="utf-8", newline="") as file:
-        table = csv.writer(file)
-        table.writerow(["file_name", "text", "split"])
-        for number, clips in enumerate(segments):
-            soundfile.write(folder / f"{number}.flac", np.concatenate([clip.read() for clip in clips]), SAMPLE_RATE)
-            table.writerow([f"{number}.flac", " ".join(clip.text for clip in clips), clips[0].split])
+    rows = []
+    for number, clips in enumerate(segments):
+        name, text = f"{number}.flac", " ".join(clip.text for clip in clips)
+        soundfile.write(folder / name, np.concatenate([clip.read() for clip in clips]), SAMPLE_RATE)
+        rows.append({"file_name": name, "text": text, "split": clips[0].split})
+    write_table(folder / "metadata.csv", rows)
     return folder
 
 
