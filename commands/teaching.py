@@ -9,6 +9,7 @@ from ..core.errors import UserError
 from ..core.languages import language_code
 from ..core.progress import note
 from ..core.tokens import stand_ins_of
+from ..data_prep.capitals import lower_capitals
 from ..data_prep.clip import SPLITS, Clip
 from ..data_prep.corpus import Corpus, sound_digest, split_corpus
 from ..data_prep.noise import Noise
@@ -60,7 +61,7 @@ def teach(recipe: Recipe, corpus: Corpus) -> Teaching:
         raise UserError("The teacher was sure of no label. Tune it first, or lower distill.confidence and .agreement.")
     have = {clip.split for clip in transcribed}
     have = set(SPLITS) if "" in have else have  # those are cut from the segments of a long recording
-    clips = assign_splits([replace(clip, split="") for clip in clips], recipe.data)
+    clips = assign_splits([replace(clip, split="") for clip in lower_capitals(clips)], recipe.data)
     return Teaching(teacher, [replace(c, split="train") if c.split in have else c for c in clips], dropped)
 
 
