@@ -15,11 +15,13 @@ from ..eval.report import write_model_card, write_report
 from ..eval.results import build_results, contrast, select
 from ..eval.scoring import Record, Scorer
 from ..eval.stock import transcribe_stock
+from ..eval.untranscribed import scored_texts
 from ..normalizers import get_normalizer
 from ..pipeline.facts import Facts
-from ..pipeline.vocabulary import names, read_terms
+from ..pipeline.vocabulary import read_terms
 from ..recipes.schema import Recipe
 from .decoding import DEFAULT_SNRS, Decoder
+from .loading import Loader
 from .replay import read_retained
 from .run_folder import RunFolder
 from .seen import Seen
@@ -31,14 +33,18 @@ Extra = Callable[[Scorer, Mapping[str, Sequence[str]]], Record]  # more results,
 class Assessment:
     """Made before any slow work, so that a wrong file or column is refused then."""
 
-    def __init__(self, recipe: Recipe, clips: Sequence[Clip], count_tokens: Callable[[str], int]) -> None:
+    def __init__(self, recipe: Recipe, clips: Sequence[Clip], loader: Loader) -> None:
         self.recipe, self.settings = recipe, recipe.eval
         self.rules = recipe.normalize.rules()
         self.noise = Noise.load(recipe.eval.noise)
         self.terms = read_terms(recipe.vocabulary)
         check_columns(clips, recipe.eval.by)
         get_normalizer("aviation", clips[0].language, self.rules)
-        self.retained = read_retained(recipe, count_tokens)
+        self.retained = read_retained(recipe, loader)
+
+    @property
+    def retained_clips(self) -> list[Clip]:
+        return [clip for corpus in self.retained for clip in corpus]
 
     def run(
         self,
@@ -57,7 +63,7 @@ class Assessment:
         systems, on_noise = [], {}
         clean: dict[str, Sequence[str]] = {}
         elsewhere: list[dict[str, Sequence[str]]] = [{} for _ in retained]
-        stages, terms = Stages(self.recipe, self.terms, list(models.values())[-1]), names(self.terms)
+        stages, terms = Stages(self.recipe, self.terms, list(models.values())[-1]), self.terms
         decoders = {
             name: Decoder(name, model, settings.beam_size, self.noise, cached=name == "base")
             for name, model in models.items()
@@ -68,7 +74,7 @@ class Assessment:
                 clean.setdefault(name, found[0].hypotheses)
             on_noise[name] = [any(map(str.isalnum, one.text)) for one in decoder.noise_alone(language)]
             for corpus, hypotheses in zip(retained, elsewhere, strict=True):
-                hypotheses[name] = [one.text for one in decoder.clips(corpus, title="other speech")]
+                hypotheses[name] = scored_texts(corpus, decoder.clips(corpus, title="other speech"))
         said = stages.said(clips) if stages.term_mode else []
         write_predictions(folder.predictions, clips, systems, said)
 

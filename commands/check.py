@@ -8,8 +8,9 @@ import numpy as np
 from ..data_prep.clip import Clip
 from ..data_prep.corpus import split_corpus
 from ..data_prep.noise import Noise
-from ..data_prep.problems import Problem
+from ..data_prep.problems import Problem, place_of, summarize_removals
 from ..eval.scoring import Record, Scorer
+from ..eval.untranscribed import scored_texts
 from ..recipes.loader import load_recipe
 from .decoding import Decoder
 from .loading import Loader
@@ -20,7 +21,10 @@ ABOVE_USUAL = 0.3  # and by how much that must pass the corpus's median, as a we
 
 
 def check(*settings: str) -> Record:
-    """The usable clips, their hours and all problems. With `model=`, also the rows that fit their audio least."""
+    """The usable clips, their hours, what was removed from labels, and all problems.
+
+    With `model=`, also the rows that fit their audio least.
+    """
     recipe = load_recipe(settings)
     loader = Loader(recipe)
     corpus = loader.inspect()
@@ -34,6 +38,7 @@ def check(*settings: str) -> Record:
         "seconds": sum(clip.seconds for clip in clips),
         "long_recordings": sum(clip.is_long for clip in clips),
         "hours": {name: dict(sorted(totals.items(), key=lambda item: -item[1])) for name, totals in hours.items()},
+        "removed": summarize_removals(corpus.removals),
     }
     problems = corpus.problems
     if any(setting.startswith("model=") for setting in settings) and clips:
@@ -44,7 +49,7 @@ def check(*settings: str) -> Record:
 
 def _rank(clips: Sequence[Clip], loader: Loader) -> tuple[list[Record], list[Problem]]:
     decoder = Decoder("given", loader.export, 1, Noise(), cached=True)
-    heard = [transcript.text for transcript in decoder.clips(clips)]
+    heard = scored_texts(clips, decoder.clips(clips))
     scorer = Scorer(clips, loader.recipe.normalize.rules())
     distances = []
     for normalizer in ("multilingual", "aviation"):  # under the second, "25" and "twenty five" agree
@@ -60,5 +65,5 @@ def _rank(clips: Sequence[Clip], loader: Loader) -> tuple[list[Record], list[Pro
         problem = Problem(clips[row].origin, "text does not match", message)
         problems += [problem] if distance[row] >= limit else []
         if len(ranked) < RANKED and distance[row] > 0:
-            ranked.append({**problem.place(), "distance": float(distance[row]), "message": message})
+            ranked.append({**place_of(problem.origin), "distance": float(distance[row]), "message": message})
     return ranked, problems

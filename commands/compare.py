@@ -13,8 +13,9 @@ from ..eval.report import write_comparison_files
 from ..eval.scoring import Scorer
 from ..recipes.loader import flatten
 from ..recipes.schema import Recipe
+from .identity import INCIDENTAL
 from .models import public_name
-from .run_folder import INCIDENTAL, RUNS, RunFolder
+from .run_folder import COMMAND, RUNS, RunFolder
 from .score import clean_hypotheses, read_systems
 
 # Their values may name a client or a speaker, and a comparison is safe to pass on.
@@ -33,11 +34,11 @@ def compare(runs: Sequence[Path | str], out: Path | None = None) -> Path:
     """Write the tables of a sweep for runs that were scored on the same clips, and return their folder."""
     folders = [RunFolder(path) for path in dict.fromkeys(Path(run).expanduser().resolve() for run in runs)]
     for run in folders:
-        if not (run.results.is_file() and run.recipe.is_file() and run.predictions.is_file()):
+        if not (run.is_finished() and run.recipe.is_file() and run.predictions.is_file()):
             raise UserError(f"{run.path} is not a finished run with its private/predictions.csv.")
     if len(folders) < 2:
         raise UserError("Give two runs or more.")
-    identity = {"the command": "compare", "the runs": digest([file_digest(run.results) for run in folders])}
+    identity = {COMMAND: "compare", "the runs": digest([file_digest(run.results) for run in folders])}
     folder = RunFolder(out or RUNS / f"compare-{digest(identity)[:8]}")
     contenders = [Contender(run, run.read_recipe()) for run in folders]
     _entries(contenders)  # refuses runs that do not match, before there is a folder

@@ -6,18 +6,20 @@ from dataclasses import replace
 from pathlib import Path
 
 from ..core.errors import UserError
-from ..core.files import atomic, digest, file_digest
+from ..core.files import atomic
 from ..core.progress import note
 from ..core.tokens import stand_ins_of
 from ..data_prep.clip import Clip
 from ..data_prep.noise import Noise
 from ..data_prep.prepared import write_corpus
-from ..pipeline.facts import STAGE_FILES, Facts
+from ..pipeline.facts import STAGE_FILES, Facts, verify_files
 from .assessment import Assessment
 from .evaluate import find_models, inherit
+from .identity import identify
+from .job import refuse_withdrawn
 from .loading import Loader
 from .pairing import Pairing
-from .run_folder import RunFolder, identify
+from .run_folder import RunFolder
 from .seen import Seen
 
 
@@ -29,9 +31,11 @@ def corrector(*settings: str) -> Path:
     recipe, run, exclusions = inherit(settings)
     if recipe.corrector.mode == "none":
         raise UserError("Say what the corrector does: corrector.mode=term, transcript or ngram.")
-    pairing, loader = Pairing(recipe), Loader(recipe)
-    corpus = loader.usable(inherited_exclusions=exclusions)
-    assessment = Assessment(recipe, corpus.clips, loader.count_tokens)
+    if not exclusions:
+        refuse_withdrawn(recipe.changed("train", start_from=None))
+    pairing, loader = Pairing(recipe), Loader(recipe, inherited_exclusions=exclusions)
+    corpus = loader.usable()
+    assessment = Assessment(recipe, corpus.clips, loader)
     recipe = recipe.model_copy(update={"model": loader.model})
     models, name = find_models(recipe, run)
     role, source = list(models.items())[-1]
@@ -41,17 +45,11 @@ def corrector(*settings: str) -> Path:
     scored = seen.fresh([clip for clip in corpus.clips if clip.split == recipe.eval.split])
     if not scored:
         raise UserError(f"The run trained on every {recipe.eval.split} clip. Give other speech.")
-    noises = Noise.load(recipe.augment.noise), assessment.noise
-    contents = {
-        "the command": "corrector",
-        "the corpus": corpus.digest,
-        "the models": digest(file_digest(source / "model.bin"), pairing.fingerprint),
-        "the noise or vocabulary": digest([noise.fingerprint for noise in noises], assessment.terms),
-    }
-    identity = identify(recipe, contents)
+    Noise.load(recipe.augment.noise)  # refuses a folder without any
+    identity = identify("corrector", recipe, {"data.path": corpus.clips, "eval.retain": assessment.retained_clips})
     folder = RunFolder.choose(recipe, f"{recipe.name}-corrector", identity)
     with folder.claim(recipe, identity):
-        if folder.results.exists():
+        if folder.is_finished():
             note(f"{folder.path} is already finished.")
             return folder.path
         write_corpus(folder.splits, corpus.clips, hashed=True)
@@ -66,6 +64,7 @@ def corrector(*settings: str) -> Path:
 
 def _copy_alone(source: Path, target: Path, clips: Sequence[Clip]) -> None:
     """The export without any earlier corrector or denoiser."""
+    verify_files(source)
     facts, languages = Facts.read(source), sorted({clip.language for clip in clips})
     facts = replace(facts, stand_ins=stand_ins_of(clips) | facts.stand_ins)
     with atomic(target) as draft:

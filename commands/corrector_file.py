@@ -22,18 +22,18 @@ def make_corrector(
 ) -> None:
     """Train, merge into the original weights, convert, check and quantize. The file appears whole or not at all."""
     import torch
-    from accelerate import PartialState
 
     from ..convert.export import with_adapter
     from ..convert.gguf import quantize, write_gguf
     from ..train.corrector import load_language_model, train_corrector
+    from ..train.launch import training_device
 
     with atomic(file) as draft:
         tokenizer, adapter, unquantized = (draft.with_name(name) for name in ("tokenizer.gguf", "adapter", "16.gguf"))
         write_gguf(base, None, tokenizer)
         prompt = Prompt(tokenizer, instruction)
         examples = [(prompt.question(heard), prompt.answer(answer)) for heard, answer in lessons]
-        tuned = train_corrector(base.folder, prompt.prefix, examples, settings, seed, PartialState().device)
+        tuned = train_corrector(base.folder, prompt.prefix, examples, settings, seed, training_device())
         tuned.save_pretrained(adapter, save_embedding_layers=False)
         del tuned
         merged = with_adapter(load_language_model(base.folder, torch.float32), adapter).merge_and_unload()

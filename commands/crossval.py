@@ -13,15 +13,17 @@ from ..core.tables import write_table
 from ..data_prep.clip import Clip
 from ..data_prep.noise import Noise
 from ..data_prep.prepared import write_corpus
-from ..data_prep.problems import write_problems
+from ..data_prep.problems import write_problems, write_removals
 from ..eval.results import contrast
 from ..eval.scoring import Record, Scorer
+from ..eval.untranscribed import scored_texts
 from ..pipeline.facts import Facts
 from ..recipes.loader import load_recipe
 from .decoding import Decoder
 from .job import Job, fold_recordings, plan_job, settle
 from .loading import Loader
-from .run_folder import RunFolder
+from .resuming import follow_files
+from .run_folder import COMMAND, RunFolder
 from .score import clean_hypotheses, read_systems
 from .team import Tune, lead
 from .train import export_run, run_job, score_run
@@ -37,13 +39,14 @@ def _crossval(settings: Sequence[str], tune: Tune) -> Path:
     if recipe.crossval.fold:
         raise UserError("crossval.fold is for `whisper-adapt train`, which then trains that fold alone.")
     job = plan_job(recipe, Loader(recipe))
-    recipe, identity = job.recipe, job.identity | {"the command": "crossval"}
+    recipe, identity = job.recipe, job.identity | {COMMAND: "crossval"}
     fold_recordings(recipe, job.loader)
     run = RunFolder.choose(recipe, f"{recipe.name}-crossval", identity)
     with run.claim(recipe, identity):
-        if run.results.exists():
+        if run.is_finished():
             note(f"{run.path} is already finished.")
             return run.path
+        follow_files(run, recipe, [])
         folds = [RunFolder(run.path / f"fold-{number + 1}") for number in range(recipe.crossval.folds)]
         for number, fold in enumerate(folds, 1):
             note(f"Fold {number} of {len(folds)}")
@@ -52,6 +55,7 @@ def _crossval(settings: Sequence[str], tune: Tune) -> Path:
             run_job(plan_job(own, job.loader), fold, tune)
         write_corpus(run.splits, job.clips, hashed=True)
         write_problems(run.problems, job.loader.segments.problems)
+        write_removals(run.removals, job.loader.corpus.removals)
         # Replayed speech, and that of an earlier run, is in the folds' tables alone.
         rows = {tuple(row.items()): row for fold in folds for row in fold.read_splits() if row["split"] != "test"}
         write_table(run.inherited, rows.values())
@@ -106,7 +110,7 @@ def _scores(job: Job, folds: Sequence[RunFolder], scorer: Scorer, heard: Mapping
         for name, texts in own.items():
             hypotheses[name] += texts
         decoded = Decoder(fold.path.name, fold.model, settings.beam_size, Noise(), cached=False).clips(scorer.clips)
-        pair = {"fold": [transcript.text for transcript in decoded], "merged": heard["tuned"]}
+        pair = {"fold": scored_texts(scorer.clips, decoded), "merged": heard["tuned"]}
         results = fold.read_results()
         records.append(
             {

@@ -12,22 +12,23 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from ..core.audio import Audio
-from ..core.cache import Heard
 from ..core.errors import UserError
 from ..core.files import digest, file_digest
+from ..core.heard import Heard
 from ..core.progress import progress
 from ..core.window import SAMPLE_RATE
 from ..data_prep.clip import Clip
 from ..data_prep.corpus import sound_digest
 from ..data_prep.listening import pieces
 from ..data_prep.noise import Noise
+from ..data_prep.speakers import speakers_of
 from ..pipeline.denoiser import Denoiser
 from ..pipeline.facts import SPOTTER_FILE, Facts
 from ..pipeline.recognizer import ANY, Recognizer
 from ..pipeline.spotter import Spotter
 from ..pipeline.transcript import Segment, Transcript
 
-VERSION = 5  # of mixing and decoding; part of the cache key
+VERSION = 6  # of mixing and decoding; part of the cache key
 DEFAULT_SNRS = (10.0, 0.0)  # where noise is wanted, and the recipe names no level
 NOISE_PROBES = 10
 PROBE_SECONDS = 5
@@ -37,8 +38,8 @@ class _Job(NamedTuple):
     key: str
     read: Callable[[], Audio]
     language: str
-    file: str = ""  # with the speaker, lets the cache forget it
-    speaker: str = ""
+    file: str = ""  # with the speakers, lets the cache forget it
+    speakers: frozenset[str] = frozenset()
 
 
 def mixture(clip: Clip, noise: Noise, snr: float | None, draw: int = 0) -> Audio:
@@ -79,7 +80,7 @@ class Decoder:
                 partial(mixture, piece, self.noise, snr, draw),
                 piece.language or ANY,
                 file_digest(piece.audio),
-                piece.speaker,
+                speakers_of(piece),
             )
             for part in parts
             for piece in part
@@ -117,7 +118,8 @@ class Decoder:
 
     def _decode(self, title: str, jobs: Sequence[_Job], *, vad: bool = True) -> list[Transcript]:
         with Heard(lasting=self.cached) as cache:
-            missing = list({job.key: job for job in jobs if cache.get(job.key) is None}.values())
+            found = {job.key: cache.get(job.key) for job in jobs}
+            missing = list({job.key: job for job in jobs if found[job.key] is None}.values())
             with progress(f"Decoding {title} ({self.name})", len(missing), quiet=not missing) as advance:
                 for language, group in groupby(sorted(missing, key=lambda job: job.language), lambda job: job.language):
                     recognizer, alike = copy.copy(self.recognizer), list(group)  # the copy shares the loaded model
@@ -126,9 +128,10 @@ class Decoder:
                     for job, transcript in zip(alike, transcripts, strict=True):
                         if isinstance(transcript, UserError):
                             raise transcript
-                        cache.put(job.key, asdict(transcript), job.file, job.speaker)
+                        found[job.key] = asdict(transcript)
+                        cache.put(job.key, found[job.key], job.file, job.speakers)
                         advance("")
-            return [_restored(cache.get(job.key)) for job in jobs]
+            return [_restored(found[job.key]) for job in jobs]
 
 
 def _restored(stored: dict[str, Any]) -> Transcript:
@@ -136,7 +139,7 @@ def _restored(stored: dict[str, Any]) -> Transcript:
         Segment(**one | {"words": ()} | {name: tuple(map(tuple, one[name])) for name in ("alternatives", "spotted")})
         for one in stored["segments"]
     )
-    return replace(Transcript(**stored), segments=tuple(segments))
+    return Transcript(stored["text"], stored["language"], tuple(segments))
 
 
 def _joined(parts: Sequence[Clip], heard: Sequence[Transcript]) -> Transcript:

@@ -6,19 +6,19 @@ from pathlib import Path
 from ..convert.checkpoints import find_checkpoint
 from ..convert.export import export_untuned
 from ..core.errors import UserError
-from ..core.files import digest, file_digest
 from ..core.progress import note
 from ..data_prep.clip import Clip
-from ..data_prep.corpus import Corpus, corpus_digest, split_corpus
+from ..data_prep.corpus import Corpus, split_corpus
 from ..data_prep.problems import write_problems
 from ..eval.scoring import Record
 from ..pipeline.facts import Facts
 from ..recipes.loader import load_recipe
 from ..recipes.schema import Recipe
 from .assessment import Assessment
+from .identity import identify
 from .loading import Loader
 from .models import public_name
-from .run_folder import RunFolder, identify
+from .run_folder import RunFolder
 from .seen import Seen
 
 
@@ -28,28 +28,21 @@ def evaluate(*settings: str) -> Path:
     A run is scored beside its base model, and its recipe gives the defaults.
     """
     recipe, run, exclusions = inherit(settings)
-    loader = Loader(recipe)
-    corpus = loader.usable(inherited_exclusions=exclusions)
+    loader = Loader(recipe, inherited_exclusions=exclusions)
+    corpus = loader.usable()
     rows = run.read_splits() if run else []
     if run and not rows:
         note(f"{run.path} has no private/splits.csv, so clips that it was trained on cannot be left out.")
     seen = Seen(rows, recipe.eval.split)
     clips, facts = _held_out(corpus, recipe, seen)
-    assessment = Assessment(recipe, clips, loader.count_tokens)
+    assessment = Assessment(recipe, clips, loader)
     recipe = recipe.model_copy(update={"model": loader.model})
     models, name = find_models(recipe, run)
 
-    contents = {
-        "the command": "evaluate",
-        "the corpus": corpus_digest(clips),
-        "the models": digest([(file_digest(model / "model.bin"), Facts.read(model)) for model in models.values()]),
-        "the noise or vocabulary": digest(assessment.noise.fingerprint, assessment.terms),
-        "the retained speech": digest([corpus_digest(corpus) for corpus in assessment.retained]),
-    }
-    identity = identify(recipe, contents)
+    identity = identify("evaluate", recipe, {"data.path": clips, "eval.retain": assessment.retained_clips})
     folder = RunFolder.choose(recipe, "evaluate", identity)
     with folder.claim(recipe, identity):
-        if folder.results.exists():
+        if folder.is_finished():
             note(f"{folder.path} is already finished.")
         else:
             write_problems(folder.problems, corpus.problems)

@@ -19,7 +19,7 @@ from ..core.tables import read_lines
 from ..core.window import WINDOW_SECONDS
 from ..data_prep.languages import whisper_language
 from ..data_prep.readers import read_corpus
-from ..pipeline.facts import FILE, STAGE_FILES, Facts
+from ..pipeline.facts import FILE, STAGE_FILES, Facts, verify_files
 from ..pipeline.recognizer import Recognizer
 from ..pipeline.vocabulary import read_terms
 from ..recipes.schema import Quantization
@@ -71,6 +71,7 @@ def export(
         if language
         else facts.languages,
         vocabulary=read_terms(vocabulary) or facts.vocabulary,
+        quantization=quantization,
         source=weights_digest(checkpoint, adapter),
     )
     if not set(facts.languages) <= set(trained.languages):
@@ -91,12 +92,14 @@ def export(
         facts = replace(facts, check=_check(checkpoint, adapter, draft, quantization, facts, clips))
         if yardstick and yardstick.clips:
             facts = choose_decoding(draft, facts, yardstick)
-        for stage in (run.model / name for name in STAGE_FILES if (run.model / name).is_file()) if run else ():
+        for stage in _stages(run.model, paired) if run else ():
             shutil.copyfile(stage, draft / stage.name)
         replace(facts, correction=paired.correction, corrector=paired.corrector, denoiser=paired.denoiser).write(draft)
     if merged:
         with atomic(merged.resolve()) as draft:
-            save_checkpoint(merge(checkpoint, adapter, facts), checkpoint, draft, replace(facts, check=None))
+            save_checkpoint(
+                merge(checkpoint, adapter, facts), checkpoint, draft, replace(facts, check=None, quantization="")
+            )
     return out
 
 
@@ -122,16 +125,24 @@ def _weights(source: Path | str, run: RunFolder | None, base: str | None) -> tup
         raise UserError(f"The adapter's base model was not found. Name it with --base.\n{error}") from None
 
 
+def _stages(model: Path, facts: Facts) -> list[Path]:
+    """The files of an export's other stages, but for a model of whole transcripts that is not served."""
+    verify_files(model)
+    unserved = facts.correction and facts.correction.mode != "term" and not facts.corrector and facts.correction.file
+    return [model / name for name in STAGE_FILES if (model / name).is_file() and name != unserved]
+
+
 def _default_out(path: Path, run: RunFolder | None, quantization: str) -> Path:
     """A run's model/ stays what its scores describe."""
     if run is None:
         return RUNS / f"{path.resolve().name}-{quantization}"
-    same = not run.model.is_dir() or (Facts.read(run.model).check or {}).get("quantization") == quantization
-    return run.model if same else run.path / f"model-{quantization}"
+    return run.path / f"model-{quantization}" if run.model.is_dir() else run.model
 
 
 def _check_free(out: Path, facts: Facts) -> None:
-    """Only an earlier export of the same weights may be replaced."""
+    """Only an earlier export of the same weights may be replaced, and never the one that a run's scores describe."""
+    if out.is_dir() and (run := RunFolder.around(out)) and out == run.model:
+        raise UserError(f"{out} is the model that its run scored, so it never changes. Give another --out.")
     held = {entry.name for entry in out.glob("*")}
     if out.is_file() or (held and not (held <= FILES and Facts.read(out).source == facts.source)):
         raise UserError(f"{out} already holds other files. Give another --out.")
@@ -139,7 +150,7 @@ def _check_free(out: Path, facts: Facts) -> None:
 
 def _validation(run: RunFolder) -> Yardstick:
     """Those of the run's validation clips that are still where they were."""
-    rows = read_corpus(run.splits, keep=lambda row, _: row["split"] == "validation")[0] if run.splits.is_file() else []
+    rows = read_corpus(run.splits, keep=lambda row: row["split"] == "validation").clips if run.splits.is_file() else []
     return Yardstick.of(run.read_recipe(), rows)
 
 
@@ -151,11 +162,13 @@ def _check_clips(facts: Facts, yardstick: Yardstick | None, audio: Path | None) 
         return [(read_audio(file, 0, WINDOW_SECONDS), language) for file in files[:count]]
     if yardstick and (clips := yardstick.clips[:count]):
         count = int(np.searchsorted(np.cumsum([clip.seconds for clip in clips]), CHECKED_SECONDS)) + 1
-        return [(read_audio(c.audio, c.start, min(c.end, c.start + WINDOW_SECONDS)), c.language) for c in clips[:count]]
-    from ..data_prep.voices import speak
+        return [(clip.read(WINDOW_SECONDS), clip.language) for clip in clips[:count]]
+    from ..data_prep.voices import Synthesizer
 
     note("With no validation clips and no --audio, the export is checked on synthetic speech.")
-    return [(speak("espeak:m3", [("en", text)], np.random.default_rng(0)), language) for text in SENTENCES]
+    with Synthesizer() as synthesizer:
+        sounds = [synthesizer.speak("espeak:m3", [("en", text)], np.random.default_rng(0)) for text in SENTENCES]
+    return [(sound, language) for sound in sounds]
 
 
 def _check(

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from ..convert.checkpoints import find_checkpoint
+from ..core.tokens import Tokens
 from ..data_prep.layouts.arrow import load_from_hub
 from ..data_prep.voices import fetch_voices
 from ..recipes.grid import load_grid
@@ -18,14 +19,14 @@ def fetch(*settings: str) -> list[str]:
     teachers = [name for recipe in recipes if (name := recipe.distill.teacher) and not Path(name).is_absolute()]
     for model in dict.fromkeys([*(recipe.model for recipe in recipes), *teachers]):
         checkpoint = find_checkpoint(choose_model(model))
-        assert checkpoint.tokenizer_file  # a checkpoint that has none downloads one
+        Tokens(checkpoint.tokenizer_file)  # a checkpoint that has none downloads one
         fetched.append(checkpoint.name)
     for recipe in recipes:
         for _, voices in fetch_voices(recipe.synth.voices) if recipe.has_text and not recipe.data.path else ():
             fetched += [voice for voice in voices if voice.startswith("piper:") and voice not in fetched]
         if (base := Pairing(recipe.changed("corrector", text=None, ngrams=None)).base) and base.name not in fetched:
             fetched.append(base.name)
-        for corpus in (*recipe.data.path, *recipe.train.replay, *recipe.eval.retain, *recipe.distill.audio):
+        for _, corpus in recipe.corpora():
             if corpus not in fetched and not Path(corpus).is_absolute():
                 load_from_hub(corpus)
                 fetched.append(corpus)

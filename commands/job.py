@@ -6,17 +6,18 @@ from pathlib import Path
 
 from ..convert.checkpoints import Checkpoint, find_checkpoint
 from ..core.errors import UserError
-from ..core.files import digest
 from ..data_prep.clip import Clip
-from ..data_prep.corpus import corpus_digest, split_corpus
+from ..data_prep.consent import Withdrawal
+from ..data_prep.corpus import split_corpus
 from ..data_prep.folds import assign_folds
 from ..data_prep.noise import Noise
 from ..recipes.schema import Lora, Recipe
 from .assessment import Assessment
+from .identity import identify
 from .loading import Loader
-from .models import choose_model, default_lr, weights_digest
+from .models import choose_model, default_lr
 from .pairing import Pairing
-from .run_folder import RunFolder, identify
+from .run_folder import RunFolder
 from .tuning import try_device
 from .unlabelled import read_unlabelled
 from .yardstick import Yardstick
@@ -31,12 +32,9 @@ class Job:
     assessment: Assessment
     pairing: Pairing
     replay: list[Clip]  # not yet labelled
-    contents: dict[str, str]  # hashes of what the recipe's files hold
+    identity: dict[str, object]
     tried: bool  # whether the device is known to work
-
-    @property
-    def identity(self) -> dict[str, object]:
-        return identify(self.recipe, self.contents)
+    stored: list[Clip] | None = None  # the clips as a run that is resumed split and cut them
 
     @property
     def earlier(self) -> RunFolder | None:
@@ -45,12 +43,14 @@ class Job:
     @cached_property
     def clips(self) -> list[Clip]:
         """Split, and cut, which is slow for long recordings. In a fold's run, that fold is the test split."""
+        if self.stored:
+            return self.stored
         clips, settings = self.loader.segments.clips, self.recipe.crossval
         if not settings.fold:
             return clips
         whole, folds = fold_recordings(self.recipe, self.loader)
-        kept = [clip for clip in clips if clip.split != "test" and folds.get(clip.recording) != settings.fold]
-        return kept + [replace(clip, split="test") for clip in whole if folds[clip.recording] == settings.fold]
+        kept = [clip for clip in clips if clip.split != "test" and folds.get(clip.recording_key) != settings.fold]
+        return kept + [replace(clip, split="test") for clip in whole if folds[clip.recording_key] == settings.fold]
 
     def split(self, name: str) -> list[Clip]:
         return [clip for clip in self.clips if clip.split == name]
@@ -82,10 +82,27 @@ def settle(recipe: Recipe) -> Recipe:
     return recipe.model_copy(update={"model": model, "lora": lora})
 
 
+def refuse_withdrawn(recipe: Recipe) -> None:
+    """A model cannot unlearn a speaker, so none that learnt from an excluded one is built on."""
+    withdrawal, model = Withdrawal(recipe.data.exclude_speakers), Path(recipe.model)
+    folders = [recipe.train.start_from, *((model, model.parent) if model.is_absolute() else ())]
+    for run in (RunFolder(folder) for folder in folders if folder and withdrawal.names):
+        if not run.recipe.is_file():
+            continue
+        advice = "Train from the base model instead."
+        if any(row["split"] != "test" and withdrawal.names_one(row) for row in run.read_splits()):
+            raise UserError(f"{run.path} learnt from a speaker in data.exclude_speakers. {advice}")
+        excluded = Withdrawal(run.read_recipe().data.exclude_speakers).names
+        if not run.splits.is_file() and not withdrawal.names.keys() <= excluded.keys():
+            raise UserError(f"{run.path} has no private/splits.csv to show whose speech it learnt from. {advice}")
+
+
 def plan_job(recipe: Recipe, loader: Loader) -> Job:
     """The job for a settled recipe. Recipes with the same data may share a loader."""
-    noise, pairing = Noise.load(recipe.augment.noise), Pairing(recipe)
-    assess = cache(lambda: Assessment(recipe, loader.corpus.clips, loader.count_tokens))
+    refuse_withdrawn(recipe)
+    Noise.load(recipe.augment.noise)  # refuses a folder without any
+    pairing = Pairing(recipe)
+    assess = cache(lambda: Assessment(recipe, loader.corpus.clips, loader))
     # Synthesis and labelling are slow, so the model and the device come first; else the corpus, which is oftener wrong.
     slow = bool(recipe.distill.teacher or (recipe.has_text and not recipe.data.path)) and not loader.has_corpus
     if not slow:
@@ -103,17 +120,11 @@ def plan_job(recipe: Recipe, loader: Loader) -> Job:
     if recipe.crossval.fold:
         fold_recordings(recipe, loader)
 
-    retained = [clip for clips in assessment.retained for clip in clips]
+    retained = assessment.retained_clips
     own = [clip for part in split_corpus(loader.corpus, recipe.data) for clip in part] if recipe.train.replay else []
     # In a fold, any of the corpus may be scored.
     held_out = retained + [clip for clip in own if clip.split != "train" or recipe.crossval.fold]
-    replay = read_unlabelled("train.replay", recipe.train.replay, recipe, held_out) if recipe.train.replay else []
-    contents = {
-        "the command": "train",
-        "the corpus": loader.digest,
-        "the base model": weights_digest(checkpoint, start),
-        "the corrector's or denoiser's model": digest(pairing.fingerprint),
-        "the noise or vocabulary": digest(noise.fingerprint, assessment.noise.fingerprint, assessment.terms),
-        "the replayed or retained speech": digest(corpus_digest(replay), corpus_digest(retained)),
-    }
-    return Job(recipe, checkpoint, start, loader, assessment, pairing, replay, contents, tried=slow)
+    replay = read_unlabelled("train.replay", recipe, loader.sources, held_out)
+    corpora = {"data.path": loader.corpus.clips, "train.replay": replay, "eval.retain": retained}
+    identity = identify("train", recipe, corpora)
+    return Job(recipe, checkpoint, start, loader, assessment, pairing, replay, identity, tried=slow)

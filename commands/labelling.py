@@ -9,6 +9,7 @@ from pathlib import Path
 
 from rapidfuzz.distance import Levenshtein
 
+from ..core.text import spaced_words
 from ..core.window import FRAMING_TOKENS, PRINTABLE_TOKENS
 from ..data_prep.clip import MODEL_LABELLED, Clip, SentenceTime
 from ..data_prep.noise import Noise
@@ -56,9 +57,10 @@ def beam_agreement(segment: Segment) -> float:
 
 def _clips(clip: Clip, heard: Transcript) -> Iterator[tuple[Clip, Sequence[Segment]]]:
     for segments in [(segment,) for segment in heard.segments] if clip.is_long else [heard.segments]:
-        times = [SentenceTime(clip.start + s.start, clip.start + s.end, len(s.text.split())) for s in segments]
+        times = [SentenceTime(clip.start + s.start, clip.start + s.end, len(spaced_words(s.text))) for s in segments]
         start, end = (times[0].start, times[0].end) if clip.is_long else (clip.start, clip.end)
         text = unicodedata.normalize("NFC", " ".join(segment.text for segment in segments))
         language = segments[0].language if segments else ""
         changes = replace(clip, text=text, language=language, start=start, end=end, sentences=(*times,))
-        yield replace(changes, columns=MODEL_LABELLED), segments
+        sound_hash = "" if clip.is_long else clip.sound_hash
+        yield replace(changes, columns={**clip.columns, **MODEL_LABELLED}, sound_hash=sound_hash), segments

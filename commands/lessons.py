@@ -69,7 +69,7 @@ def _sentences(
     recipe: Recipe, terms: Sequence[Term], training: Sequence[Clip], words: Words, rng: random.Random
 ) -> list[Sentence]:
     """The training text; and, for terms that it seldom holds, carriers with and without them."""
-    texts = dict.fromkeys((text, clip.language) for clip in training for _, _, text in clip.timed_text())
+    texts = dict.fromkeys((text.strip(), clip.language) for clip in training for _, _, text in clip.timed_text())
     sentences = [Sentence("", text, language, ()) for text, language in texts if 0 < len(words_of(text)) <= MAX_WORDS]
     carriers = CarrierSet(recipe, in_languages(terms, [], sorted({clip.language for clip in training})), words, rng)
     carried = carriers.for_terms("train", sentences)

@@ -1,22 +1,24 @@
 """A recipe's corpus, checked and cut. The model is fetched only if a label must be counted or a recording aligned."""
 
 import re
-from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import replace
 from functools import cached_property, partial
 from pathlib import Path
 
-from ..core.cache import Heard
 from ..core.errors import UserError, refuse
 from ..core.files import digest, file_digest
+from ..core.heard import Heard
 from ..core.progress import note
 from ..core.tokens import Tokens
 from ..data_prep.clip import Clip
-from ..data_prep.corpus import Corpus, corpus_digest, cut_corpus, inspect_corpus, sound_digest
+from ..data_prep.corpus import Corpus, cut_corpus, inspect_corpus, sound_digest
 from ..data_prep.listening import VERSION, Hear, Listening, listen, listen_again
+from ..data_prep.problems import note_problems
 from ..data_prep.script import write_script
 from ..data_prep.segmenting import Segmented, segment
+from ..data_prep.sources import Sources
+from ..data_prep.speakers import speakers_of
 from ..data_prep.synthesis import synthesize_corpus
 from ..data_prep.word_pool import tokenizer_words
 from ..pipeline.facts import Facts, exported
@@ -34,12 +36,14 @@ DIGITS_A_WORD = 0.002  # below this, a transcript spells its numbers out
 
 
 class Loader:
-    def __init__(self, recipe: Recipe) -> None:
-        self.recipe = recipe
+    """Excluded speakers who were inherited from a run's recipe need not be in the corpus."""
 
-    def inspect(self, *, inherited_exclusions: bool = False) -> Corpus:
-        recipe = self.recipe if self.recipe.data.path else self.recipe.changed("data", path=(str(self.synthesize()),))
-        corpus = inspect_corpus(recipe, self.count_tokens, inherited_exclusions=inherited_exclusions)
+    def __init__(self, recipe: Recipe, *, inherited_exclusions: bool = False) -> None:
+        self.recipe, self.sources = recipe, Sources(recipe, strict=not inherited_exclusions)
+
+    def inspect(self) -> Corpus:
+        parts = [self.sources.read("data.path", path) for path in self.recipe.data.path or [str(self.synthesize())]]
+        corpus = inspect_corpus(parts, self.recipe.data, self.count_tokens)
         return replace(corpus, clips=self._with_stand_ins(corpus.clips))
 
     def synthesize(self) -> Path:
@@ -54,9 +58,9 @@ class Loader:
     def words(self) -> list[str]:
         return tokenizer_words(self._tokens)
 
-    def usable(self, *, inherited_exclusions: bool = False) -> Corpus:
+    def usable(self) -> Corpus:
         """The corpus, unless it has broken rows and the recipe does not say to skip them."""
-        corpus = self.inspect(inherited_exclusions=inherited_exclusions)
+        corpus = self.inspect()
         if not self.recipe.data.skip_broken or not corpus.clips:
             refuse(
                 f"{len(corpus.broken)} problem(s) stop this corpus from being used. Fix them, or give "
@@ -65,12 +69,7 @@ class Loader:
             )
         if not corpus.clips:
             raise UserError("The corpus has no row that can be used.")
-        kinds = defaultdict(list)
-        for problem in corpus.problems:
-            kinds[problem.broken, problem.kind].append(problem)
-        for first, *others in kinds.values():
-            more = f" ({len(others)} more like it)" if others else ""
-            note(f"{'Skipped' if first.broken else 'Warning'}: {first}{more}")
+        note_problems(corpus.problems)
         return corpus
 
     def cut(self, corpus: Corpus) -> Corpus:
@@ -87,12 +86,11 @@ class Loader:
         if not self.teaching:
             return self._transcribed
         own, taught = self._transcribed, self.teaching.clips
-        clips, sounds = self._with_stand_ins(own.clips + taught), own.sounds + [0] * len(taught)
-        return replace(own, clips=clips, sounds=sounds, sizes=[*own.sizes, len(taught)])
+        return replace(own, clips=self._with_stand_ins(own.clips + taught), sizes=[*own.sizes, len(taught)])
 
     @cached_property
     def teaching(self) -> Teaching | None:
-        return teach(self.recipe, self._transcribed) if self.recipe.distill.teacher else None
+        return teach(self.recipe, self._transcribed, self.sources) if self.recipe.distill.teacher else None
 
     @cached_property
     def _transcribed(self) -> Corpus:
@@ -101,10 +99,6 @@ class Loader:
     @property
     def has_corpus(self) -> bool:
         return "corpus" in self.__dict__
-
-    @cached_property
-    def digest(self) -> str:
-        return corpus_digest(self.corpus.clips)
 
     @cached_property
     def segments(self) -> Corpus:
@@ -150,7 +144,7 @@ class Loader:
                     self._ear.tokens.adopt([clip])
                     hear = partial(self._ear.time_words, language=clip.language, digits=digits)
                     found = vars(work(hear, self._ear.engine.replicas))
-                    cache.put(name, found, file_digest(clip.audio), clip.speaker)
+                    cache.put(name, found, file_digest(clip.audio), speakers_of(clip))
             return Listening([tuple(span) for span in found["speech"]], [Word(*word) for word in found["words"]])
 
         heard = listened(partial(listen, clip), digits)

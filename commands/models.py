@@ -5,7 +5,7 @@ from pathlib import Path
 from ..convert.checkpoints import Checkpoint, find_checkpoint
 from ..convert.export import export_untuned
 from ..core.files import digest, file_digest
-from ..core.hardware import cores
+from ..core.hardware import cores, cpu_only
 from ..core.progress import note
 from ..pipeline.facts import exported
 
@@ -20,7 +20,7 @@ def choose_model(model: str) -> str:
         return model
     import torch
 
-    if torch.cuda.is_available():
+    if torch.cuda.is_available() and not cpu_only():
         gibibytes = torch.cuda.get_device_properties(0).total_memory / 2**30
         model, hardware = "turbo" if gibibytes >= 14 else "small", f"a GPU with {gibibytes:.0f} GiB"
     else:
@@ -47,9 +47,10 @@ def default_lr(checkpoint: Checkpoint, method: str) -> float:
     return float(f"{rate * FULL_RATE:g}") if method == "full" else rate
 
 
-def weights_digest(checkpoint: Checkpoint, adapter: Path | None) -> str:
-    files = sorted(adapter.glob("adapter_*")) if adapter else []
-    return digest(checkpoint.fingerprint, [file_digest(file) for file in files])
+def weights_digest(checkpoint: Checkpoint | None, tuned: Path | None) -> str:
+    """Of a base model, and of a folder with an adapter or with merged weights."""
+    files = sorted(tuned.glob("*.safetensors")) + sorted(tuned.glob("adapter_*")) if tuned else []
+    return digest(checkpoint and checkpoint.fingerprint, [file_digest(file) for file in files])
 
 
 def public_name(model: str) -> str:

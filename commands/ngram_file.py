@@ -36,7 +36,6 @@ class NgramSource:
             NgramModel(self._file)
         elif self._file:
             self._given = _read_once(self._file, file_digest(self._file))
-        self.fingerprint = [file_digest(file) for file in (settings.text, settings.ngrams) if file]
 
     def write(self, file: Path, clips: Sequence[Clip]) -> None:
         """Lines of the text that are held-out transcripts are left out, or the scores would flatter."""

@@ -8,15 +8,24 @@ from pathlib import Path
 
 from ..convert.checkpoints import Checkpoint
 from ..core.errors import UserError
-from ..core.files import atomic, file_digest, remove_drafts
+from ..core.files import atomic, remove_drafts
 from ..core.progress import note
 from ..data_prep.clip import Clip
 from ..data_prep.noise import Noise
 from ..data_prep.script import Words
-from ..data_prep.splits import position
+from ..data_prep.splits import position, rank
 from ..pipeline.corrector import Corrector
 from ..pipeline.denoiser import Denoiser
-from ..pipeline.facts import CORRECTOR_FILE, DENOISER_FILE, NGRAM_FILE, SPOTTER_FILE, Correction, Facts
+from ..pipeline.facts import (
+    CORRECTOR_FILE,
+    DENOISER_FILE,
+    NGRAM_FILE,
+    SPOTTER_FILE,
+    Correction,
+    Facts,
+    stage_file,
+    withheld,
+)
 from ..pipeline.prompt import TRANSCRIPT_INSTRUCTION, Prompt, require_llama, term_instruction
 from ..pipeline.transcript import Transcript
 from ..pipeline.vocabulary import names, read_terms
@@ -57,9 +66,7 @@ class Pairing:
         if recipe.denoiser.enabled and not self.denoiser:
             note("The denoiser is not tried, as its model is not here. Give denoiser.model=DeepFilterNet3_onnx.tar.gz.")
         self.base: Checkpoint | None = None  # stays None for the user's own GGUF, which is not trained
-        self.fingerprint = [file_digest(self.archive)] if self.archive else []
         self.ngrams = NgramSource(recipe.corrector) if self.mode == "ngram" else None
-        self.fingerprint += self.ngrams.fingerprint if self.ngrams else []
         if self.mode in ("none", "ngram"):
             return
         if self.mode == "term" and not 0 < len(names(self.terms)) <= MAX_TERMS:
@@ -67,12 +74,10 @@ class Pairing:
         require_llama()
         if (model := recipe.corrector.model).endswith(".gguf"):
             Prompt(Path(model), "")
-            self.fingerprint.append(file_digest(Path(model)))
         else:
             from ..convert.gguf import find_language_model
 
             self.base = find_language_model(model)
-            self.fingerprint.append(self.base.fingerprint)
 
     @property
     def instruction(self) -> str:
@@ -102,19 +107,23 @@ class Pairing:
             note(f"The denoiser is {'on, as it helped' if helps else 'off, as it did not surely help'} on validation.")
         if self.mode != "none":
             if self.ngrams:
-                self.ngrams.write(folder / NGRAM_FILE, clips)
+                self.ngrams.write(withheld(folder) / NGRAM_FILE, clips)
             elif not self.base:
                 _copy(Path(recipe.corrector.model), folder / CORRECTOR_FILE)
-            elif not (folder / CORRECTOR_FILE).exists():
+            elif not stage_file(folder, CORRECTOR_FILE).exists():
                 mistakes = self._mistakes(
                     decoder, teaching, Decoder("base", untuned, beam, noise, cached=True), training
                 )
                 lessons = write_lessons(recipe, self.terms, training, mistakes, words)
-                seed = recipe.train.seed
-                make_corrector(self.base, self.instruction, lessons, recipe.corrector, seed, folder / CORRECTOR_FILE)
+                file = (folder if self.mode == "term" else withheld(folder)) / CORRECTOR_FILE
+                make_corrector(self.base, self.instruction, lessons, recipe.corrector, recipe.train.seed, file)
             if self.mode == "term":
                 trial = trial.extended(decoder, [(min(self._snrs), draw) for draw in range(1, LOUDEST_DRAWS)])
             facts = self._calibrated(replace(facts, vocabulary=self.terms), folder, trial)
+        # A model of whole transcripts can give them away, so it joins the export only if it is served.
+        for name in (NGRAM_FILE, CORRECTOR_FILE) if facts.corrector else ():
+            if (withheld(folder) / name).exists():
+                (withheld(folder) / name).replace(folder / name)
         facts.write(folder)
 
     @property
@@ -131,7 +140,7 @@ class Pairing:
         teaching, conditions = Yardstick.of(self.recipe, teaching).clips, (None, *self._snrs)
         for snr, draw in ((snr, draw) for snr in self._snrs for draw in range(DRAWS)) if teaching else ():
             yield from zip(teaching, tuned.clips(teaching, snr - LOUDER * draw, draw=draw), strict=True)
-        sample = sorted(training, key=lambda clip: position(f"{clip.recording}@{clip.start:.3f}"))
+        sample = sorted(training, key=rank)
         sample = sample[: round(UNTUNED_CLIPS * self.recipe.corrector.examples) + len(conditions)]
         for place, level in enumerate(conditions):
             some = sample[place :: len(conditions)]

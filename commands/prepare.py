@@ -6,20 +6,22 @@ from pathlib import Path
 
 from ..core.cache import cache_root
 from ..core.errors import UserError
+from ..core.files import writing
 from ..data_prep.corpus import Corpus
 from ..data_prep.prepared import write_corpus
-from ..data_prep.problems import write_problems
+from ..data_prep.problems import write_problems, write_removals
 from ..recipes.loader import load_recipe
 from ..recipes.schema import Recipe
 from .loading import Loader
 
 
 def prepare(*settings: str) -> tuple[Path, Corpus]:
-    """Write metadata.csv and problems.csv in `out`, and return that folder and the corpus."""
+    """Write metadata.csv, problems.csv and removed.csv in `out`, and return that folder and the corpus."""
     recipe = load_recipe(settings)
     out, loader = empty_out(recipe), Loader(recipe)
     corpus = loader.cut(loader.usable())
-    out.mkdir(parents=True, exist_ok=True)
+    with writing(out, "Give another out."):
+        out.mkdir(parents=True, exist_ok=True)
     for row, clip in enumerate(corpus.clips):
         if clip.audio.is_relative_to(cache_root()):  # which may be emptied
             copy = out / "audio" / f"{clip.audio.parent.name}-{clip.audio.name}"
@@ -28,6 +30,7 @@ def prepare(*settings: str) -> tuple[Path, Corpus]:
                 shutil.copyfile(clip.audio, copy)
             corpus.clips[row] = replace(clip, audio=copy)
     write_problems(out / "problems.csv", corpus.problems)
+    write_removals(out / "removed.csv", corpus.removals)
     write_corpus(out / "metadata.csv", corpus.clips)
     return out, corpus
 

@@ -1,6 +1,6 @@
 """Other speech: audio that training replays with the base model's labels, and corpora that must not get worse."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -11,15 +11,16 @@ from ..data_prep.corpus import inspect_corpus, sound_digest
 from ..data_prep.splits import position
 from ..recipes.schema import Data, Recipe
 from .labelling import label
+from .loading import Loader
 
 
-def read_retained(recipe: Recipe, count_tokens: Callable[[str], int]) -> list[list[Clip]]:
+def read_retained(recipe: Recipe, loader: Loader) -> list[list[Clip]]:
     """For each `eval.retain`, its test split or else all of it; half of its speakers, if it is also replayed."""
     corpora = []
     for path in recipe.eval.retain:
-        data = Data(path=(path,), exclude_speakers=recipe.data.exclude_speakers)
+        rows = loader.sources.read("eval.retain", path)
         try:
-            corpus = inspect_corpus(recipe.model_copy(update={"data": data}), count_tokens, inherited_exclusions=True)
+            corpus = inspect_corpus([rows], Data(), loader.count_tokens)
         except UserError as error:
             advice = str(error).partition(" Say which:")  # data.language is about data.path alone
             raise UserError(f"eval.retain: {advice[0]}{' Add a language column.' if advice[1] else ''}") from None
@@ -27,9 +28,9 @@ def read_retained(recipe: Recipe, count_tokens: Callable[[str], int]) -> list[li
             note(f"eval.retain: skipped {len(corpus.broken)} broken row(s), such as {corpus.broken[0]}")
         clips = [clip for clip in corpus.clips if clip.split == "test"]
         if not clips and path in recipe.train.replay:
-            groups = sorted({clip.speaker or clip.recording for clip in corpus.clips}, key=position)
+            groups = sorted({clip.speaker or clip.recording_key for clip in corpus.clips}, key=position)
             half = set(groups[: (len(groups) + 1) // 2])
-            clips = [clip for clip in corpus.clips if (clip.speaker or clip.recording) in half]
+            clips = [clip for clip in corpus.clips if (clip.speaker or clip.recording_key) in half]
         if not corpus.clips:
             raise UserError(f"eval.retain: {path} has no row that can be used.")
         corpora.append(clips or corpus.clips)

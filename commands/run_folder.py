@@ -1,6 +1,5 @@
 """The folder that a command writes, and the rule that no run is overwritten."""
 
-import json
 import re
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -11,16 +10,17 @@ from typing import Any, Self
 from filelock import FileLock, Timeout
 
 from ..core.errors import UserError
-from ..core.files import digest, disk_full, is_disk_full, remove_drafts, write_json, write_text
+from ..core.files import digest, read_json, remove_drafts, write_json, write_text, writing
 from ..core.tables import Columns, read_table, write_table
 from ..data_prep.prepared import CONTENT
-from ..recipes.loader import dump_recipe, flatten, load_recipe
+from ..eval.results import FORMAT
+from ..pipeline.facts import verify_files
+from ..recipes.loader import dump_recipe, load_recipe
 from ..recipes.schema import Recipe
 
 RUNS = Path("runs")
-# These change neither the model nor its scores, so a stopped run may go on with others.
-INCIDENTAL = ("out", "train.checkpoint_seconds", "train.gradient_checkpointing", "train.trackers", "sweep.stop_ratio")
-
+COMMAND = "the command"  # a key of every identity
+PRECISION = "train.precision"  # a stopped run may go on in another, as on another GPU
 VARIES = "(several)"  # in a sweep's identity, for a value that its runs do not share
 
 
@@ -111,18 +111,38 @@ class RunFolder:
         return self.private / "problems.csv"
 
     @property
+    def removals(self) -> Path:
+        return self.private / "removed.csv"
+
+    @property
     def stamp(self) -> Path:
         return self.private / "identity.json"
 
     def read_results(self) -> dict[str, Any]:
-        return dict(json.loads(self.results.read_text(encoding="utf-8")))
+        results = read_json(self.results, "Delete it, and run the command that made the folder again.")
+        if results.get("format") != FORMAT:
+            raise UserError(f"{self.results} was written by a later whisper-adapt. Upgrade this one.")
+        return results
+
+    def is_finished(self) -> bool:
+        """Results that cannot be used are refused."""
+        return self.results.exists() and bool(self.read_results())
+
+    def read_identity(self) -> dict[str, Any]:
+        return read_json(self.stamp, "Give another out.") if self.stamp.is_file() else {}
+
+    def write_identity(self, identity: Mapping[str, object]) -> None:
+        write_json(self.stamp, identity)
 
     def read_recipe(self) -> Recipe:
         return load_recipe([f"recipe={self.recipe}"])
 
-    def read_splits(self) -> list[dict[str, str]]:
+    def read_splits(self, *, inherited: bool = True) -> list[dict[str, str]]:
         """A row for each clip of the run's corpus and its predecessors'; none if private/ was not passed on."""
-        columns, tables = Columns({CONTENT: [CONTENT]}, [CONTENT]), (self.splits, self.inherited)
+        columns, tables = (
+            Columns({CONTENT: [CONTENT]}, [CONTENT]),
+            (self.splits, self.inherited) if inherited else (self.splits,),
+        )
         return [row for table in tables if table.is_file() for _, row in read_table(table, columns)]
 
     def inherit_splits(self, earlier: "RunFolder | None") -> None:
@@ -133,6 +153,7 @@ class RunFolder:
         """The model and the adapter that together are the tuned weights."""
         if not (self.recipe.is_file() and self.weights.is_dir()):
             raise UserError(f"{self.path} is not a run with tuned weights. If it stopped, run its command again.")
+        verify_files(self.weights)
         return (str(self.merged.resolve()), None) if self.merged.is_dir() else (self.read_recipe().model, self.adapter)
 
     @contextmanager
@@ -140,20 +161,17 @@ class RunFolder:
         """Hold the folder, which must be new, empty, or this same run's."""
         self.check(identity)
         try:
-            self.private.mkdir(mode=0o700, parents=True, exist_ok=True)
-            lock = FileLock(self.private / ".lock").acquire(timeout=0)
+            with writing(self.path, "Give another out."):
+                self.private.mkdir(mode=0o700, parents=True, exist_ok=True)
+                lock = FileLock(self.private / ".lock").acquire(timeout=0)
         except Timeout:
             raise UserError(f"Another command is working in {self.path}. Wait for it, or give another out.") from None
-        except OSError as error:
-            if is_disk_full(error):
-                raise disk_full(self.path) from None
-            raise UserError(f"{self.path} cannot be written to ({error.strerror}). Give another out.") from None
         with lock:
             self.check(identity)
             remove_drafts(self.path)
             remove_drafts(self.private)
-            if not self.stamp.exists():
-                write_json(self.stamp, identity)
+            if not self.stamp.exists() or self.checkpoint.exists():
+                self.write_identity(identity)
             if recipe and not self.recipe.exists():
                 write_text(self.recipe, dump_recipe(recipe))
             yield
@@ -161,20 +179,14 @@ class RunFolder:
     def check(self, identity: Mapping[str, object]) -> None:
         """Refuse a folder that holds anything but this run."""
         advice = "Give another out, or leave out unset."
-        if self.stamp.is_file():
-            held = json.loads(self.stamp.read_text(encoding="utf-8"))
-            pairs = {key: (held.get(key), value) for key, value in identity.items()}
+        if held := self.read_identity():
+            free = [PRECISION] if self.checkpoint.exists() else []
+            pairs = {key: (held.get(key), value) for key, value in identity.items() if key not in free}
             if changed := [key for key, (old, new) in pairs.items() if old != new and VARIES not in (old, new)]:
-                changed = ["the command"] if "the command" in changed else changed
+                changed = [COMMAND] if COMMAND in changed else changed
                 raise UserError(f"{self.path} holds another run, which differs in: {', '.join(changed)}. {advice}")
         elif self.path.is_file() or any(
             entry != self.private and (entry.parent != self.private or not entry.name.startswith("."))
             for entry in (*self.path.glob("*"), *self.private.glob("*"))
         ):
             raise UserError(f"{self.path} already holds other files. {advice}")
-
-
-def identify(recipe: Recipe, contents: Mapping[str, str]) -> dict[str, object]:
-    """All that a run depends on: its settings, and hashes of what its files hold."""
-    settings = flatten(recipe.model_dump(mode="json"))
-    return {key: value for key, value in settings.items() if key not in INCIDENTAL} | dict(contents)

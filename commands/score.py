@@ -1,5 +1,6 @@
 """`score`: a table of references and hypotheses from any system."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -7,17 +8,19 @@ from pathlib import Path
 
 from ..core.errors import UserError
 from ..core.languages import language_code
-from ..core.tables import Columns, Row, read_table
+from ..core.progress import note
+from ..core.tables import Columns, Row, read_table, refuse_cell_errors
 from ..data_prep.clip import Clip
 from ..data_prep.layouts.source import HEADERS
 from ..data_prep.readers import parse_time
+from ..data_prep.speakers import unify_speakers
 from ..eval.breakdowns import check_columns
 from ..eval.meaning import is_judged, read_verdict
 from ..eval.results import build_results, select
 from ..eval.scoring import Record, Scorer, System, system_name
 from ..eval.summary import Summary
 from ..normalizers import get_normalizer
-from ..pipeline.vocabulary import names, read_terms
+from ..pipeline.vocabulary import read_terms
 from ..recipes.loader import load_recipe
 
 COLUMNS = Columns(
@@ -29,6 +32,10 @@ COLUMNS = Columns(
     },
     required=("reference", "hypothesis"),
 )
+
+MAX_CHARACTERS = 600_000  # in one cell: some ten hours of speech. The time to align two texts grows with its square
+SUMMARY = re.compile(r"(?i)((grand|sub) ?)?(totals?|sum|summe|gesamt\w*|overall|average|mean|mittelwert)( \(.*\))?:?")
+FIGURE = re.compile(r"[\d\s.,%]*")
 
 Tables = defaultdict[tuple[str, str], list[tuple[int, Row]]]  # numbered rows, by model and condition
 
@@ -52,7 +59,7 @@ def score(
     clips, systems = read_systems(Path(file), language)
     by = by or settings.eval.by
     check_columns(clips, by)
-    terms = names(read_terms(vocabulary or settings.vocabulary))
+    terms = read_terms(vocabulary or settings.vocabulary)
     scorer = Scorer(clips, settings.normalize.rules())
     results = build_results(scorer, systems, normalizer, by, terms, list(dict.fromkeys(["none", normalizer])))
     summary = Summary(results)
@@ -69,6 +76,11 @@ def read_systems(file: Path, language: str) -> tuple[list[Clip], list[System]]:
     """The clips of a table, and what each of its models wrote for them."""
     tables: Tables = defaultdict(list)
     for number, row in read_table(file, COLUMNS):
+        if _is_summary(row):
+            note(f"{file}:{number} sums up the other rows, so it is not scored.")
+            continue
+        with _at(file, number):
+            _check_row(row)
         name = system_name(row.get("model") or "system", row.get("corrector", ""), row.get("denoiser", ""))
         tables[name, row.get("condition") or "clean"].append((number, row))
     if not tables:
@@ -94,7 +106,23 @@ def read_systems(file: Path, language: str) -> tuple[list[Clip], list[System]]:
         )
         for key, rows in sorted(tables.items(), key=lambda item: item[0][0] != "base")
     ]
-    return [_clip(file, number, row, language) for number, row in next(iter(tables.values()))], systems
+    clips = [_clip(file, number, row, language) for number, row in next(iter(tables.values()))]
+    return unify_speakers(clips, {}), systems
+
+
+def _is_summary(row: Row) -> bool:
+    """A row such as "Total", below the clips of a spreadsheet. Where that word was said, there is a hypothesis."""
+    first = next((cell for name, cell in row.items() if cell and name != "sheet"), "")
+    is_figure = [bool(FIGURE.fullmatch(row[name])) for name in ("reference", "hypothesis")]
+    return bool(SUMMARY.fullmatch(first)) and is_figure[1] and (is_figure[0] or row["reference"] == first)
+
+
+def _check_row(row: Row) -> None:
+    refuse_cell_errors(row, COLUMNS.headers)
+    if max(len(row["reference"]), len(row["hypothesis"])) > MAX_CHARACTERS:
+        raise UserError(
+            f"a text is longer than the limit, {MAX_CHARACTERS:,} characters. Give a row to each recording."
+        )
 
 
 def clean_hypotheses(systems: Sequence[System]) -> dict[str, Sequence[str]]:

@@ -1,41 +1,46 @@
 """The speech that a run has learnt from, which may not be used to score it."""
 
-from bisect import bisect
-from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from itertools import accumulate
 
-from ..core.files import file_digest
 from ..core.tables import Row
 from ..data_prep.clip import Clip
-from ..data_prep.prepared import CONTENT
+from ..data_prep.prepared import CONTENT, RECORDING_HASH, SOUND_HASH, hashes_of
+from ..data_prep.speakers import name_key
+from ..data_prep.stretches import Stretch, Stretches
 
 OVERLAP = 0.05  # seconds that a clip may share with one that was trained on: times are rounded
 
 
 class Seen:
-    """From the rows of a run's splits. Validation counts as seen, unless it is the split that is scored."""
+    """From the rows of a run's splits. Validation counts as seen, unless it is the split that is scored.
+
+    Audio is recognized by its file's bytes or by its samples, so under any name and in any lossless format.
+    """
 
     def __init__(self, rows: Iterable[Row], scored: str) -> None:
-        stretches = defaultdict(list)
-        self._speakers = set()
-        for row in rows:
-            if row["split"] not in ("test", scored):
-                stretches[row[CONTENT]].append((float(row["start"]), float(row["end"])))
-            if row["split"] == "train" and row["speaker"]:
-                self._speakers.add(row["speaker"])
-        self._starts = {file: sorted(start for start, _ in spans) for file, spans in stretches.items()}
-        # For each start, the furthest that it or an earlier stretch reaches.
-        self._reach = {file: [*accumulate((end for _, end in sorted(spans)), max)] for file, spans in stretches.items()}
+        seen = [row for row in rows if row["split"] not in ("test", scored)]
+        self._speakers = {name_key(row["speaker"]) for row in seen if row["split"] == "train"} - {""}
+        self._sounds = {row.get(SOUND_HASH, "") for row in seen} - {""}
+        stretches = (
+            Stretch(row[name], _channel(row), float(row["start"]), float(row["end"]))
+            for row in seen
+            for name in (CONTENT, RECORDING_HASH)
+            if row.get(name)
+        )
+        self._stretches = Stretches(stretches, OVERLAP)
 
     def fresh(self, clips: Sequence[Clip]) -> list[Clip]:
         """The clips that share no audio with what was seen."""
-        return [clip for clip in clips if not (self._starts and self._overlaps(clip))]
+        return [clip for clip in clips if not (self._stretches and self._overlaps(clip))]
 
     def shared_speakers(self, clips: Sequence[Clip]) -> int:
-        return len(self._speakers & {clip.speaker for clip in clips})
+        return len(self._speakers & {name_key(clip.speaker) for clip in clips})
 
     def _overlaps(self, clip: Clip) -> bool:
-        file = file_digest(clip.audio)
-        begun = bisect(self._starts.get(file, ()), clip.end - OVERLAP)
-        return begun > 0 and self._reach[file][begun - 1] - clip.start >= OVERLAP
+        places = (Stretch(content, clip.channel, clip.start, clip.end) for content in hashes_of(clip).values())
+        return clip.sound_hash in self._sounds or any(map(self._stretches.overlap, places))
+
+
+def _channel(row: Row) -> int | None:
+    """A run that stored no hashes of samples heard all channels, whatever the column says."""
+    return int(cell) if row.get(RECORDING_HASH) and (cell := row.get("channel", "")).isdecimal() else None

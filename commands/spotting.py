@@ -11,13 +11,14 @@ from numpy.typing import NDArray
 from ..core.audio import Audio
 from ..core.files import atomic
 from ..core.progress import progress
-from ..core.window import HOP, fitted_frames
+from ..core.window import HOP
 from ..data_prep.clip import Clip
 from ..pipeline.batching import ahead
 from ..pipeline.facts import SPOTTER_FILE
 from ..pipeline.matching import Matchers
 from ..pipeline.recognizer import Recognizer
 from ..pipeline.vocabulary import Term, names
+from ..pipeline.windows import served_frames
 from ..recipes.schema import Recipe
 
 if TYPE_CHECKING:
@@ -38,14 +39,15 @@ def make_spotter(folder: Path, recipe: Recipe, terms: Sequence[Term], clips: Seq
 def _examples(folder: Path, recipe: Recipe, terms: Sequence[Term], clips: Sequence[Clip]) -> Iterator["Example"]:
     from ..data_prep.augment import Augmenter
 
-    engine, matchers = Recognizer(folder, corrector="none").engine(many=True), Matchers(terms)
+    recognizer = Recognizer(folder, corrector="none")
+    engine, matchers = recognizer.engine(many=True), Matchers(terms)
     augmenter, rng = Augmenter(recipe.augment), np.random.default_rng(recipe.train.seed)
     numbers: dict[str | None, int] = {name: number for number, name in enumerate(names(terms), 1)}
     chosen = [clips[index] for index in rng.permutation(len(clips))] * PASSES
     audios = (augmenter.channel(augmenter.voice(c.read(), augmenter.draw_speed(rng), rng), rng) for c in chosen)
 
     def encode(audio: Audio) -> NDArray[np.float16]:
-        frames = fitted_frames(len(audio) // HOP)
+        frames = served_frames(audio, recognizer.facts.fitted_seconds)
         return engine.as_array(engine.encode([audio[: frames * HOP]], frames)).squeeze(0).astype(np.float16)
 
     held = 0

@@ -6,9 +6,10 @@ from pathlib import Path
 
 from ..data_prep.clip import Clip
 from ..eval.scoring import Record, System
+from ..eval.untranscribed import set_apart
 from ..pipeline.corrector import Corrector
 from ..pipeline.denoiser import Denoiser
-from ..pipeline.facts import DENOISER_FILE, Facts
+from ..pipeline.facts import DENOISER_FILE, Facts, stage_file
 from ..pipeline.vocabulary import Term
 from ..recipes.schema import Recipe
 from .decoding import Decoder, mixture
@@ -29,7 +30,8 @@ class Stages:
         self.terms = list(terms) or (self.facts.vocabulary if correction else [])
         self.term_mode = bool(self.terms) and (correction.mode if correction else recipe.corrector.mode) == "term"
         spots = bool(correction and "spotter" in correction.rules)
-        self.methods = ["fuzzy"] * self.term_mode + ["spotter"] * spots + ([correction.model] if correction else [])
+        self.methods = ["fuzzy"] * self.term_mode + ["spotter"] * spots
+        self.methods += [correction.model] if correction and stage_file(folder, correction.file).is_file() else []
         self.correctors = {method: self._corrector(method) for method in ("none", *self.methods)}
         own = folder / DENOISER_FILE if self.facts.denoiser else find_denoiser(recipe)
         self.denoiser = Denoiser(own, self.facts.denoiser or recipe.denoiser.limit) if own else None
@@ -44,9 +46,10 @@ class Stages:
                 if method == "spotter" and decoder.folder != self.folder:
                     continue  # it knows only its own encoder
                 corrected = [correct(transcript) for transcript in heard]
-                texts, looped = [one.text for one in corrected], [one.looped for one in heard]
+                texts, apart = zip(*map(set_apart, clips, corrected), strict=True)
+                looped = [one.looped for one in heard]
                 terms = [one.term for one in corrected] if self.term_mode else None
-                systems.append(System(decoder.name, condition, texts, looped, method, denoiser, terms))
+                systems.append(System(decoder.name, condition, texts, looped, method, denoiser, terms, (), apart))
         return systems
 
     def said(self, clips: Sequence[Clip]) -> list[str | None]:

@@ -5,7 +5,6 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from ..core.audio import read_audio
 from ..core.errors import UserError
 from ..core.progress import note
 from ..core.tokens import stand_ins_of
@@ -47,6 +46,5 @@ def _most_detected(clips: Sequence[Clip], free: Sequence[str], model: Path) -> s
     engine, some = recognizer.engine(many=False), [c for c in clips if c.split != "test"] or clips
     votes: Counter[str] = Counter()
     for clip in sorted(some, key=sound_digest)[:HEARD_CLIPS]:
-        audio = read_audio(clip.audio, clip.start, min(clip.end, clip.start + WINDOW_SECONDS))
-        votes.update(engine.detect(engine.encode([audio], FULL_FRAMES), [free]))
+        votes.update(engine.detect(engine.encode([clip.read(WINDOW_SECONDS)], FULL_FRAMES), [free]))
     return votes.most_common(1)[0][0]

@@ -1,6 +1,5 @@
 """`sweep`: a run for each combination of some settings, and the best of them on validation."""
 
-import json
 import re
 import shutil
 from collections.abc import Mapping, Sequence
@@ -13,9 +12,10 @@ from ..core.progress import note
 from ..data_prep.corpus import corpus_digest
 from ..recipes.grid import load_grid
 from .compare import Contender, describe, write_comparison
+from .identity import loading_digest
 from .job import Job, plan_job, settle
 from .loading import Loader
-from .run_folder import VARIES, RunFolder
+from .run_folder import COMMAND, VARIES, RunFolder
 from .team import Tune, lead
 from .train import run_job
 from .tuning import try_device
@@ -36,21 +36,14 @@ def _sweep(settings: Sequence[str], tune: Tune) -> Path:
     if len(grid.recipes) < 2:
         raise UserError("A sweep needs a key with several values, such as train.lr=1e-4,3e-4,1e-3.")
     loaders: dict[str, Loader] = {}
-    jobs = [
-        plan_job(
-            recipe,
-            loaders.setdefault(
-                digest(recipe.data.model_dump(), recipe.synth.model_dump(), recipe.vocabulary), Loader(recipe)
-            ),
-        )
-        for recipe in map(settle, grid.recipes)
-    ]
+    recipes = map(settle, grid.recipes)
+    jobs = [plan_job(recipe, loaders.setdefault(loading_digest(recipe), Loader(recipe))) for recipe in recipes]
     jobs = list({digest(job.identity): job for job in jobs}.values())
     first, identities = jobs[0].recipe, [job.identity for job in jobs]
     identity = {
         key: value if all(one[key] == value for one in identities) else VARIES for key, value in identities[0].items()
     }
-    identity |= {"the command": "sweep"}
+    identity |= {COMMAND: "sweep"}
     folder = RunFolder.choose(first, f"{first.name}-sweep", identity)
     folder.check(identity)
 
@@ -126,7 +119,7 @@ def _crown(winner: RunFolder, sweep: RunFolder) -> None:
     """Copy the winner to best/. What was added to an earlier winner's copy goes to that run's own folder."""
     best = RunFolder(sweep.path / "best")
     if best.stamp.is_file():
-        earlier = _place(sweep, json.loads(best.stamp.read_text(encoding="utf-8")), "earlier-best")
+        earlier = _place(sweep, best.read_identity(), "earlier-best")
         if earlier == winner:
             return
         shutil.copytree(best.path, earlier.path, dirs_exist_ok=True, copy_function=_copy_if_missing)

@@ -13,9 +13,11 @@ from ..data_prep.capitals import lower_capitals
 from ..data_prep.clip import SPLITS, Clip
 from ..data_prep.corpus import Corpus, sound_digest, split_corpus
 from ..data_prep.noise import Noise
+from ..data_prep.sources import Sources
 from ..data_prep.splits import assign_splits
 from ..eval.results import contrast
 from ..eval.scoring import Record, Scorer
+from ..eval.untranscribed import scored_texts
 from ..pipeline.facts import Facts
 from ..pipeline.recognizer import Recognizer
 from ..recipes.schema import Recipe
@@ -35,13 +37,13 @@ class Teaching:
     dropped: Counter[str]  # by the reason
 
 
-def teach(recipe: Recipe, corpus: Corpus) -> Teaching:
+def teach(recipe: Recipe, corpus: Corpus, sources: Sources) -> Teaching:
     """All labels are trained on, except for the splits that the transcribed corpus lacks."""
     settings, transcribed = recipe.distill, [clip for part in split_corpus(corpus, recipe.data) for clip in part]
     assert settings.teacher
-    held_out, known = [clip for clip in transcribed if clip.split != "train"], set(map(sound_digest, transcribed))
-    audio = read_unlabelled("distill.audio", settings.audio, recipe, held_out)
-    audio = list({key: clip for clip in audio if (key := sound_digest(clip)) not in known}.values())
+    held_out, known = [clip for clip in transcribed if clip.split != "train"], {clip.sound_hash for clip in transcribed}
+    audio = read_unlabelled("distill.audio", recipe, sources, held_out)
+    audio = list({key: clip for clip in audio if (key := clip.sound_hash or sound_digest(clip)) not in known}.values())
     if not audio:
         raise UserError("distill.audio: all of it is transcribed in data.path. Give other recordings.")
     teacher = find_export(settings.teacher, recipe.export.quantization)
@@ -61,7 +63,7 @@ def teach(recipe: Recipe, corpus: Corpus) -> Teaching:
         raise UserError("The teacher was sure of no label. Tune it first, or lower distill.confidence and .agreement.")
     have = {clip.split for clip in transcribed}
     have = set(SPLITS) if "" in have else have  # those are cut from the segments of a long recording
-    clips = assign_splits([replace(clip, split="") for clip in lower_capitals(clips)], recipe.data)
+    clips = assign_splits([replace(clip, split="") for clip in lower_capitals(clips)[0]], recipe.data)
     return Teaching(teacher, [replace(c, split="train") if c.split in have else c for c in clips], dropped)
 
 
@@ -77,7 +79,7 @@ def beside_teacher(
         note("The teacher trained on every scored clip, so it is not set beside the student.")
         return {}
     decoder = Decoder("teacher", teaching.teacher, beam, Noise(), cached=True)
-    heard = {"teacher": [one.text for one in decoder.clips(clips)], "student": [clean["tuned"][row] for row in rows]}
+    heard = {"teacher": scored_texts(clips, decoder.clips(clips)), "student": [clean["tuned"][row] for row in rows]}
     record = contrast(Scorer(clips, scorer.rules), heard, recipe.eval.normalizer)
     timed = clips_to_time(clips)
     for role, folder in (("teacher", teaching.teacher), ("student", student)):

@@ -7,6 +7,7 @@ from datetime import timedelta
 from typing import Any, TypeVar
 
 from ..core.errors import Diverged, Hopeless, Interrupted, UserError
+from ..core.hardware import refuse_sharding
 from ..core.runtime import tune_torch
 from .tuning import Task, tune
 
@@ -20,6 +21,7 @@ PATIENCE = timedelta(days=20)
 def lead(command: Callable[[Tune], T]) -> T | None:
     """Run a command in the main process, with a function that trains on all. The others return None."""
     tune_torch()
+    refuse_sharding()
     if int(os.environ.get("WORLD_SIZE", 1)) == 1:
         return command(tune)
     import torch.distributed as distributed

@@ -54,7 +54,8 @@ def show_comparison(path: Path) -> None:
 
 def show_scores(results: Record) -> None:
     summary = Summary(results)
-    _show(summary, [summary.headline(), summary.details(), summary.faults(), *summary.breakdowns()])
+    pairs = [summary.comparisons()] if results["comparisons"] else []
+    _show(summary, [summary.headline(), *pairs, summary.details(), summary.faults(), *summary.breakdowns()])
 
 
 def show_check(report: Record) -> None:
@@ -66,6 +67,10 @@ def show_check(report: Record) -> None:
         if rest := list(hours.values())[LISTED_VALUES:]:
             rows[LISTED_VALUES:] = [[f"{len(rest)} more", f"{sum(rest):.2f}"]]
         _draw([Table([name.capitalize(), "Hours"], rows)])
+    for removed in report["removed"]:
+        print(f"\nRemoved from labels: {removed['kind']}, {removed['count']} time(s)")
+        for example in removed["examples"]:
+            print(f"  {example['text']!r}, {example['count']} time(s), first at {_place(example)}")
     print(f"\n{len(report['problems']) or 'No'} problem(s).")
     for problem in report["problems"]:
         print(f"{_place(problem)}: {problem['severity']}: {problem['message']}")
@@ -80,6 +85,7 @@ def show_prepared(folder: Path, corpus: "Corpus") -> None:
     if corpus.long_words:
         print(f"{corpus.dropped_words / corpus.long_words:.1%} of the words in long recordings could not be aligned.")
     print(f"Corpus    {folder / 'metadata.csv'}\nProblems  {folder / 'problems.csv'} ({len(corpus.problems)})")
+    print(f"Removed   {folder / 'removed.csv'} ({len(corpus.removals)})")
 
 
 def _place(record: Record) -> str:

@@ -1,17 +1,18 @@
 """`train`: from a corpus to a tuned, exported and scored model."""
 
-import json
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
 from ..convert.export import export_untuned
 from ..core.errors import UserError
+from ..core.files import read_json
 from ..core.progress import note
 from ..data_prep.clip import SPLITS, Clip
 from ..data_prep.prepared import write_corpus
-from ..data_prep.problems import write_problems
+from ..data_prep.problems import write_problems, write_removals
 from ..eval.scoring import Record
 from ..recipes.loader import load_recipe
 from .assessment import Extra
@@ -20,6 +21,7 @@ from .job import Job, plan_job, settle
 from .loading import Loader
 from .models import public_name
 from .replay import label_replay
+from .resuming import follow_files, migrate_identity, stored_clips
 from .run_folder import RunFolder
 from .seen import Seen
 from .teaching import beside_teacher
@@ -45,11 +47,14 @@ def train(*settings: str) -> Path | None:
 
 def run_job(job: Job, run: RunFolder, tune: Tune, ceilings: Sequence[float] = ()) -> None:
     """Do what is still missing of a run."""
-    recipe, identity = job.recipe, job.identity
+    recipe, identity, corpus = job.recipe, job.identity, job.loader.corpus.clips
+    migrate_identity(run, recipe, corpus, identity)
     run.check(identity)
-    if run.results.exists():
+    if run.is_finished():
+        follow_files(run, recipe, [*corpus, *job.replay])
         note(f"{run.path} is already finished.")
         return
+    job = replace(job, stored=stored_clips(run, corpus))
     if not run.training.exists():
         from ..train.limits import check_limits
 
@@ -57,23 +62,32 @@ def run_job(job: Job, run: RunFolder, tune: Tune, ceilings: Sequence[float] = ()
             try_device(recipe, job.checkpoint, job.start)
         check_limits(job.clips, job.checkpoint)
     with run.claim(recipe, identity):
+        follow_files(run, recipe, [*corpus, *job.replay])
         if not run.training.exists():
             tune(_task(job, run, ceilings))
         run.checkpoint.unlink(missing_ok=True)
-        facts = json.loads(run.training.read_text(encoding="utf-8"))
+        facts = read_json(run.training, "Delete it to train again.")
         try:
             base = export_run(job, run)
-            untuned = job.yardstick.error_rate(job.yardstick.hear("base", base, 1))
-            facts["validation"] |= {
-                "metric": job.yardstick.metric,
-                "yardstick": job.yardstick.fingerprint,
-                "base": untuned,
-                "beats_base": facts["validation"]["rate"] < untuned,
-            }
+            facts["validation"] |= _validate_served(job, base, run.model)
             score_run(job, run, base, facts)
         except BaseException:
             note(f"The training is saved in {run.path}. The same command goes on from there.")
             raise
+
+
+def _validate_served(job: Job, base: Path, tuned: Path) -> Record:
+    """Both exports' error rates as `transcribe` decodes them. Those of the epochs only chose among the epochs."""
+    yardstick, beam_size = job.yardstick, job.recipe.eval.beam_size
+    untuned = yardstick.error_rate(yardstick.hear("base", base, beam_size))
+    rate = yardstick.error_rate(yardstick.hear("tuned", tuned, beam_size))
+    return {
+        "metric": yardstick.metric,
+        "yardstick": yardstick.fingerprint,
+        "rate": rate,
+        "base": untuned,
+        "beats_base": rate < untuned,
+    }
 
 
 def _task(job: Job, run: RunFolder, ceilings: Sequence[float]) -> Task:
@@ -81,9 +95,11 @@ def _task(job: Job, run: RunFolder, ceilings: Sequence[float]) -> Task:
     _scored(job)
     base = export_untuned(job.checkpoint, recipe.export.quantization)
     replay = label_replay(recipe, job.replay, base, training)
-    run.inherit_splits(job.earlier)
-    write_corpus(run.splits, [*job.clips, *replay], hashed=True)
-    write_problems(run.problems, job.loader.segments.problems)
+    if not job.stored:
+        run.inherit_splits(job.earlier)
+        write_problems(run.problems, job.loader.segments.problems)
+        write_removals(run.removals, job.loader.corpus.removals)
+        write_corpus(run.splits, [*job.clips, *replay], hashed=True)
     counts = Counter(clip.split for clip in job.clips)
     listed = [f"{counts[split]} {split}" for split in SPLITS] + ([f"{len(replay)} replayed"] if replay else [])
     note(f"Clips: {', '.join(listed)}. Run folder: {run.path}")

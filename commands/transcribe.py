@@ -3,17 +3,20 @@
 import sys
 from collections import Counter
 from collections.abc import Sequence
+from itertools import compress
 from pathlib import Path
 from typing import BinaryIO
 
 from ..core.audio import find_media
-from ..core.errors import UserError, refuse
-from ..core.files import write_text
+from ..core.errors import UserError
+from ..core.files import digest, file_digest, write_text
 from ..core.progress import note, progress
 from ..pipeline.facts import exported
 from ..pipeline.formats import FORMATS, render, render_error
 from ..pipeline.recognizer import BEAM_SIZE, Recognizer
+from ..pipeline.transcript import Transcript
 from ..pipeline.vocabulary import read_terms
+from .out_folder import claim_targets, release
 
 
 def transcribe(
@@ -41,7 +44,6 @@ def transcribe(
     files = _files(audio)
     if len(files) > 1 and format in ("srt", "vtt") and out is None:
         raise UserError(f"Each recording needs its own {format} file. Give --out FOLDER.")
-    targets = _targets(files, out, format) if out else []
     terms = read_terms(vocabulary) or None
     recognizer = Recognizer(
         _export(model),
@@ -53,24 +55,37 @@ def transcribe(
         denoise=denoise,
         device=device,
     )
+    named, targets = len(files) > 1 and not out, []
+    if out:
+        targets = [out / place.with_suffix(f".{format}") for _, place in files]
+        options = recognizer.candidates(language), beam_size, terms, word_times, vad, corrector, denoise
+        command = digest(file_digest(recognizer.folder / "model.bin"), recognizer.facts, options, format, files)
+        missing = claim_targets(out, targets, command)
+        files, targets = [*compress(files, missing)], [*compress(targets, missing)]
     results = recognizer.transcribe_all([file for file, _ in files], language)
 
-    stream, errors = stream or sys.stdout.buffer, []
+    stream, errors, doubts = stream or sys.stdout.buffer, [], Counter[str]()
     # Lines on a terminal show the progress themselves.
-    with progress("Transcribing", len(files), quiet=len(files) == 1 or (not out and stream.isatty())) as advance:
+    with progress("Transcribing", len(files), quiet=len(files) <= 1 or (not out and stream.isatty())) as advance:
         for number, ((file, _), result) in enumerate(zip(files, results, strict=True)):
             if isinstance(result, UserError):
                 errors.append(result)
                 note(f"Skipped: {result}")
                 text = render_error(result, file, format)
             else:
-                text = render(result, file, format, named=len(files) > 1 and not out, term=bool(recognizer.vocabulary))
+                text = render(result, file, format, named=named, term=bool(recognizer.vocabulary))
+                doubts.update(_count_doubts(result))
+                for warning in result.warnings:
+                    note(f"Warning: {warning}")
                 if targets:
                     write_text(targets[number], text)
             if not targets:
                 stream.write(text.encode(errors="backslashreplace"))
                 stream.flush()
             advance("")
+    _note_doubts(doubts)
+    if out:
+        release(out)
     return errors
 
 
@@ -99,14 +114,15 @@ def _files(audio: Sequence[Path | str]) -> list[tuple[str, Path]]:
     return files
 
 
-def _targets(files: Sequence[tuple[str, Path]], out: Path, format: str) -> list[Path]:
-    targets = [out / place.with_suffix(f".{format}") for _, place in files]
-    counts = Counter(str(target).casefold() for target in targets)
-    problems = [f"{target} exists" for target in targets if target.exists()]
-    problems += [f"{name} would be written twice" for name, count in counts.items() if count > 1]
-    refuse("No file is overwritten. Give another --out, or fewer recordings:", problems)
-    try:
-        out.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise UserError(f"{out} cannot be written to ({error.strerror}). Give another --out.") from None
-    return targets
+def _note_doubts(counts: Counter[str]) -> None:
+    found = [f"{count} {what}" for what, count in counts.items() if count]
+    if found:
+        note(f"To check: {'; '.join(found)}. --format jsonl marks them.")
+
+
+def _count_doubts(transcript: Transcript) -> dict[str, int]:
+    return {
+        "segment(s) had a loop cut": sum(segment.looped for segment in transcript.segments),
+        "segment(s) are doubtful": sum(segment.doubtful for segment in transcript.segments),
+        "stretch(es) of sound were taken for no speech": len(transcript.skipped),
+    }

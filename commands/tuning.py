@@ -50,9 +50,9 @@ class Task:
 def try_device(recipe: Recipe, checkpoint: Checkpoint, start: Path | None) -> None:
     """One training step and one CTranslate2 decode, so that what cannot work here is known before slow work."""
     import torch
-    from accelerate import PartialState
     from accelerate.tracking import LOGGER_TYPE_TO_CLASS, get_available_trackers
 
+    from ..train.launch import training_device
     from ..train.methods import build_model
     from ..train.step import Batch, Stepper
 
@@ -61,7 +61,7 @@ def try_device(recipe: Recipe, checkpoint: Checkpoint, start: Path | None) -> No
             raise UserError(f"train.trackers: {name} is not one of {', '.join(known)}.{suggest(name, known)}")
         if name not in map(str, get_available_trackers()):
             raise UserError(f"train.trackers: {name} is not installed. Install it with pip.")
-    device = PartialState().device
+    device = training_device()
     with _memory_advice():
         stepper = Stepper(build_model(checkpoint, start, recipe, device), None, 0, note)
         tokens = torch.arange(4)[None]
@@ -149,8 +149,7 @@ def _tune(task: Task) -> None:
             "stand_ins": facts.stand_ins,
             "losses": [round(loss, 4) for loss in history.losses],
         }
-        rates, kept = history.validation, history.best_epoch
-        validation = {"epochs": rates, "best_epoch": kept, "rate": rates[kept - 1]}
+        validation = {"epochs": history.validation, "best_epoch": history.best_epoch}
         write_json(run.training, {"train": trained, "validation": validation})
 
 

@@ -2,58 +2,47 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from pathlib import Path
 
-from ..core.audio import audio_seconds, find_media
-from ..core.errors import UserError
+from ..core.errors import UserError, refuse
 from ..core.files import file_digest
-from ..core.progress import note
-from ..data_prep.clip import Clip
-from ..data_prep.consent import Exclusion
-from ..data_prep.corpus import read_permitted
+from ..data_prep.audio_checks import check_audio
+from ..data_prep.clip import LABEL_COLUMN, Clip
 from ..data_prep.languages import whisper_language
-from ..data_prep.layouts import NoCorpus
-from ..data_prep.readers import MIN_SECONDS
-from ..recipes.schema import Data, Recipe
+from ..data_prep.problems import note_problems
+from ..data_prep.sources import Sources
+from ..recipes.schema import Recipe
 
 
-def read_unlabelled(key: str, paths: Sequence[str], recipe: Recipe, held_out: Sequence[Clip]) -> list[Clip]:
-    """The audio at the paths of a key, without text, and without any file or speaker that is held out."""
-    files, speakers = {file_digest(clip.audio) for clip in held_out}, {clip.speaker for clip in held_out} - {""}
+def read_unlabelled(key: str, recipe: Recipe, sources: Sources, held_out: Sequence[Clip]) -> list[Clip]:
+    """The audio at the paths of a key, without text, and without any recording or speaker that is held out."""
+    barred = {mark for clip in held_out for mark in _marks(clip)}
     usable = []
-    for path in paths:
-        try:
-            clips = [
-                replace(c, text="", sentences=(), columns={}, language=c.language and _code(c.language, recipe))
-                for c in _read_audio(path, Exclusion(recipe.data.exclude_speakers), recipe.data.skip_broken)
-                if c.split != "test" and c.speaker not in speakers and file_digest(c.audio) not in files
-            ]
-        except UserError as error:
-            raise UserError(f"{key}: {str(error).removeprefix('data.path: ')}") from None
-        if not clips:
-            raise UserError(f"{key}: {path} has no audio, apart from what is held out for scoring.")
+    for path in (path for name, path in recipe.corpora() if name == key):
+        rows = sources.read(key, path)
+        clips, problems = check_audio([_untranscribed(c, key, recipe) for c in rows.clips if c.split != "test"])
+        problems = [*rows.problems, *problems]
+        if not recipe.data.skip_broken:
+            heading = f"{key}: some audio cannot be read. Remove it, or give data.skip_broken=true."
+            refuse(heading, [str(problem) for problem in problems if problem.kind == "unreadable audio"])
+        note_problems(problems)
+        broken = {problem.origin for problem in problems if problem.broken}
+        if not (clips := [clip for clip in clips if clip.origin not in broken and barred.isdisjoint(_marks(clip))]):
+            raise UserError(f"{key}: {path} has no audio, apart from what is excluded or held out for scoring.")
         usable += clips
     return usable
 
 
-def _code(language: str, recipe: Recipe) -> str:
-    return whisper_language(language, recipe.data.stand_in)
+def _marks(clip: Clip) -> set[str]:
+    """What a clip shares with any other from its speaker or its recording, under whatever name."""
+    speaker = clip.speaker and f"speaker {clip.speaker}"
+    return {file_digest(clip.audio), clip.recording_hash, clip.sound_hash, speaker} - {""}
 
 
-def _read_audio(path: str, exclusion: Exclusion, skip_broken: bool) -> list[Clip]:
-    """A corpus's rows, or else recordings that have no transcripts."""
+def _untranscribed(clip: Clip, key: str, recipe: Recipe) -> Clip:
+    """It keeps who speaks in it, so that they can withdraw."""
     try:
-        clips = read_permitted(path, Data(), exclusion, [])
-    except NoCorpus:
-        clips = []
-    if clips or exclusion.refused:
-        return clips
-    for file in find_media(folder := Path(path)):
-        name = file.relative_to(folder).as_posix() if folder.is_dir() else file.name
-        try:
-            clips.append(Clip(file, "", end=audio_seconds(file), recording=name, origin=str(file)))
-        except UserError as error:
-            if not skip_broken:
-                raise UserError(f"{error} Remove it, or give data.skip_broken=true.") from None
-            note(f"Skipped: {error}")
-    return [clip for clip in clips if clip.seconds >= MIN_SECONDS]
+        language = clip.language and whisper_language(clip.language, recipe.data.stand_in)
+    except UserError as error:
+        raise UserError(f"{key}: {error}") from None
+    columns = {name: cell for name, cell in clip.columns.items() if name == LABEL_COLUMN}
+    return replace(clip, text="", sentences=(), columns=columns, language=language)

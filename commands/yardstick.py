@@ -12,7 +12,7 @@ from ..core.files import digest
 from ..data_prep.clip import Clip
 from ..data_prep.corpus import corpus_digest
 from ..data_prep.noise import Noise
-from ..data_prep.splits import position
+from ..data_prep.splits import rank
 from ..eval.counts import Metric, leading_metric
 from ..eval.results import contrast
 from ..eval.scoring import Record, Scorer
@@ -33,7 +33,7 @@ class Yardstick:
 
     @classmethod
     def of(cls, recipe: Recipe, validation: Sequence[Clip]) -> Self:
-        ranked = sorted(validation, key=lambda clip: (not clip.text, position(f"{clip.recording}@{clip.start:.3f}")))
+        ranked = sorted(validation, key=lambda clip: (not clip.text, rank(clip)))
         return cls(ranked[: recipe.train.validation_clips], recipe.eval.normalizer, recipe.normalize)
 
     def for_training(self, recipe: Recipe) -> Self:

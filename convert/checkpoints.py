@@ -2,6 +2,7 @@
 
 import json
 import logging
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -12,7 +13,8 @@ from huggingface_hub import snapshot_download
 
 from ..core.cache import cache_folder
 from ..core.errors import UserError, suggest
-from ..core.files import atomic, digest
+from ..core.files import atomic, digest, file_digest
+from ..pipeline.facts import FILE
 
 if TYPE_CHECKING:
     import torch
@@ -28,6 +30,7 @@ SIZES = {
 TOKENIZERS = {51864: "tiny.en", 51865: "tiny", 51866: "turbo"}  # by the size of the vocabulary
 # Repositories hold the same weights in several formats; the first that is there is enough.
 WEIGHTS = (("model.safetensors", "model-*.safetensors"), ("pytorch_model.bin", "pytorch_model-*.bin"))
+SETTINGS = ("config.json", "generation_config.json", "tokenizer.json", "vocab.json", FILE)
 
 
 @dataclass(frozen=True)
@@ -43,11 +46,9 @@ class Checkpoint:
 
     @cached_property
     def fingerprint(self) -> str:
-        """Changes when the weights do. The hub's cache names each file by its content."""
-        files = sorted(file.resolve() for file in (self.folder / "config.json", *_weights(self.folder)))
-        if not Path(self.name).is_dir():
-            return digest([file.name for file in files])
-        return digest([(file, file.stat().st_size, file.stat().st_mtime_ns) for file in files])
+        """A hash of the content of all that an export is made from, wherever the folder lies."""
+        files = [*(self.folder / name for name in SETTINGS), *sorted(_weights(self.folder))]
+        return digest([_content_digest(file) for file in files if file.is_file()])
 
     @cached_property
     def _tokenizer_folder(self) -> Path:
@@ -64,8 +65,9 @@ class Checkpoint:
         if (file := self._tokenizer_folder / "tokenizer.json").is_file():
             return file
         file = cache_folder("models") / f"{self.fingerprint}-tokenizer.json"
-        with atomic(file) as draft:
-            self.load_tokenizer().backend_tokenizer.save(str(draft))
+        if not file.is_file():
+            with atomic(file) as draft:
+                self.load_tokenizer().backend_tokenizer.save(str(draft))
         return file
 
     def load_tokenizer(self) -> "WhisperTokenizer":
@@ -98,6 +100,14 @@ def find_checkpoint(model: str) -> Checkpoint:
     if not _weights(checkpoint.folder):
         raise UserError(f"model={model} has no weights: no model.safetensors or pytorch_model.bin.")
     return checkpoint
+
+
+def _content_digest(file: Path) -> str:
+    """Where the hub's cache can make links, it names a large file by its SHA-256, which spares reading it."""
+    blob = file.resolve()
+    return (
+        blob.name[:16] if blob.parent.name == "blobs" and re.fullmatch("[0-9a-f]{64}", blob.name) else file_digest(blob)
+    )
 
 
 def _weights(folder: Path) -> list[Path]:

@@ -1,6 +1,7 @@
 """Tuned weights as a transformers checkpoint, and as a CTranslate2 folder that stock faster-whisper loads offline."""
 
 import shutil
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -8,7 +9,7 @@ from ..core.cache import cache_folder
 from ..core.errors import UserError
 from ..core.files import atomic, write_json
 from ..core.window import FFT, HOP, SAMPLE_RATE, WINDOW_SECONDS
-from ..pipeline.facts import Facts
+from ..pipeline.facts import EXPORT_FILES, FILE, Facts, verify_files
 from .checkpoints import Checkpoint
 
 if TYPE_CHECKING:
@@ -88,7 +89,7 @@ def convert(
     converter.convert(str(folder), quantization=quantization)
     # Without this, faster-whisper silently takes tiny's tokenizer.
     shutil.copyfile(like.tokenizer_file, folder / "tokenizer.json")
-    _describe(folder, model.config.num_mel_bins, facts)
+    _describe(folder, model.config.num_mel_bins, replace(facts, quantization=quantization))
 
 
 def _describe(folder: Path, bins: int, facts: Facts) -> None:
@@ -116,8 +117,16 @@ def export_untuned(checkpoint: Checkpoint, quantization: str) -> Path:
     from filelock import FileLock
 
     out = cache_folder("models") / f"{checkpoint.fingerprint}-{quantization}"
-    if not out.is_dir():
-        with FileLock(f"{out}.lock"):
-            if not out.is_dir():
+    if not _is_whole(out):
+        with FileLock(cache_folder("models", writable=True) / f"{out.name}.lock"):
+            if not _is_whole(out):
                 export(checkpoint, None, out, quantization)
     return out
+
+
+def _is_whole(folder: Path) -> bool:
+    try:
+        verify_files(folder)
+    except UserError:
+        return False
+    return all((folder / name).is_file() for name in (*EXPORT_FILES, FILE))

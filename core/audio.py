@@ -1,20 +1,18 @@
-"""Audio and video files as 16 kHz mono samples. libsndfile reads what it can, and PyAV's own FFmpeg the rest."""
+"""Audio and video files as 16 kHz mono samples, decoded by PyAV's own FFmpeg."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING
 
+import av
 import numpy as np
-import soundfile
 import soxr
+from av.container import InputContainer
 from numpy.typing import NDArray
 
+from .container import open_container, origin_of, read_index, seek
 from .errors import UserError
+from .truncation import is_cut_short
 from .window import SAMPLE_RATE
-
-if TYPE_CHECKING:
-    from av.container import InputContainer
 
 # Audio before video: of two files with one name, the first is used.
 MEDIA_SUFFIXES = (
@@ -36,9 +34,12 @@ MEDIA_SUFFIXES = (
     ),
     *(".mp4", ".m4v", ".mov", ".mkv", ".webm", ".avi", ".wmv", ".mpg", ".mts", ".3gp"),
 )
-PRE_ROLL = 0.5  # seconds that a codec needs after a seek, before its output is right
+BLOCK_SECONDS = 20  # decoded at a time
+GAP_SECONDS = 0.05  # containers round their times, so only a larger jump is a gap in the audio
+OPPOSED = -0.5  # the correlation below which a channel is taken to be wired the other way round
 
 Audio = NDArray[np.float32]
+Channels = NDArray[np.float32]  # (channels, samples)
 
 
 def find_media(path: Path) -> list[Path]:
@@ -48,38 +49,19 @@ def find_media(path: Path) -> list[Path]:
 
 
 def audio_seconds(path: Path) -> float:
-    """The length of a file, without decoding it."""
-    if (file := _sound_file(path)) is not None:
-        with file:
-            return float(file.frames / file.samplerate)
-    with _container(path) as container:
-        stream, origin = container.streams.audio[0], (container.start_time or 0) / 1e6
-        if stream.duration and "mp4" in container.format.name:
-            end = (stream.start_time or 0) + stream.duration
-        else:  # other containers only estimate it, or leave it out
-            packets = container.demux(stream)
-            end = max((p.pts + (p.duration or 0) for p in packets if p.pts is not None), default=0)
-        return float(end * (stream.time_base or 0)) - origin
+    """The length of a file, from its packets."""
+    return read_index(path).seconds
 
 
-def read_audio(path: Path, start: float = 0.0, end: float | None = None) -> Audio:
-    """The samples between two times in seconds. Only that stretch is decoded."""
-    return resample(*read_native(path, start, end))
+def channel_count(path: Path) -> int:
+    return read_index(path).channels
 
 
-def read_native(path: Path, start: float = 0.0, end: float | None = None) -> tuple[Audio, int]:
-    """Mono samples at the file's own rate, and that rate."""
-    if (file := _sound_file(path)) is None:
-        return _read_container(path, start, end)
-    with file:
-        rate, first = file.samplerate, round(start * file.samplerate)
-        try:
-            if first:
-                file.seek(first)
-            samples = file.read(-1 if end is None else round(end * rate) - first, "float32")
-        except soundfile.SoundFileError as error:
-            raise UserError(f"{path} is damaged ({error})") from error
-    return samples if samples.ndim == 1 else samples.mean(axis=1), rate
+def read_audio(path: Path, start: float = 0.0, end: float | None = None, channel: int | None = None) -> Audio:
+    """The samples between two times in seconds, of one channel or of their mix. Only that stretch is decoded."""
+    stream = AudioStream(path, start, end)
+    blocks = list(stream)
+    return resample(to_mono(np.concatenate(blocks, axis=1), channel), stream.rate) if blocks else np.zeros(0, "float32")
 
 
 def resample(samples: Audio, rate: float) -> Audio:
@@ -88,50 +70,112 @@ def resample(samples: Audio, rate: float) -> Audio:
     return resampled
 
 
-def _sound_file(path: Path) -> soundfile.SoundFile | None:
-    try:
-        return soundfile.SoundFile(path)
-    except (soundfile.SoundFileError, TypeError):
-        if not path.is_file():
-            raise UserError(f"{path} does not exist") from None
-        return None
+def to_mono(samples: Channels, channel: int | None = None) -> Audio:
+    """One channel, or the mean of all. A channel that opposes the loudest is inverted, as the two would cancel."""
+    if channel is not None or len(samples) == 1:
+        return np.ascontiguousarray(samples[channel or 0])
+    powers = np.einsum("ij,ij->i", samples, samples)
+    products = np.einsum("ij,j->i", samples, samples[powers.argmax()])
+    opposed = products < OPPOSED * np.sqrt(powers) * np.sqrt(powers.max())
+    mixed: Audio = np.einsum("i,ij->j", np.where(opposed, -1, 1).astype(np.float32) / len(samples), samples)
+    return mixed
 
 
-@contextmanager
-def _container(path: Path) -> Iterator["InputContainer"]:
-    import av
+class AudioStream:
+    """Iterating decodes a stretch of a file once, in blocks of (channels, samples) at the file's own `rate`.
 
-    try:
-        # A playlist in a corpus must not be able to make FFmpeg fetch anything.
-        with av.open(str(path.absolute()), metadata_errors="ignore", options={"protocol_whitelist": "file"}) as found:
-            if not found.streams.audio:
-                raise UserError(f"{path} has no audio track")
-            yield found
-    except av.FFmpegError as error:
-        raise UserError(f"{path} cannot be read as audio or video ({error.strerror})") from error
+    Packets that cannot be decoded become silence, so that later times stay right.
+    """
 
+    def __init__(self, path: Path, start: float = 0.0, end: float | None = None) -> None:
+        self.path, self.start, self.end = path, start, end
+        self.rate = SAMPLE_RATE
+        self.damaged: list[tuple[float, float]] = []  # the start and end of each such packet, in seconds
+        self.cut_short = False  # known once the file has been read to its end
+        self._channels, self._position = 1, 0  # in samples from the file's start, with those that are not yet yielded
 
-def _read_container(path: Path, start: float, end: float | None) -> tuple[Audio, int]:
-    import av
+    def __iter__(self) -> Iterator[Channels]:
+        with open_container(self.path) as container:
+            stream = container.streams.audio[0]
+            self.rate, self._channels = stream.rate or SAMPLE_RATE, stream.channels or 1
+            first, last = round(self.start * self.rate), None if self.end is None else round(self.end * self.rate)
+            for position, block in self._blocks(container):
+                wanted = block[:, max(0, first - position) : None if last is None else max(0, last - position)]
+                if wanted.size:
+                    yield wanted
+                if last is not None and position + block.shape[1] >= last:
+                    return
+            if self.damaged and sum(b - a for a, b in self.damaged) >= self._position / self.rate - GAP_SECONDS:
+                raise UserError(f"{self.path} cannot be read as audio or video (none of it can be decoded)")
+            self.cut_short = is_cut_short(self.path, container, self._position / self.rate)
 
-    with _container(path) as container:
-        stream, origin = container.streams.audio[0], (container.start_time or 0) / 1e6
-        if start > PRE_ROLL:
-            container.seek(int((origin + start - PRE_ROLL) * 1e6))
-        rate = stream.rate
-        pieces: list[Audio] = []
-        resampler, written = av.AudioResampler("fltp", rate=rate), 0
-        for frame in container.decode(stream):
-            time = (frame.time or 0) - origin
-            if end is not None and time >= end:
-                break
-            # Containers round their times, so only the first frame and real gaps are placed by them.
-            gap = round((time - start) * rate) - written
-            if not pieces or gap > rate // 20:
-                pieces.append(np.zeros(max(gap, 0), np.float32))
-                written += gap
-            for converted in resampler.resample(frame):
-                pieces.append(converted.to_ndarray().mean(axis=0)[max(0, -written) :])
-                written += converted.samples
-    samples = np.concatenate(pieces) if pieces else np.zeros(0, np.float32)
-    return samples if end is None else samples[: round((end - start) * rate)], rate
+    def warnings(self) -> list[str]:
+        """What was wrong with the file, once it has been read."""
+        found = [f"{self.path} is cut short, after {self._position / self.rate:.1f} s"] if self.cut_short else []
+        if self.damaged:
+            seconds, first = sum(end - start for start, end in self.damaged), self.damaged[0][0]
+            found.append(f"{self.path} is damaged: {seconds:.2f} s cannot be decoded, first at {first:.1f} s")
+        return found
+
+    def _blocks(self, container: InputContainer) -> Iterator[tuple[int, Channels]]:
+        """Each with the position of its first sample."""
+        fifo, form = av.AudioFifo(), None
+        held, reached = 0, None  # the first sample in the fifo, and the time at which its last ends
+        limit = np.inf if self.end is None else self.end + GAP_SECONDS
+        for time, seconds, frame in self._frames(container):
+            if reached is None:
+                reached = min(time, self.start)
+                held = round(reached * self.rate)
+            own = frame and (frame.sample_rate, frame.format.name, frame.layout.name)
+            has_gap = time - reached > GAP_SECONDS or (time > reached and not fifo.samples_written)
+            if own != form or has_gap or fifo.samples > BLOCK_SECONDS * self.rate or reached > limit:
+                yield held, (block := self._drain(fifo))
+                fifo, form, held = av.AudioFifo(), own, held + block.shape[1]
+            if has_gap or frame is None:
+                reached = max(reached, time) + (0 if frame else seconds)
+                while (count := min(round(reached * self.rate) - held, BLOCK_SECONDS * self.rate)) > 0:
+                    yield held, np.zeros((self._channels, count), np.float32)
+                    held += count
+            if frame:
+                frame.pts = None
+                fifo.write(frame)
+                reached += seconds
+        yield held, (block := self._drain(fifo))
+        self._position = held + block.shape[1]
+
+    def _frames(self, container: InputContainer) -> Iterator[tuple[float, float, av.AudioFrame | None]]:
+        """The time and length of each frame, in seconds. None stands for a packet that cannot be decoded."""
+        stream, origin = container.streams.audio[0], origin_of(container)
+        tick, counted = float(stream.time_base or 0), seek(container, self.path, self.start)
+        end = counted or 0.0
+        for packet in container.demux(stream):
+            length = (packet.duration or 0) * tick
+            frames: list[av.AudioFrame | None]
+            try:
+                frames = [*packet.decode()]
+            except av.FFmpegError:
+                frames = [None]
+            if counted is not None:  # the decoder may drop a packet's first samples, so frames are placed by its end
+                counted += length
+                end = counted - sum(frame.samples / frame.sample_rate if frame else length for frame in frames)
+            for frame in frames:
+                pts = frame.pts if frame else packet.pts
+                time = end if pts is None or counted is not None else pts * tick - origin
+                seconds = frame.samples / frame.sample_rate if frame else length
+                end = time + seconds
+                if frame is None and time >= self.start:
+                    self.damaged.append((time, end))
+                yield time, seconds, frame
+
+    def _drain(self, fifo: av.AudioFifo) -> Channels:
+        """Its samples as floats, at the rate and with the channels that the file starts with."""
+        if not fifo.samples or (frame := fifo.read()) is None:
+            return np.zeros((self._channels, 0), np.float32)
+        raw = frame.to_ndarray() if frame.format.is_planar else frame.to_ndarray().reshape(frame.samples, -1).T
+        samples = raw.astype(np.float32, order="C")
+        if raw.dtype.kind != "f":
+            samples *= np.float32(2.0 ** (1 - frame.format.bits))
+            samples -= raw.dtype.kind == "u"
+        if frame.sample_rate != self.rate:
+            samples = soxr.resample(samples.T, frame.sample_rate, self.rate).T
+        return samples if len(samples) == self._channels else np.tile(to_mono(samples), (self._channels, 1))

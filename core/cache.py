@@ -1,15 +1,12 @@
-"""The cache: one folder, readable by its owner only, in which anything can be deleted."""
+"""The cache: a folder that we mark as ours, readable by its owner only, in which anything can be deleted."""
 
-import json
 import os
-import sqlite3
-from collections.abc import Iterable
 from pathlib import Path
-from typing import Any, Self
 
 from platformdirs import user_cache_path
 
-from .files import digest
+from .errors import UserError
+from .files import writing
 
 KINDS = {
     "models": "untuned models, converted for CTranslate2",
@@ -17,45 +14,35 @@ KINDS = {
     "audio": "audio taken out of Parquet and Arrow files",
     "heard": "what untuned models heard in your recordings",
 }
+OWN_FOLDER = "whisper-adapt-cache"
+# Backup programs know this file and its first line, and skip the folder.
+MARK, MARK_TEXT = "CACHEDIR.TAG", "Signature: 8a477f597d28d172789f06886806bc55\n# The cache of whisper-adapt.\n"
+ADVICE = "Set WHISPER_ADAPT_CACHE to another folder."
 
 
 def cache_root() -> Path:
-    return Path(os.environ.get("WHISPER_ADAPT_CACHE") or user_cache_path("whisper-adapt")).absolute()
+    """Our own subfolder of the place for the cache, which may hold the user's files too. It need not exist yet."""
+    place = Path(os.environ.get("WHISPER_ADAPT_CACHE") or user_cache_path("whisper-adapt")).expanduser()
+    return place.resolve() / OWN_FOLDER
 
 
-def cache_folder(kind: str) -> Path:
+def owned_root() -> Path:
+    """The same, unless something that we did not write has its name."""
+    root = cache_root()
+    if root.is_file() or (any(root.glob("*")) and not (root / MARK).is_file()):
+        raise UserError(f"{root} is not marked as whisper-adapt's cache, so it is left alone. {ADVICE}")
+    return root
+
+
+def cache_folder(kind: str, *, writable: bool = False) -> Path:
+    """The folder for one of KINDS. One that can only be read will do, unless it must be `writable`."""
     assert kind in KINDS
-    folder = cache_root() / kind
-    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    folder = (root := owned_root()) / kind
+    if not folder.is_dir():
+        with writing(root, ADVICE):
+            root.mkdir(mode=0o700, parents=True, exist_ok=True)
+            (root / MARK).write_text(MARK_TEXT, encoding="utf-8")
+            folder.mkdir(mode=0o700, exist_ok=True)
+    if writable and not os.access(folder, os.W_OK):
+        raise UserError(f"The cache {root} cannot be written to. {ADVICE}")
     return folder
-
-
-class Heard:
-    """What models heard, by a key that the caller makes from content. Each entry can be traced to its speaker."""
-
-    def __init__(self, *, lasting: bool = True) -> None:
-        path = cache_folder("heard") / "heard.sqlite" if lasting else ":memory:"
-        self._store = sqlite3.connect(path, timeout=60, isolation_level=None)
-        self._store.execute("PRAGMA secure_delete = ON")
-        self._store.execute("CREATE TABLE IF NOT EXISTS heard (key TEXT PRIMARY KEY, file, speaker, value)")
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self._store.close()
-
-    def get(self, key: str) -> Any:
-        row = self._store.execute("SELECT value FROM heard WHERE key = ?", [key]).fetchone()
-        return json.loads(row[0]) if row else None
-
-    def put(self, key: str, value: object, file: str = "", speaker: str = "") -> None:
-        """`file` is the hash of the recording's content."""
-        row = key, file, digest(speaker.casefold()), json.dumps(value)
-        self._store.execute("REPLACE INTO heard VALUES (?, ?, ?, ?)", row)
-
-    def forget(self, files: Iterable[str], speakers: Iterable[str]) -> None:
-        """Erase, from the disk too, all that was heard in these recordings or from these speakers."""
-        wanted = json.dumps([*files, *(digest(speaker.casefold()) for speaker in speakers)])
-        listed = "(SELECT value FROM json_each(:wanted))"
-        self._store.execute(f"DELETE FROM heard WHERE file IN {listed} OR speaker IN {listed}", {"wanted": wanted})

@@ -1,5 +1,6 @@
 """Atomic writes and content hashes."""
 
+import errno
 import hashlib
 import json
 import os
@@ -10,10 +11,12 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from functools import lru_cache
 from pathlib import Path
+from typing import Any
 
 from .errors import UserError
 
 FULL = re.compile("No space left|quota exceeded|disk is full|not enough space", re.IGNORECASE)
+UNWRITABLE = (errno.EACCES, errno.EPERM, errno.EROFS, errno.ENOTDIR, errno.EEXIST, errno.ENOENT)
 SCRATCH = ".draft-"
 NEARLY_FULL = 2**20  # bytes that are free
 
@@ -21,8 +24,10 @@ NEARLY_FULL = 2**20  # bytes that are free
 @contextmanager
 def atomic(target: Path) -> Iterator[Path]:
     """A path to write a file or folder at, which becomes `target` only if the block finishes."""
-    target.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(prefix=SCRATCH, dir=target.parent) as scratch:
+    with writing(target):
+        target.parent.mkdir(parents=True, exist_ok=True)
+        folder = tempfile.TemporaryDirectory(prefix=SCRATCH, dir=target.parent)
+    with folder as scratch:
         draft = Path(scratch) / target.name
         try:
             yield draft
@@ -36,6 +41,19 @@ def atomic(target: Path) -> Iterator[Path]:
         if target.is_dir():
             target.replace(Path(scratch) / f"{target.name}.old")
         draft.replace(target)
+
+
+@contextmanager
+def writing(target: Path, advice: str = "Choose another place, or change its permissions.") -> Iterator[None]:
+    """Turns the system's refusal to write at `target` into a message that says what to do."""
+    try:
+        yield
+    except OSError as error:
+        if is_disk_full(error):
+            raise disk_full(target) from error
+        if error.errno not in UNWRITABLE:
+            raise
+        raise UserError(f"{target} cannot be written to ({error.strerror}). {advice}") from None
 
 
 def is_disk_full(error: BaseException | None) -> bool:
@@ -55,14 +73,22 @@ def remove_drafts(folder: Path) -> None:
 
 
 def write_text(path: Path, text: str) -> None:
-    """Write UTF-8 text, whole or not at all."""
+    """Write UTF-8 text, whole or not at all. The bytes of a file name that is not UTF-8 are written as escapes."""
     with atomic(path) as draft:
-        draft.write_text(text, encoding="utf-8", newline="")
+        draft.write_text(text, encoding="utf-8", errors="backslashreplace", newline="")
 
 
 def write_json(path: Path, value: object) -> None:
     """Write indented JSON, whole or not at all."""
     write_text(path, json.dumps(value, indent=2, ensure_ascii=False, allow_nan=False) + "\n")
+
+
+def read_json(path: Path, advice: str) -> dict[str, Any]:
+    """A JSON object that we wrote. `advice` says what to do if it is damaged."""
+    try:
+        return dict(json.loads(path.read_text(encoding="utf-8-sig")))
+    except (TypeError, ValueError) as error:
+        raise UserError(f"{path} is damaged ({error}). {advice}") from None
 
 
 def digest(*parts: object) -> str:

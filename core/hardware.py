@@ -1,4 +1,4 @@
-"""Cores and memory."""
+"""Cores, memory, and what `accelerate launch` asks of the hardware."""
 
 import os
 import sys
@@ -6,9 +6,28 @@ import sys
 import joblib
 import psutil
 
+from .errors import UserError
+
+SHARDING = {"FSDP": "FSDP", "DEEPSPEED": "DeepSpeed", "MEGATRON_LM": "Megatron-LM"}
+
 
 def launched_by_accelerate() -> bool:
     return "ACCELERATE_MIXED_PRECISION" in os.environ
+
+
+def cpu_only() -> bool:
+    """Whether `accelerate launch --cpu` rules out the GPU."""
+    return _is_set("ACCELERATE_USE_CPU")
+
+
+def refuse_sharding() -> None:
+    for variable, name in SHARDING.items():
+        if _is_set(f"ACCELERATE_USE_{variable}"):
+            raise UserError(f"{name} is not supported: each process holds the whole model. Launch with --multi_gpu.")
+
+
+def _is_set(variable: str) -> bool:
+    return os.environ.get(variable, "").lower() in ("1", "true", "yes", "on")
 
 
 def cores() -> int:

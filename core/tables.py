@@ -8,6 +8,7 @@ from codecs import BOM_UTF8, BOM_UTF16_LE
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import timedelta
+from itertools import islice
 from pathlib import Path
 
 from bs4 import UnicodeDammit
@@ -17,12 +18,15 @@ from .files import atomic
 
 WORKBOOK_SUFFIXES = (".xlsx", ".xls", ".ods")
 TABLE_SUFFIXES = (".csv", ".tsv", ".jsonl", ".ndjson", *WORKBOOK_SUFFIXES)
+JSON_SUFFIXES = (".jsonl", ".ndjson", ".json")
 MAX_ROWS = 1_000_000
 MAX_TEXT_BYTES = 2**31
 HEADER_SEARCH_LINES = 20  # a title may stand above the header
 # What Cyrillic, Asian, Mac and half-converted files look like when they are read as Windows-1252.
 GARBLED = re.compile(r"[À-ÿ]{5}|[a-z][ŠŸ]|Ã[\xa0-¿]|[^\0-\x7f\xa0-ÿ€‚„…‘’“”•–—™ŒœŠšŽžŸ‹›]")
 FORMULA = re.compile(r"'*\s*[-=+@]")  # written behind an apostrophe, which reading takes off again
+# What a spreadsheet shows in place of a cell whose formula failed, in English and German.
+CELL_ERROR = re.compile(r"#(N/A|NV|NAME\?|(REF|BEZUG|VALUE|WERT|DIV/0|NUM|ZAHL|NULL|SPILL|CALC)!)|Err:5\d\d")
 
 Row = dict[str, str]
 Records = Iterator[tuple[int, list[str]]]  # cells, with their line
@@ -88,8 +92,34 @@ def read_table(path: Path, columns: Columns) -> Iterator[tuple[int, Row]]:
     """Each row with its line number. Rows of a workbook also have `sheet`, from every sheet with the header."""
     if path.suffix.lower() in WORKBOOK_SUFFIXES:
         return _workbook_rows(path, columns)
-    lines = read_lines(path)
-    is_json = path.suffix.lower() in (".jsonl", ".ndjson", ".json") or "".join(lines[:1]).startswith("{")
+    return _text_rows(path, read_lines(path), columns)
+
+
+def has_columns(path: Path, columns: Columns) -> bool:
+    """Whether a file is a table with these columns. Of a text file, only the first lines are read."""
+    try:
+        if path.suffix.lower() in WORKBOOK_SUFFIXES:
+            next(_workbook_rows(path, columns), None)
+            return True
+        with path.open("rb") as file:
+            head = b"".join(islice(file, HEADER_SEARCH_LINES))
+        head += b"\0" * (head.startswith(BOM_UTF16_LE) and len(head) % 2)  # the other half of its last newline
+        rows = _text_rows(path, io.StringIO(decode(head, str(path)), newline=None).readlines(), columns)
+        if path.suffix.lower() in JSON_SUFFIXES:  # each line is its own header
+            next(rows, None)
+    except MissingColumns:
+        return False
+    return True
+
+
+def refuse_cell_errors(row: Row, names: Iterable[str]) -> None:
+    for name in names:
+        if CELL_ERROR.fullmatch(cell := row.get(name, "")):
+            raise UserError(f"the {name} cell holds the spreadsheet error {cell}. Mend its formula, or type the value.")
+
+
+def _text_rows(path: Path, lines: list[str], columns: Columns) -> Iterator[tuple[int, Row]]:
+    is_json = path.suffix.lower() in JSON_SUFFIXES or "".join(lines[:1]).startswith("{")
     return (_json_rows if is_json else _delimited_rows)(path, lines, columns)
 
 
@@ -106,7 +136,7 @@ def write_table(path: Path, rows: Iterable[Mapping[str, object]], header: Sequen
     if not header:
         rows = list(rows)
         header = list(dict.fromkeys(name for row in rows for name in row))
-    with atomic(path) as draft, draft.open("w", encoding="utf-8-sig", newline="") as file:
+    with atomic(path) as draft, draft.open("w", encoding="utf-8-sig", errors="backslashreplace", newline="") as file:
         writer = csv.DictWriter(file, header)
         writer.writerow({name: _shielded(name) for name in header})
         writer.writerows({name: _shielded(value) for name, value in row.items()} for row in rows)
@@ -151,8 +181,8 @@ def _workbook_rows(path: Path, columns: Columns) -> Iterator[tuple[int, Row]]:
 
     try:
         workbook = CalamineWorkbook.from_path(path)
-        sheets = {
-            name: workbook.get_sheet_by_name(name, load_merged_cells=False).to_python(skip_empty_area=False)
+        sheets: dict[str, Sequence[Sequence[object]]] = {
+            name: workbook.get_sheet_by_name(name, load_merged_cells=False).to_python(False, preserve_errors=True)
             for name in workbook.sheet_names
         }
     except (CalamineError, OSError) as error:

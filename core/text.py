@@ -1,9 +1,20 @@
-"""Facts about text that several packages need: letter case, scripts, pace and loops."""
+"""Facts about text that several packages need: letter case, scripts, words, pace and loops."""
 
 import re
 
+import regex
+
 # Scripts that put no spaces between words, for the `regex` package.
 UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}ー\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tibetan}]"
+_WIDE_MARK = r"[，。！？、；：]"
+_CJK = rf"(?:[\p{{Han}}\p{{Hiragana}}\p{{Katakana}}ー]|{_WIDE_MARK})"
+# Before a space; after a wide punctuation mark; and before a letter of an unspaced script, unless it is a Thai or Lao
+# consonant after the vowel that is written first, or one that is stacked under another.
+_WORD_EDGE = regex.compile(
+    rf"(?= )|(?<={_WIDE_MARK})(?=[\w\p{{Ps}}\p{{Pi}}])(?!\p{{M}})"
+    rf"|(?<={UNSPACED})(?<![เ-ไເ-ໄ\u17d2\u1039])(?={UNSPACED})(?=\p{{L}})(?![ะาำๆະາຳ])"
+)
+_CJK_LINE_BREAK = regex.compile(rf"(?<={_CJK})[ \t]*\n\s*(?={_CJK})")
 
 QUICK_SPEECH, IMPOSSIBLE_SPEECH = 20, 35  # characters a second
 
@@ -16,6 +27,20 @@ _LOOP = re.compile(r"(.{1,3}?)\1{19,}|(.{4,80}?)\2{7,}", re.DOTALL)
 def lower(text: str, language: str) -> str:
     """Lower case. Turkish and Azerbaijani pair I with ı, and İ with i."""
     return (text.translate(_DOTLESS_I) if language in ("tr", "az") else text.replace("İ", "i")).lower()
+
+
+def one_line(text: str) -> str:
+    """The text with single spaces. A line break within Chinese or Japanese does not become one."""
+    return " ".join((text if text.isascii() else _CJK_LINE_BREAK.sub("", text)).split())
+
+
+def spaced_words(text: str) -> list[str]:
+    """The units at which a text may be cut: words, or in unspaced scripts letters. Each keeps the space before it.
+
+    Joined, they are " " and `one_line(text)`.
+    """
+    line = one_line(text)
+    return [f" {word}" for word in line.split()] if line.isascii() else _WORD_EDGE.split(f" {line}")[1:]
 
 
 def too_fast(text: str, seconds: float) -> bool:

@@ -49,14 +49,14 @@ def align(words: Sequence[str], heard: Sequence[Word]) -> Alignment:
         [start + (end - start) * (n + 0.5) / len(text) for text, start, end in sounds for n in range(len(text))]
     )
     times, sure = np.full(len(written), np.nan), np.zeros(len(written), bool)
-    for here, there, size in _matches(written, spoken):
+    for here, there, size in matching_runs(written, spoken):
         if (weight := len(written[here : here + size].encode())) >= MIN_RUN_BYTES:
             sure[here : here + size] = weight >= SURE_RUN_BYTES
             times[here : here + size] = clock[there : there + size]
     return Alignment(np.cumsum([0, *map(len, spelled)]), times, sure)
 
 
-def _matches(written: str, spoken: str) -> Iterator[tuple[int, int, int]]:
+def matching_runs(written: str, spoken: str) -> Iterator[tuple[int, int, int]]:
     """Runs of equal letters: their place in each text, and their length."""
     aligner = PairwiseAligner(mode="global", **SCORES)
     for (first, start), (last, end) in pairwise([(0, 0), *_anchors(written, spoken), (len(written), len(spoken))]):

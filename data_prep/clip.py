@@ -6,6 +6,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ..core.audio import Audio, read_audio
+from ..core.files import file_digest
+from ..core.text import spaced_words
 from ..core.window import WINDOW_SECONDS
 
 SPLITS = ("train", "validation", "test")
@@ -16,12 +18,13 @@ SPLIT_NAMES = {
 }
 MAX_CLIP_SECONDS = WINDOW_SECONDS + 0.1  # codecs pad a 30 s clip a little
 MODEL_LABELLED = {"labelled_by": "model"}  # a column
+LABEL_COLUMN = "speaker_label"  # who speaks, by the labels in the transcript
 
 
 class SentenceTime(NamedTuple):
     start: float  # seconds into the file
     end: float
-    words: int  # how many of the clip's words, as spaces part them
+    words: int  # how many of the clip's `spaced_words`
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,7 +36,9 @@ class Clip:
     start: float = 0.0  # seconds into the file
     end: float = 0.0  # 0 until the file's length is known
     speaker: str = ""
-    recording: str = ""  # as the corpus names it, so that moving the corpus changes nothing
+    recording: str = ""  # as the corpus names it
+    named_by_file: bool = False  # whether that name is only the path of its file
+    channel: int | None = None  # counted from 0; None for the mix of all
     language: str = ""
     split: str = ""
     origin: str = ""  # file:line, for messages
@@ -43,6 +48,9 @@ class Clip:
     replayed: bool = False  # other speech, on which the model must stay as it was
     stand_in: str = ""  # the language whose token it takes, if Whisper lacks its own
     sounding: tuple[float, float] | None = None  # seconds into the file, between which it is not silent
+    # Hashes of samples, which are equal for copies in any lossless format. They are empty until the audio is checked.
+    sound_hash: str = ""  # of this stretch; empty for silence, and for a part that was cut from a checked clip
+    recording_hash: str = ""  # of the whole file
 
     @property
     def seconds(self) -> float:
@@ -61,13 +69,20 @@ class Clip:
     def is_model_labelled(self) -> bool:
         return MODEL_LABELLED.items() <= self.columns.items()
 
-    def read(self) -> Audio:
-        return read_audio(self.audio, self.start, self.end)
+    @property
+    def recording_key(self) -> str:
+        """What splits and folds know its recording by. Renaming or moving a file does not change it."""
+        return file_digest(self.audio) if self.named_by_file else self.recording
+
+    def read(self, seconds: float | None = None) -> Audio:
+        """All of it, or at most its first `seconds`."""
+        end = self.end if seconds is None else min(self.end, self.start + seconds)
+        return read_audio(self.audio, self.start, end, self.channel)
 
     def timed_text(self) -> list[tuple[float, float, str]]:
-        """Each sentence, with its times from the clip's start; the whole clip where those are not known."""
-        words, timed = self.text.split(), []
+        """Each sentence, with the space before it and its times from the clip's start; else the whole clip."""
+        words, timed = spaced_words(self.text), []
         for start, end, count in self.sentences:
-            timed.append((max(0.0, start - self.start), end - self.start, " ".join(words[:count])))
+            timed.append((max(0.0, start - self.start), end - self.start, "".join(words[:count])))
             del words[:count]
-        return timed or [(0.0, self.seconds, self.text)]
+        return timed or [(0.0, self.seconds, "".join(words))]

@@ -1,60 +1,68 @@
-"""Leaving out speakers who withdrew their consent, from the corpus and from the cache."""
+"""Withdrawal of consent: a speaker leaves every corpus of a recipe, and the cache."""
 
-import unicodedata
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from ..core.cache import Heard, cache_folder
+import regex
+
 from ..core.errors import UserError, suggest
 from ..core.files import file_digest
+from ..core.heard import Heard
 from ..core.tables import Row
-from .clip import Clip
+from .cached_audio import erase_audio
+from .clip import LABEL_COLUMN, Clip
+from .speakers import name_key, names_in, speakers_of
+from .stretches import Stretch, Stretches
+
+CROSSTALK = 0.3  # seconds that a clip may share with their speech: transcribers' times overlap by about this much
 
 
-def _plain(name: str) -> str:
-    return unicodedata.normalize("NFC", name).strip().casefold()
-
-
-class Exclusion:
-    """Sees every row of a corpus, and then erases what the cache holds of the rows that it refused."""
+class Withdrawal:
+    """Learns from clips where these speakers are heard, and then refuses all audio from those places."""
 
     def __init__(self, speakers: Sequence[str]) -> None:
-        self.speakers = {_plain(speaker) for speaker in speakers}
-        self._seen: set[str] = set()
+        self.names = {name_key(name): name for name in speakers if name_key(name)}
+        self._met: set[str] = set()  # everyone who was named
+        self._stretches: list[Stretch] = []
         self._files: set[Path] = set()
+        # A label that was not recognized as one still shows that they speak.
+        self._label = regex.compile(r"(?<!\w)(\L<names>) ?[:：](?!\d)", regex.IGNORECASE, names=self.names.values())
 
-    @property
-    def refused(self) -> bool:
-        return bool(self._files)
+    def names_one(self, row: Row) -> bool:
+        """Whether one of them speaks in a row of a corpus or of a run's splits."""
+        return not self.names.keys().isdisjoint(names_in(row.get("speaker", "")) | names_in(row.get(LABEL_COLUMN, "")))
 
-    def keeps_row(self, row: Row, audio: Path) -> bool:
-        """Asked before the audio is opened, as it may have been deleted."""
-        return self._keeps([row.get("speaker", "")], audio)
+    def learn(self, clips: Iterable[Clip]) -> None:
+        """By the speaker column and by labels. An untimed recording goes whole if one of them has a turn in it."""
+        for clip in clips if self.names else ():
+            names = speakers_of(clip).union(map(name_key, self._label.findall(clip.text)))
+            self._met |= names
+            if not names.isdisjoint(self.names):
+                self._files.add(clip.audio)
+                self._stretches.append(_stretch(clip))
 
-    def keeps_clip(self, clip: Clip) -> bool:
-        """By the labels in its transcript. An untimed recording goes whole if the speaker has a turn in it."""
-        return self._keeps(clip.columns.get("speaker_label", "").split(", "), clip.audio)
+    def permitted(self, clips: Sequence[Clip]) -> list[Clip]:
+        """The clips that share no audio with their speech, under whatever name or path."""
+        withdrawn = Stretches(self._stretches, CROSSTALK)
+        return [clip for clip in clips if not (withdrawn and withdrawn.overlap(_stretch(clip)))]
 
-    def _keeps(self, names: Sequence[str], audio: Path) -> bool:
-        if not self.speakers:
-            return True
-        self._seen.update(plain := set(map(_plain, names)))
-        if refused := not self.speakers.isdisjoint(plain):
-            self._files.add(audio)
-        return not refused
+    def erase(self, kept: Iterable[Clip]) -> None:
+        """Delete what the cache holds of their speech, also from rows that are gone by now."""
+        if self.names:
+            erased = erase_audio(self.names, self._files, {clip.audio for clip in kept})
+            with Heard() as heard:
+                heard.forget(erased.union(stretch.recording for stretch in self._stretches), self.names)
 
-    def erase(self, kept: Sequence[Clip], *, strict: bool) -> None:
-        """With `strict`, a name that no row has is refused: misspelt, it would leave someone's speech in."""
-        if not self.speakers:
-            return
-        files = {file for file in self._files if file.is_file()}
-        with Heard() as heard:
-            heard.forget(map(file_digest, files), self.speakers)
-        for file in files - {clip.audio for clip in kept}:
-            if file.parent == cache_folder("audio"):
-                file.unlink()
-        if strict and (name := min(self.speakers - self._seen, default=None)):
+    def refuse_unknown(self) -> None:
+        """A name that no row has may be misspelt, which would leave someone's speech in."""
+        if name := min(self.names.keys() - self._met, default=None):
             raise UserError(
-                f"data.exclude_speakers: no row has the speaker {name!r}.{suggest(name, self._seen)} "
-                "If their rows are already gone, so is their speech in the cache now: remove the name."
+                f"data.exclude_speakers: no row has the speaker {name!r}.{suggest(name, self._met)} "
+                "What the cache held under that name is erased. If their rows are already gone, remove the name."
             )
+
+
+def _stretch(clip: Clip) -> Stretch:
+    """Their audio may have been deleted already."""
+    content = file_digest(clip.audio) if clip.audio.is_file() else str(clip.audio)
+    return Stretch(content, clip.channel, clip.start, clip.end)

@@ -5,15 +5,13 @@ from dataclasses import dataclass, field, replace
 
 from ..core.errors import UserError
 from ..core.files import digest, file_digest, stream_digest
-from ..recipes.schema import Data, Recipe
+from ..recipes.schema import Data
 from .audio_checks import check_audio
 from .capitals import lower_capitals
 from .clip import Clip
-from .consent import Exclusion
 from .languages import assign_languages
-from .markup import lift_markup
-from .problems import Problem
-from .readers import read_corpus
+from .prepared import HASHES
+from .problems import Problem, Removal, Rows
 from .segmenting import Segmented
 from .splits import assign_splits, can_split, find_leaks, keep_copies_together
 from .text_checks import check_text
@@ -25,7 +23,7 @@ class Corpus:
 
     clips: list[Clip] = field(default_factory=list)
     problems: list[Problem] = field(default_factory=list)
-    sounds: list[int] = field(default_factory=list)  # for each clip, a hash of its samples; empty once it is cut
+    removals: list[Removal] = field(default_factory=list)
     sizes: list[int] = field(default_factory=list)  # how many clips came from each path
     long_words: int = 0  # in recordings that were aligned
     dropped_words: int = 0  # of those
@@ -33,10 +31,6 @@ class Corpus:
     @property
     def broken(self) -> list[Problem]:
         return [problem for problem in self.problems if problem.broken]
-
-    @property
-    def digest(self) -> str:
-        return corpus_digest(self.clips)
 
     def facts(self) -> dict[str, float]:
         """What results.json says of the data that was not used."""
@@ -48,52 +42,39 @@ class Corpus:
         }
 
 
-def inspect_corpus(recipe: Recipe, count_tokens: Callable[[str], int], *, inherited_exclusions: bool = False) -> Corpus:
-    """Read and check every row. Splits are as the user gave them, and long recordings are whole."""
-    data = recipe.data
-    corpus, exclusion = Corpus(), Exclusion(data.exclude_speakers)
-    parts = [read_permitted(path, data, exclusion, corpus.problems) for path in data.path]
-    exclusion.erase([clip for part in parts for clip in part], strict=not inherited_exclusions)
-    for number, (clips, weight) in enumerate(zip(parts, data.weights or [1.0] * len(parts), strict=True), 1):
-        clips, unknown = assign_languages(clips, data.language, data.stand_in)
-        clips, sounds, heard = check_audio(clips)
-        found = [*unknown, *heard, *check_text(clips, count_tokens)]
+def inspect_corpus(parts: Sequence[Rows], data: Data, count_tokens: Callable[[str], int]) -> Corpus:
+    """Check every row of each path. Splits are as the user gave them, and long recordings are whole."""
+    corpus = Corpus()
+    for number, (rows, weight) in enumerate(zip(parts, data.weights or [1.0] * len(parts), strict=True), 1):
+        clips, unknown = assign_languages(rows.clips, data.language, data.stand_in)
+        clips, heard = check_audio(clips)
+        unread = {problem.origin for problem in heard if problem.broken}
+        found = [*unknown, *heard, *check_text([clip for clip in clips if clip.origin not in unread], count_tokens)]
         broken = {problem.origin for problem in found if problem.broken}
-        rows = [row for row, clip in enumerate(clips) if clip.origin not in broken]
-        clips = lower_capitals([clips[row] for row in rows])
+        clips, lowered = lower_capitals([clip for clip in clips if clip.origin not in broken])
         if len(parts) > 1:
             clips = [
                 replace(c, weight=c.weight * weight, columns={**c.columns, "corpus_number": str(number)}) for c in clips
             ]
         corpus.clips += clips
-        corpus.sounds += [sounds[row] for row in rows]
         corpus.sizes.append(len(clips))
-        corpus.problems += found
-    corpus.problems += find_leaks(corpus.clips, corpus.sounds)
+        corpus.problems += [*rows.problems, *found]
+        corpus.removals += [*rows.removals, *lowered]
+    corpus.problems += find_leaks(corpus.clips)
     return corpus
-
-
-def read_permitted(path: str, data: Data, exclusion: Exclusion, problems: list[Problem]) -> list[Clip]:
-    """A path's clips, unchecked, without markup and without excluded speakers."""
-    clips, unread = read_corpus(path, {str(name): header for name, header in data.columns.items()}, exclusion.keeps_row)
-    if not clips and not unread and not exclusion.speakers:
-        raise UserError(f"{path} has no rows.")
-    clips, marked = lift_markup(clips, data.speaker_labels, annotations=data.annotations == "drop")
-    problems += [*unread, *marked]
-    return [clip for clip in clips if exclusion.keeps_clip(clip)]
 
 
 def split_corpus(corpus: Corpus, data: Data) -> list[list[Clip]]:
     """Each path's clips with their splits. Those of a path with too few recordings to cut keep what they had."""
     parts, first, any_real = [], 0, not all(clip.is_synthetic for clip in corpus.clips)
     for size in corpus.sizes:
-        clips, sounds = corpus.clips[first : first + size], corpus.sounds[first : first + size]
+        clips = corpus.clips[first : first + size]
         if any_real and all(clip.is_synthetic for clip in clips):  # so that only real speech is scored
             parts.append([replace(clip, split="train") for clip in clips])
         elif _is_taught(clips):
             parts.append(clips)
         else:
-            parts.append(keep_copies_together(clips, assign_splits(clips, data), sounds) if can_split(clips) else clips)
+            parts.append(keep_copies_together(clips, assign_splits(clips, data)) if can_split(clips) else clips)
         first += size
     return parts
 
@@ -105,7 +86,7 @@ def _is_taught(clips: Sequence[Clip]) -> bool:
 
 def cut_corpus(corpus: Corpus, data: Data, segment: Callable[[Clip], Segmented]) -> Corpus:
     """The corpus with splits, and with its long recordings in segments. Nothing is dropped from the test split."""
-    result = Corpus(problems=list(corpus.problems))
+    result = Corpus(problems=list(corpus.problems), removals=corpus.removals)
     for part in split_corpus(corpus, data):
         clips: list[Clip] = []
         wholes: dict[int, Clip] = {}  # by the place of their segment
@@ -126,17 +107,27 @@ def cut_corpus(corpus: Corpus, data: Data, segment: Callable[[Clip], Segmented])
             replace(wholes[row], split="test") if clip.split == "test" and row in wholes else clip
             for row, clip in enumerate(clips)
         ]
+    if result.long_words and not any(clip.text for clip in result.clips if clip.split != "test"):
+        raise UserError(
+            f"None of the {result.long_words} words of the long recordings could be placed in their audio. Check that "
+            "each transcript belongs to its recording, and that data.language is right; or align with a larger model."
+        )
     return result
 
 
 def sound_digest(clip: Clip) -> str:
     """A hash of what is heard, whatever its file is called."""
-    return digest(file_digest(clip.audio), f"{clip.start:.3f}-{clip.end:.3f}")
+    return digest(file_digest(clip.audio), f"{clip.start:.3f}-{clip.end:.3f}", clip.channel)
 
 
 def corpus_digest(clips: Sequence[Clip]) -> str:
-    """A hash of all in the clips that a run depends on."""
-    return stream_digest(
-        (sound_digest(clip), clip.text, clip.language, clip.split, clip.speaker, clip.sentences, clip.weight)
-        for clip in clips
-    )
+    """A hash of all that the clips hold and say, apart from where their files lie and what those are called."""
+    recordings: dict[str, int] = {}
+
+    def content(clip: Clip) -> object:
+        recording = recordings.setdefault(clip.recording_key, len(recordings))
+        columns = {name: cell for name, cell in clip.columns.items() if name not in HASHES}
+        labels = clip.text, clip.language, clip.split, clip.speaker, clip.sentences, clip.weight
+        return sound_digest(clip), recording, labels, columns
+
+    return stream_digest(map(content, clips))

@@ -21,7 +21,7 @@ def assign_folds(clips: Sequence[Clip], settings: Crossval, seed: int) -> dict[s
     if column not in (known := known | {"language"}):
         raise UserError(f"crossval.by: there is no column {settings.by!r}.{suggest(column, known)}")
     values = [clip.language if column == "language" else clip.columns.get(column, "") for clip in clips]
-    groups = _by_speaker(clips) if settings.group == "speaker" else [clip.recording for clip in clips]
+    groups = _by_speaker(clips) if settings.group == "speaker" else [clip.recording_key for clip in clips]
     if len(set(groups)) < settings.folds:
         raise UserError(
             f"{settings.folds} folds need as many {settings.group}s to train on, and there are {len(set(groups))}."
@@ -36,16 +36,16 @@ def assign_folds(clips: Sequence[Clip], settings: Crossval, seed: int) -> dict[s
         folds = []
     if not folds or not all(map(len, folds)):
         raise UserError(f"Each value of {column} has too few rows for {settings.folds} folds. Set crossval.by.")
-    return {clips[row].recording: number for number, rows in enumerate(folds, 1) for row in rows}
+    return {clips[row].recording_key: number for number, rows in enumerate(folds, 1) for row in rows}
 
 
 def _by_speaker(clips: Sequence[Clip]) -> list[str]:
     """Groups that part neither a speaker nor a recording."""
     from scipy.cluster.hierarchy import DisjointSet
 
-    joined = DisjointSet(clip.recording for clip in clips)
+    joined = DisjointSet(clip.recording_key for clip in clips)
     first: dict[str, str] = {}
     for clip in clips:
         if clip.speaker:
-            joined.merge(first.setdefault(clip.speaker, clip.recording), clip.recording)
-    return [joined[clip.recording] for clip in clips]
+            joined.merge(first.setdefault(clip.speaker, clip.recording_key), clip.recording_key)
+    return [joined[clip.recording_key] for clip in clips]

@@ -17,7 +17,7 @@ from ..pipeline.transcript import Word
 from ..pipeline.vad import Span, find_speech
 from .clip import Clip
 
-VERSION = 2  # of the way that we listen; part of the cache key
+VERSION = 3  # of the way that we listen; part of the cache key
 PIECE_SECONDS = 300  # in memory at a time
 CHUNK_SECONDS = 11  # decoded at a time: in longer stretches, small models skip sentences
 UTTERANCE_SECONDS, UTTERANCE_PAUSE = 5, 0.7  # decoded at a time when listening again, and the pause that ends it
@@ -39,7 +39,7 @@ def pieces(clip: Clip, seconds: float = PIECE_SECONDS) -> list[Clip]:
     """The clip, cut at quiet moments into pieces of about this length; itself if it is short."""
     cuts = [clip.start]
     for near in np.linspace(clip.start, clip.end, round(clip.seconds / seconds) + 1)[1:-1].tolist():
-        around = read_audio(clip.audio, near - SEARCH_SECONDS, near + SEARCH_SECONDS)
+        around = read_audio(clip.audio, near - SEARCH_SECONDS, near + SEARCH_SECONDS, clip.channel)
         cuts.append(near - SEARCH_SECONDS + quietest(around))
     return [replace(clip, start=start, end=end) for start, end in pairwise([*cuts, clip.end])]
 
@@ -63,7 +63,7 @@ def listen_again(clip: Clip, heard: Listening, placed: Sequence[Clip], hear: Hea
 
     def listen_to(spans: list[Span]) -> list[Word]:
         start, end = max(spans[0][0] - MARGIN, clip.start), min(spans[-1][1] + MARGIN, clip.end)
-        return list(_words(spans, read_audio(clip.audio, start, end), start, hear))
+        return list(_words(spans, read_audio(clip.audio, start, end, clip.channel), start, hear))
 
     outside = [span for span in heard.speech if bisect(edges, sum(span) / 2) % 2 == 0]
     chunks = group_spans(outside, UTTERANCE_SECONDS, UTTERANCE_PAUSE)

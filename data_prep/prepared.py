@@ -5,28 +5,37 @@ from pathlib import Path
 
 from ..core.files import file_digest
 from ..core.tables import write_table
+from ..core.text import one_line
 from .clip import Clip
 from .readers import format_sentences
 
 HEADER = ("file_name", "start", "end", "text", "speaker", "language", "split", "recording", "sentence_times")
-CONTENT = "audio_hash"  # of the file, so that a recording is recognized under any name
+# Hashes, by which audio is recognized under any name: of the file's bytes, of its samples, and of the clip's samples.
+CONTENT, RECORDING_HASH, SOUND_HASH = HASHES = "audio_hash", "recording_hash", "sound_hash"
 
 
 def describe(clip: Clip) -> dict[str, object]:
     """A clip's place and labels, as the first columns of a table."""
-    place = {"file_name": str(clip.audio), "start": f"{clip.start:.3f}", "end": f"{clip.end:.3f}"}
+    place: dict[str, object] = {"file_name": str(clip.audio), "start": f"{clip.start:.3f}", "end": f"{clip.end:.3f}"}
+    place |= {} if clip.channel is None else {"channel": clip.channel}
     return {**place, "speaker": clip.speaker, "recording": clip.recording, "language": clip.language}
 
 
+def hashes_of(clip: Clip) -> dict[str, str]:
+    return {CONTENT: file_digest(clip.audio), RECORDING_HASH: clip.recording_hash, SOUND_HASH: clip.sound_hash}
+
+
 def write_corpus(path: Path, clips: Sequence[Clip], *, hashed: bool = False) -> None:
-    weighted = any(clip.weight != 1 for clip in clips)
-    others = dict.fromkeys(name for clip in clips for name in clip.columns if name != CONTENT)
-    header = [*HEADER, *(["sampling_weight"] if weighted else []), *others, *([CONTENT] if hashed else [])]
+    header = list(HEADER)
+    header += ["channel"] if any(clip.channel is not None for clip in clips) else []
+    header += ["sampling_weight"] if any(clip.weight != 1 for clip in clips) else []
+    header += dict.fromkeys(name for clip in clips for name in clip.columns if name not in HASHES)
+    header += HASHES if hashed else ()
 
     def row(clip: Clip) -> dict[str, object]:
-        text = " ".join(clip.text.split())
-        cells = {**clip.columns, **describe(clip), "text": text, "split": clip.split, "sampling_weight": clip.weight}
-        cells |= {"sentence_times": format_sentences(clip), CONTENT: file_digest(clip.audio) if hashed else ""}
+        cells = {**clip.columns, **describe(clip), "text": one_line(clip.text), "split": clip.split}
+        cells |= {"sampling_weight": clip.weight, "sentence_times": format_sentences(clip)}
+        cells |= hashes_of(clip) if hashed else {}
         return {name: cells.get(name, "") for name in header}
 
     write_table(path, map(row, clips), list(dict.fromkeys(header)))

@@ -1,10 +1,16 @@
-"""What can be wrong with a corpus."""
+"""What can be wrong with a corpus, and what was taken out of its transcripts."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
+from ..core.progress import note
 from ..core.tables import write_table
+from .clip import Clip
+
+EXAMPLES, EXAMPLE_LENGTH = 5, 80
 
 
 @dataclass(frozen=True, slots=True)
@@ -17,13 +23,64 @@ class Problem:
     def __str__(self) -> str:
         return f"{self.origin}: {self.message}"
 
-    def place(self) -> dict[str, object]:
-        file, _, row = self.origin.rpartition(":")
-        return {"file": file, "row": int(row)} if row.isdigit() else {"file": self.origin, "row": None}
-
     def record(self) -> dict[str, object]:
         severity = "error" if self.broken else "warning"
-        return {**self.place(), "severity": severity, "kind": self.kind, "message": self.message}
+        return {**place_of(self.origin), "severity": severity, "kind": self.kind, "message": self.message}
+
+
+@dataclass(frozen=True, slots=True)
+class Removal:
+    """Text of a transcript that is in no label, or not as it was written."""
+
+    origin: str
+    kind: str
+    text: str
+
+
+class Rows(NamedTuple):
+    """What reading a corpus gives. A broken row has a problem and no clip."""
+
+    clips: list[Clip]
+    problems: list[Problem]
+    removals: list[Removal]
+
+
+def note_problems(problems: Sequence[Problem]) -> None:
+    """Tell the user of each kind once, with a count."""
+    kinds = defaultdict(list)
+    for problem in problems:
+        kinds[problem.broken, problem.kind].append(problem)
+    for first, *others in kinds.values():
+        more = f" ({len(others)} more like it)" if others else ""
+        note(f"{'Skipped' if first.broken else 'Warning'}: {first}{more}")
+
+
+def summarize_removals(removals: Sequence[Removal]) -> list[dict[str, object]]:
+    """For each kind, its count and its commonest texts, each with the first place where it stood."""
+    origins: defaultdict[str, defaultdict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
+    for removal in removals:
+        origins[removal.kind][removal.text[:EXAMPLE_LENGTH]].append(removal.origin)
+    return [
+        {
+            "kind": kind,
+            "count": sum(map(len, texts.values())),
+            "examples": [
+                {**place_of(places[0]), "text": text, "count": len(places)}
+                for text, places in sorted(texts.items(), key=lambda item: -len(item[1]))[:EXAMPLES]
+            ],
+        }
+        for kind, texts in origins.items()
+    ]
+
+
+def place_of(origin: str) -> dict[str, object]:
+    file, _, row = origin.rpartition(":")
+    return {"file": file, "row": int(row)} if row.isdigit() else {"file": origin, "row": None}
+
+
+def write_removals(path: Path, removals: Sequence[Removal]) -> None:
+    rows = ({**place_of(one.origin), "kind": one.kind, "text": one.text} for one in removals)
+    write_table(path, rows, ["file", "row", "kind", "text"])
 
 
 def write_problems(path: Path, problems: Sequence[Problem]) -> None:

@@ -1,25 +1,31 @@
 """From the rows of any layout to clips."""
 
+import math
 import re
 import sys
 import unicodedata
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from functools import cache, lru_cache
+from itertools import accumulate, pairwise
 from pathlib import Path
 
-from ..core.audio import audio_seconds
+from ..core.audio import audio_seconds, channel_count
 from ..core.errors import UserError
-from ..core.tables import Row, check_row_count
-from .clip import SPLIT_NAMES, Clip, SentenceTime
+from ..core.tables import Row, check_row_count, refuse_cell_errors
+from ..core.text import spaced_words
+from .clip import LABEL_COLUMN, SPLIT_NAMES, Clip, SentenceTime
 from .layouts import read_sources
 from .layouts.source import HEADERS, Source, corpus_columns
-from .problems import Problem
+from .layouts.unused import find_unused
+from .problems import Problem, Removal, Rows
 
 END_TOLERANCE = 0.5  # seconds that a rounded end time may pass the end of its file
 MIN_SECONDS = 0.05
 MAX_HOURS = 10  # for one row; a longer file may hold many rows
-UNPRINTED = re.compile(r"\x1b\[[\d;]*m|[\x00-\x08\x0e-\x1b\xad\ufeff]")  # colour codes, controls, soft hyphens
+UNPRINTED = re.compile(r"\x1b\[[\d;]*m|[\x00-\x08\x0e-\x1b\xad\ue000\ufeff]")  # colour codes, controls and the like
 NO_COLUMNS: Mapping[str, str] = {}
+SIDES = {**dict.fromkeys(("left", "l", "links", "a"), 0), **dict.fromkeys(("right", "r", "rechts", "b"), 1)}
 
 
 class _Broken(UserError):
@@ -29,56 +35,81 @@ class _Broken(UserError):
 
 
 def read_corpus(
-    path: Path | str, columns: Mapping[str, str] = NO_COLUMNS, keep: Callable[[Row, Path], bool] | None = None
-) -> tuple[list[Clip], list[Problem]]:
-    """The clips under a path with their lengths, and the rows that gave none.
+    path: Path | str,
+    columns: Mapping[str, str] = NO_COLUMNS,
+    *,
+    keep: Callable[[Row], bool] | None = None,
+    is_withdrawn: Callable[[Row], bool] | None = None,
+    needs_text: bool = True,
+) -> Rows:
+    """The clips under a path with their lengths, the rows that gave none, and the files that no row uses.
 
-    `columns` names odd headers, and `keep` sees each row and its audio file before that is opened. Text keeps
-    its line breaks.
+    `columns` names odd headers, and `keep` picks rows before their audio is opened. A withdrawn row is never a
+    problem: if it is broken, its clip covers all of its file. Text keeps its line breaks.
     """
-    clips: list[Clip] = []
-    problems: list[Problem] = []
+    rows = Rows([], [], [])
+    used: set[Path | str] = set()
     locate, seconds = cache(_locate), cache(audio_seconds)
     shared: Callable[..., Row] = lru_cache(maxsize=4096)(dict)  # rows with equal columns share them
-    for number, source in enumerate(read_sources(str(path), corpus_columns(columns)), 1):
-        check_row_count(number, path)
+    for number, source in enumerate(read_sources(str(path), corpus_columns(columns, needs_text=needs_text)), 1):
+        check_row_count(number - len(rows.removals), path)
+        file, _, line = source.origin.rpartition(":")
+        used.add(file if line.isdigit() else source.origin)
         if isinstance(source, Problem):
-            problems.append(source)
-            continue
-        audio = locate(source.folder, source.row["audio"], source.row.get("split", ""))
-        if keep and not keep(source.row, audio):
-            continue
-        try:
-            others = tuple(cell for cell in source.row.items() if all(cell) and cell[0] not in HEADERS)
-            clips.append(_clip(source, audio, seconds, shared(others)))
-        except UserError as error:
-            kind = (
-                error.kind if isinstance(error, _Broken) else "unreadable audio" if audio.exists() else "missing audio"
-            )
-            problems.append(Problem(source.origin, kind, str(error), broken=True))
-    return clips, problems
+            rows.problems.append(source)
+        elif isinstance(source, Removal):
+            rows.removals.append(source)
+        else:
+            used.add(audio := locate(source.folder, source.row["audio"], source.row.get("split", "")))
+            if keep and not keep(source.row):
+                continue
+            try:
+                rows.clips.append(_clip(source, audio, seconds, shared))
+            except UserError as error:
+                if is_withdrawn and is_withdrawn(source.row):
+                    speaker, labels = source.row.get("speaker", ""), {LABEL_COLUMN: source.row.get(LABEL_COLUMN, "")}
+                    rows.clips.append(Clip(audio, "", end=math.inf, speaker=speaker, columns=labels))
+                    continue
+                unread = "unreadable audio" if audio.exists() else "missing audio"
+                kind = error.kind if isinstance(error, _Broken) else unread
+                rows.problems.append(Problem(source.origin, kind, str(error), broken=True))
+    if Path(path).is_dir():
+        rows.problems.extend(find_unused(Path(path), used))
+    return _counted_from_zero(rows)
 
 
 def _locate(folder: Path, name: str, split: str) -> Path:
-    name = name.replace("\\", "/")
-    # Common Voice keeps audio in clips/; Kaldi and NeMo paths often start at the working folder.
-    places = (start / Path(name).expanduser() for start in (folder, folder / "clips", folder / split, Path()))
-    forms = (form for place in places for form in (place, Path(unicodedata.normalize("NFD", str(place)))))
     try:
-        return next((form for form in forms if form.is_file()), folder / name).absolute()
+        path = Path(name.replace("\\", "/")).expanduser()
+        starts = [folder, folder / "clips", folder / split]  # Common Voice keeps audio in clips/
+        # Kaldi and NeMo paths often start at the working folder. One that could start at the table's never does.
+        if len(path.parts) > 1 and not (folder / path.parts[0]).exists():
+            starts.append(Path())
+        places = (start / path for start in starts)
+        forms = (form for place in places for form in (place, Path(unicodedata.normalize("NFD", str(place)))))
+        return next((form for form in forms if form.is_file()), folder / path).absolute()
     except (OSError, RuntimeError, ValueError):  # no file can have this name
         return folder.absolute() / "(not a file name)"
 
 
-def _clip(source: Source, audio: Path, seconds: Callable[[Path], float], columns: Mapping[str, str]) -> Clip:
+def _clip(source: Source, audio: Path, seconds: Callable[[Path], float], shared: Callable[..., Row]) -> Clip:
     row = source.row
     if not row["audio"]:
         raise _Broken("missing audio", "names no audio file")
+    if re.search("[\ud800-\udfff]", str(audio)):
+        raise _Broken("bad name", f"the name of {audio} is not in UTF-8, so no table can hold it; rename it")
+    try:
+        refuse_cell_errors(row, HEADERS)
+    except UserError as error:
+        raise _Broken("bad row", str(error)) from None
     split = row.get("split", "").lower()
     if split and split not in SPLIT_NAMES:
         raise _Broken("bad row", f"the split {split!r} is not train, validation or test")
     start, end = _stretch(row, audio, seconds(audio))
-    text = unicodedata.normalize("NFC", UNPRINTED.sub("", row["text"])).strip()
+    text = unicodedata.normalize("NFC", UNPRINTED.sub("", row.get("text", ""))).strip()
+    channel = _channel(row.get("channel", ""), audio)
+    # A `channel` that picks none of the file's is a column like any other, such as a radio's frequency.
+    others = (name for name in row if name not in HEADERS or (name == "channel" and channel is None))
     return Clip(
         audio=audio,
         text=text,
@@ -86,13 +117,39 @@ def _clip(source: Source, audio: Path, seconds: Callable[[Path], float], columns
         end=end,
         speaker=sys.intern(unicodedata.normalize("NFC", row.get("speaker", ""))),
         recording=sys.intern(row.get("recording") or row["audio"].replace("\\", "/")),
+        named_by_file=not row.get("recording"),
+        channel=channel,
         language=row.get("language", ""),
         split=SPLIT_NAMES.get(split, ""),
         origin=source.origin,
-        columns=columns,
-        sentences=_sentences(row.get("sentence_times", ""), text, start, end),
+        columns=shared(tuple((name, row[name]) for name in others if name and row[name])),
+        sentences=parse_sentences(row.get("sentence_times", ""), text, start, end),
         weight=parse_time(row.get("sampling_weight") or "1"),
     )
+
+
+def _channel(cell: str, audio: Path) -> int | None:
+    """The number or the side that a cell names, if the file has several channels."""
+    number = int(cell) if re.fullmatch(r"\d{1,2}", cell) else SIDES.get(cell.lower())
+    return None if number is None or channel_count(audio) == 1 else number
+
+
+def _counted_from_zero(rows: Rows) -> Rows:
+    """Channels count from 0, unless no row has 0 and one names the last channel as counting from 1 would."""
+    named = [clip for clip in rows.clips if clip.channel is not None]
+    if not named:
+        return rows
+    from_one = all(clip.channel for clip in named) and any(c.channel == channel_count(c.audio) for c in named)
+    clips = []
+    for clip in rows.clips:
+        if clip.channel is None:
+            clips.append(clip)
+        elif (channel := clip.channel - from_one) < (count := channel_count(clip.audio)):
+            clips.append(replace(clip, channel=channel))
+        else:
+            message = f"names channel {clip.channel}, but {clip.audio.name} has {count}, counted from {int(from_one)}"
+            rows.problems.append(Problem(clip.origin, "bad channel", message, broken=True))
+    return rows._replace(clips=clips)
 
 
 def _stretch(row: Row, audio: Path, length: float) -> tuple[float, float]:
@@ -123,10 +180,17 @@ def format_sentences(clip: Clip) -> str:
     return " ".join(f"{start:.3f}-{end:.3f}/{words}" for start, end, words in clip.sentences)
 
 
-def _sentences(cell: str, text: str, start: float, end: float) -> tuple[SentenceTime, ...]:
+def parse_sentences(cell: str, text: str, start: float, end: float) -> tuple[SentenceTime, ...]:
     """The sentence times, unless the row was edited so that they no longer fit it."""
     found = re.findall(r"(\d+\.\d+)-(\d+\.\d+)/(\d+)", cell) if cell else []
-    sentences = tuple(SentenceTime(float(first), float(last), int(words)) for first, last, words in found)
-    times = [start - 0.01, *(time for sentence in sentences for time in sentence[:2]), end + 0.01]
-    fits = sentences and times == sorted(times) and sum(s.words for s in sentences) == len(text.split())
-    return sentences if fits else ()
+    times = [start - 0.01, *(float(time) for sentence in found for time in sentence[:2]), end + 0.01]
+    if not found or times != sorted(times):
+        return ()
+    counts, words = [int(count) for _, _, count in found], spaced_words(text)
+    if sum(counts) != len(words):
+        # The cell may count what spaces part, where we count each letter of an unspaced script.
+        spaces = [place for place, word in enumerate([*words, " "]) if word.startswith(" ")]
+        if sum(counts) != len(spaces) - 1:
+            return ()
+        counts = [spaces[last] - spaces[first] for first, last in pairwise(accumulate([0, *counts]))]
+    return tuple(SentenceTime(float(a), float(b), count) for (a, b, _), count in zip(found, counts, strict=True))

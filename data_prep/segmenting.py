@@ -3,11 +3,12 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import timedelta
-from itertools import groupby, pairwise
+from itertools import accumulate, groupby, pairwise
 
 import numpy as np
 import regex
 
+from ..core.text import spaced_words
 from ..core.window import FRAMING_TOKENS, PRINTABLE_TOKENS, WINDOW_SECONDS
 from .clip import Clip, SentenceTime
 from .listening import Listening
@@ -19,7 +20,7 @@ MAX_PAUSE = 6.0  # seconds of silence that end a segment
 MIN_UNTRANSCRIBED = 2.0  # seconds of speech without text that are worth listing
 # Not after an abbreviation such as "Dr.", nor after a German ordinal.
 _SENTENCE_END = regex.compile(
-    r"(?<=[.!?…؟।።][\"'“”‘’«»)]*)(?<!\b(?:Mrs?|Ms|Dr|Prof|St|Nr|bzw|ca|vs|e\.g|i\.e|z\.B|\d\d?)\.)\s+|(?<=[。！？])"
+    r"(?<=[.!?…؟।።][\"'“”‘’«»)]*)(?<!\b(?:Mrs?|Ms|Dr|Prof|St|Nr|bzw|ca|vs|e\.g|i\.e|z\.B|\d\d?)\.)\s+|(?<=[。！？][”’」』）]*)"
 )
 WORDS_A_SENTENCE = 50  # with fewer marks than this gives, a text counts as unpunctuated
 
@@ -39,10 +40,19 @@ class Segmented:
 
 
 def split_sentences(text: str) -> list[list[str]]:
-    """Each sentence's words. A line ends a sentence too, unless punctuated text was only wrapped there."""
+    """Each sentence's `spaced_words`. A line ends a sentence too, unless punctuated text was only wrapped there."""
     if len(_SENTENCE_END.findall(text)) * WORDS_A_SENTENCE > len(text.split()):
         text = regex.sub(r"(?<=\S)[ \t]*\n[ \t]*(?=\p{Ll})", " ", text)
-    return [words for line in text.splitlines() for part in _SENTENCE_END.split(line) if (words := part.split())]
+    parts = (part for line in text.splitlines() for part in _SENTENCE_END.split(line))
+    ends = set(accumulate(len("".join(part.split())) for part in parts))  # in characters that are not spaces
+    sentences: list[list[str]] = []
+    reached = 0
+    for word in spaced_words(text):
+        if not sentences or reached in ends:
+            sentences.append([])
+        sentences[-1].append(word)
+        reached += len(word.strip())
+    return sentences
 
 
 def segment(clip: Clip, heard: Listening, count_tokens: Callable[[str], int]) -> Segmented:
@@ -54,7 +64,7 @@ def segment(clip: Clip, heard: Listening, count_tokens: Callable[[str], int]) ->
     for index, sentence in enumerate(sentences):
         if not sentence.aligned or sentence.end - sentence.start > MAX_SEGMENT:
             continue
-        size = count_tokens(" ".join(sentence.words)) + 2
+        size = count_tokens(_text([sentence])) + 2
         follows = rows and rows[-1][-1] == index - 1 and sentence.follows
         near = follows and sentence.start - sentences[index - 1].end <= MAX_PAUSE
         if near and sentence.end - sentences[rows[-1][0]].start <= MAX_SEGMENT and tokens + size <= room:
@@ -67,31 +77,33 @@ def segment(clip: Clip, heard: Listening, count_tokens: Callable[[str], int]) ->
     aligned = [_clip(clip, [sentences[index] for index in row]) for row in rows]
     starts = [(0, clip.start), *((row[0], one.start) for row, one in zip(rows[1:], aligned[1:], strict=True))]
     wholes = [
-        replace(clip, text=_text(sentences[first:last]), start=start, end=end)
+        replace(clip, text=_text(sentences[first:last]), start=start, end=end, sound_hash="")
         for (first, start), (last, end) in pairwise([*starts, (len(sentences), clip.end)])
     ]
     used = {index for row in rows for index in row}
     runs = groupby(range(len(sentences)), used.__contains__)
     dropped = [_text([sentences[index] for index in run]) for kept, run in runs if not kept]
+    counts = [len(spaced_words(text)) for text in dropped]
     problems = [
-        Problem(clip.origin, "unaligned text", f"{len(text.split())} words could not be placed in the audio: {text}")
-        for text in dropped
+        Problem(clip.origin, "unaligned text", f"{count} words could not be placed in the audio: {text}")
+        for text, count in zip(dropped, counts, strict=True)
     ]
     return Segmented(
         [Segment(*pair) for pair in zip(aligned, wholes, strict=False)],
         [*problems, *_untranscribed(clip, aligned, heard)],
-        len(_text(sentences).split()),
-        len(" ".join(dropped).split()),
+        sum(len(sentence.words) for sentence in sentences),
+        sum(counts),
     )
 
 
 def _text(sentences: Sequence[Timed]) -> str:
-    return " ".join(word for sentence in sentences for word in sentence.words)
+    return "".join(word for sentence in sentences for word in sentence.words).strip()
 
 
 def _clip(recording: Clip, sentences: Sequence[Timed]) -> Clip:
     times = tuple(SentenceTime(round(one.start, 3), round(one.end, 3), len(one.words)) for one in sentences)
-    return replace(recording, text=_text(sentences), start=times[0].start, end=times[-1].end, sentences=times)
+    start, end = times[0].start, times[-1].end
+    return replace(recording, text=_text(sentences), start=start, end=end, sentences=times, sound_hash="")
 
 
 def _untranscribed(clip: Clip, segments: Sequence[Clip], heard: Listening) -> Iterator[Problem]:

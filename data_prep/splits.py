@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from ..core.errors import UserError, suggest
-from ..core.files import digest
+from ..core.files import digest, file_digest
 from ..core.tables import column_name
 from ..recipes.schema import Data
 from .clip import Clip
@@ -14,15 +14,20 @@ from .problems import Problem
 Grouping = Callable[[Clip], str]
 
 GROUPINGS: tuple[Grouping, ...] = (
-    lambda clip: clip.speaker or clip.recording,
-    lambda clip: clip.recording,
-    lambda clip: f"{clip.recording}@{clip.start:.3f}",
+    lambda clip: clip.speaker or clip.recording_key,
+    lambda clip: clip.recording_key,
+    lambda clip: f"{clip.recording_key}@{clip.start:.3f}",
 )
 
 
 def position(group: str, seed: int = 0) -> float:
     """A group's fixed place between 0 and 1."""
     return int(digest(f"{seed or ''}{group}"), 16) / 16**16
+
+
+def rank(clip: Clip) -> float:
+    """A clip's fixed place between 0 and 1, by its audio, for taking the same sample of clips each time."""
+    return position(f"{file_digest(clip.audio)}@{clip.start:.3f}")
 
 
 def _missing(clips: Sequence[Clip]) -> list[str]:
@@ -90,25 +95,25 @@ def _cut(names: Sequence[str], missing: Sequence[str], settings: Data) -> dict[s
     return chosen
 
 
-def keep_copies_together(before: Sequence[Clip], after: Sequence[Clip], sounds: Sequence[int]) -> list[Clip]:
+def keep_copies_together(before: Sequence[Clip], after: Sequence[Clip]) -> list[Clip]:
     """Where we cut the splits, put every copy of a sound where its first is, or in train if the user put one there."""
     cut = _missing(before)
-    homes: dict[int, str] = {}
-    for clip, sound in zip(after, sounds, strict=True):
-        if sound and clip.split in ("train", *cut):
-            homes.setdefault(sound, clip.split)
+    homes: dict[str, str] = {}
+    for clip in after:
+        if clip.sound_hash and clip.split in ("train", *cut):
+            homes.setdefault(clip.sound_hash, clip.split)
     return [
         replace(clip, split=home)
-        if clip.split in ("train", *cut) and (home := homes.get(sound, clip.split)) != clip.split
+        if clip.split in ("train", *cut) and (home := homes.get(clip.sound_hash, clip.split)) != clip.split
         else clip
-        for clip, sound in zip(after, sounds, strict=True)
+        for clip in after
     ]
 
 
-def find_leaks(clips: Sequence[Clip], sounds: Sequence[int]) -> list[Problem]:
+def find_leaks(clips: Sequence[Clip]) -> list[Problem]:
     """Speakers and sounds that stand in two of the splits that the user gave."""
     problems = []
-    for kind, keys in (("speaker", [clip.speaker for clip in clips]), ("audio", sounds)):
+    for kind, keys in (("speaker", [c.speaker for c in clips]), ("audio", [c.sound_hash for c in clips])):
         first: dict[object, Clip] = {}
         reported = set()
         for clip, key in zip(clips, keys, strict=True):

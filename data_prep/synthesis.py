@@ -2,6 +2,7 @@
 
 import copy
 import random
+import threading
 from collections import defaultdict
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -25,10 +26,11 @@ from .noise import Noise
 from .phrases import Sentence
 from .rooms import colour, reverberate
 from .script import Script
-from .voices import fetch_voices, speak, speaks
+from .voices import Synthesizer, fetch_voices, speaks
 
-VERSION = 2  # of the way that speech is made; part of the cache key
+VERSION = 3  # of the way that speech is made; part of the cache key
 PIPER_SHARE = 0.6  # of the sentences that a Piper voice can speak: there are few, but they sound more human
+PIPER_CLIPS = 64  # for each time that a voice is loaded, which takes as long as three
 MAX_MARGIN = 0.4  # seconds of silence at each end
 PAUSE = (0.2, 0.9)  # seconds between the sentences of a talk
 ROOM_SNR, ECHOING = (20, 45), 0.4
@@ -40,10 +42,11 @@ def synthesize_corpus(script: Script, settings: Synth) -> Path:
     """The folder, in the cache, of a corpus whose splits share no voice."""
     cast = cast_sentences(script, settings)
     folder = cache_folder("corpora") / digest(VERSION, stream_digest(cast), settings.seed, settings.rooms)
-    with FileLock(folder.with_suffix(".lock")):
-        if not folder.is_dir():
-            with atomic(folder) as draft:
-                _record(cast, draft, settings)
+    if not folder.is_dir():
+        with FileLock(cache_folder("corpora", writable=True) / f"{folder.name}.lock"):
+            if not folder.is_dir():
+                with atomic(folder) as draft:
+                    _record(cast, draft, settings)
     return folder
 
 
@@ -77,10 +80,10 @@ def _talks(sentences: list[Sentence], length: int) -> list[list[Sentence]]:
 
 
 def _record(cast: list[Role], folder: Path, settings: Synth) -> None:
-    def record(number: int) -> Row:
+    def record(number: int, synthesizer: Synthesizer) -> Row:
         split, talk, voice = cast[number]
         rng, name = np.random.default_rng([settings.seed, number]), f"{number:06}.flac"
-        audio = _perform(talk, voice, rng)
+        audio = _perform(talk, voice, synthesizer, rng)
         if split == "train" and rng.random() < settings.rooms:
             audio = _in_room(audio, rng)
         soundfile.write(folder / name, audio, SAMPLE_RATE)
@@ -88,21 +91,37 @@ def _record(cast: list[Role], folder: Path, settings: Synth) -> None:
         labels = {"speaker": voice, "language": talk[0].language, "split": split, "scenario": talk[0].scenario}
         return {**place, "text": " ".join(one.text for one in talk), **labels, "synthetic": "true"}
 
+    def record_all(numbers: list[int]) -> None:
+        with Synthesizer(settings.seed * len(cast) + numbers[0]) as synthesizer:
+            for number in numbers:
+                rows[number] = record(number, synthesizer)
+                with counting:
+                    advance("")
+
     folder.mkdir()
-    rows = {}
+    rows: dict[int, Row] = {}
+    counting = threading.Lock()
     with progress("Synthesizing speech", len(cast)) as advance, ThreadPoolExecutor(cores()) as pool:
-        for engine, run in (("espeak:", map), ("piper:", pool.map)):
-            numbers = [number for number, (_, _, voice) in enumerate(cast) if voice.startswith(engine)]
-            for number, row in zip(numbers, run(record, numbers), strict=True):
-                rows[number] = row
-                advance("")
+        list(pool.map(record_all, _shares(cast)))
     write_table(folder / "metadata.csv", [rows[number] for number in range(len(cast))])
 
 
-def _perform(talk: Sequence[Sentence], voice: str, rng: np.random.Generator) -> Audio:
+def _shares(cast: Sequence[Role]) -> list[list[int]]:
+    """The clips that one synthesizer speaks, in order: all of espeak-ng's, or some of one Piper voice's.
+
+    They do not depend on the number of cores, so neither does the audio.
+    """
+    by_voice = defaultdict(list)
+    for number, (_, _, voice) in enumerate(cast):
+        by_voice[voice if voice.startswith("piper:") else "espeak"].append(number)
+    shares = [by_voice.pop("espeak")] if "espeak" in by_voice else []
+    return shares + [own[n : n + PIPER_CLIPS] for own in by_voice.values() for n in range(0, len(own), PIPER_CLIPS)]
+
+
+def _perform(talk: Sequence[Sentence], voice: str, synthesizer: Synthesizer, rng: np.random.Generator) -> Audio:
     margins = rng.integers(int(MAX_MARGIN * SAMPLE_RATE), size=2)
     # Copies of one generator keep the rate and the pitch from sentence to sentence.
-    sounds = [speak(voice, sentence.speech, copy.deepcopy(rng)) for sentence in talk]
+    sounds = [synthesizer.speak(voice, sentence.speech, copy.deepcopy(rng)) for sentence in talk]
     paused = [np.pad(sound, (0, int(rng.uniform(*PAUSE) * SAMPLE_RATE))) for sound in sounds[:-1]]
     return np.pad(np.concatenate([*paused, sounds[-1]]), margins)
 

@@ -1,12 +1,13 @@
 """Speech from text, by Piper and espeak-ng."""
 
+import _ctypes
 import ctypes
 import json
+import sys
 import threading
 from collections.abc import Sequence
-from functools import cache
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Self
 
 import espeakng_loader
 import numpy as np
@@ -45,14 +46,33 @@ def speaks(voice: str, languages: set[str]) -> bool:
     return voice.startswith("espeak:") or languages == {voice.removeprefix("piper:").partition("_")[0]}
 
 
-def speak(voice: str, speech: Sequence[tuple[str, str]], rng: np.random.Generator) -> Audio:
-    """Stretches of (language, text) in one voice, at a random rate and pitch. Only Piper may speak in threads."""
-    engine, _, name = voice.partition(":")
-    rate, pitch = rng.uniform(0.9, 1.3), rng.uniform(-1, 1)
-    if engine == "piper":
-        return _speak_piper(name, " ".join(text for _, text in speech), rate, pitch, rng)
-    accent = int(rng.integers(1000))
-    return np.concatenate([_espeak().speak(name, *stretch, rate, pitch, accent) for stretch in speech])
+class Synthesizer:
+    """Speaks in any voice. What it says, in order, and its seed decide every sample, so threads may not share one.
+
+    Both engines draw random numbers from generators of their own, which only a newly loaded engine starts afresh.
+    There is one espeak-ng for a process, so only one synthesizer at a time may use its voices.
+    """
+
+    def __init__(self, seed: int = 0) -> None:
+        self._seed, self._pipers = seed % 2**31, dict[str, "PiperVoice"]()
+        self._espeak: _Espeak | None = None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if self._espeak:
+            self._espeak.unload()
+
+    def speak(self, voice: str, speech: Sequence[tuple[str, str]], rng: np.random.Generator) -> Audio:
+        """Stretches of (language, text) in one voice, at a random rate and pitch."""
+        engine, _, name = voice.partition(":")
+        rate, pitch = rng.uniform(0.9, 1.3), rng.uniform(-1, 1)
+        if engine == "piper":
+            piper = self._pipers[name] = self._pipers.get(name) or _load_piper(name, self._seed)
+            return _speak_piper(piper, " ".join(text for _, text in speech), rate, pitch, rng)
+        self._espeak, accent = self._espeak or _Espeak(self._seed), int(rng.integers(1000))
+        return np.concatenate([self._espeak.speak(name, *stretch, rate, pitch, accent) for stretch in speech])
 
 
 def fetch_voice(voice: str) -> list[str]:
@@ -84,23 +104,22 @@ def fetch_voices(voices: Voices) -> Voices:
     return Voices(**{split: tuple(voice for voice in names if voice not in lacking) for split, names in voices})
 
 
-@cache
-def _piper(name: str) -> "PiperVoice":
+def _load_piper(name: str, seed: int) -> "PiperVoice":
     import onnxruntime
     from piper import PiperConfig, PiperVoice
 
     model, config = fetch_voice(f"piper:{name}")
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1  # a sentence on each core is faster than all cores on one
-    session = onnxruntime.InferenceSession(model, options, ["CPUExecutionProvider"])
+    with _LOADING:  # a session takes its seed from this global as it loads
+        onnxruntime.set_seed(seed)
+        session = onnxruntime.InferenceSession(model, options, ["CPUExecutionProvider"])
     return PiperVoice(session, PiperConfig.from_dict(json.loads(Path(config).read_bytes())))
 
 
-def _speak_piper(name: str, text: str, rate: float, pitch: float, rng: np.random.Generator) -> Audio:
+def _speak_piper(voice: "PiperVoice", text: str, rate: float, pitch: float, rng: np.random.Generator) -> Audio:
     from piper import SynthesisConfig
 
-    with _LOADING:
-        voice = _piper(name)
     higher = 2 ** (pitch / 6)  # Piper has no pitch control: it speaks slower, and is played faster
     speaker = int(rng.integers(voice.config.num_speakers)) if voice.config.num_speakers > 1 else None
     config = SynthesisConfig(speaker_id=speaker, length_scale=higher / rate, volume=0.7)
@@ -109,7 +128,7 @@ def _speak_piper(name: str, text: str, rate: float, pitch: float, rng: np.random
 
 
 class _Espeak:
-    def __init__(self) -> None:
+    def __init__(self, seed: int) -> None:
         self.library = ctypes.CDLL(espeakng_loader.get_library_path())
         self.rate = self.library.espeak_Initialize(SYNCHRONOUS, 0, espeakng_loader.get_data_path().encode(), DONT_EXIT)
         if self.rate <= 0:
@@ -117,6 +136,12 @@ class _Espeak:
         self.chunks: list[bytes] = []
         self.receiver = Receiver(self._receive)  # held here, as the library keeps only its address
         self.library.espeak_SetSynthCallback(self.receiver)
+        self.library.espeak_ng_SetRandSeed(ctypes.c_long(seed))
+
+    def unload(self) -> None:
+        """It carries the phase of its oscillators from one sentence to the next, and has no call that resets them."""
+        self.library.espeak_Terminate()
+        getattr(_ctypes, "FreeLibrary" if sys.platform == "win32" else "dlclose")(self.library._handle)
 
     def _receive(self, samples: "ctypes._Pointer[ctypes.c_short]", count: int, _events: int) -> int:
         self.chunks.append(ctypes.string_at(samples, 2 * count) if samples else b"")
@@ -132,6 +157,3 @@ class _Espeak:
         encoded = text.encode()
         self.library.espeak_Synth(encoded, ctypes.c_size_t(len(encoded) + 1), 0, 1, 0, UTF8, None, None)
         return resample(np.frombuffer(b"".join(self.chunks), np.int16) * np.float32(0.7 / 2**15), self.rate)
-
-
-_espeak = cache(_Espeak)

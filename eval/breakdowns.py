@@ -1,5 +1,6 @@
 """Ways to cut the test clips into parts."""
 
+import re
 from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Sequence
@@ -12,7 +13,11 @@ from ..normalizers.rules import SHIPPED_FILLERS, Rules
 from .counts import normalize_all
 
 # Reports are passed on, and any other column may hold names or speech. Those are shown only on request.
-SAFE_COLUMNS = ("corpus_number", "scenario", "accent", "accents", "domain", "gender", "age")
+PERSONAL_COLUMNS = ("accent", "accents", "gender", "age")
+SAFE_COLUMNS = ("corpus_number", "scenario", "domain", *PERSONAL_COLUMNS)
+MIN_PEOPLE = 5  # who share a personal value before it is shown
+LABEL = re.compile(r"(?=.{1,40}$)[^\s@]+(?: [^\s@]+){0,2}")  # a value that is not free text
+OTHER, NOT_GIVEN = "(other)", "(not given)"
 NUMBERED_COLUMNS = ("speaker", "recording")
 DURATIONS = (2, 5, 10, 20, 30)  # seconds
 SPEECH_RATES = (1, 1.5, 2, 3, 4)  # words a second
@@ -32,6 +37,7 @@ def breakdowns(clips: Sequence[Clip], wanted: Sequence[str], rules: Rules) -> di
     """Each breakdown that has more than one part, or was asked for."""
     wanted = [column_name(name) for name in wanted]
     cuts = {column: _by_column(clips, column) for column in ("language", *SAFE_COLUMNS, *wanted)}
+    cuts |= {column: _anonymous(clips, column, cuts[column]) for column in SAFE_COLUMNS if column not in wanted}
     languages = [clip.language for clip in clips]
     texts = normalize_all([clip.text for clip in clips], languages, "multilingual", Rules())
     words = [text.split() for text in texts]
@@ -52,10 +58,22 @@ def _by_column(clips: Sequence[Clip], column: str) -> Parts:
     parts = defaultdict(list)
     for row, clip in enumerate(clips):
         value = getattr(clip, column) if column in ("language", *NUMBERED_COLUMNS) else clip.columns.get(column)
-        parts[value or "(not given)"].append(row)
+        parts[value or NOT_GIVEN].append(row)
     if column in NUMBERED_COLUMNS:
         return {f"{column} {number}": rows for number, rows in enumerate(parts.values(), 1)}
     return dict(sorted(parts.items()))
+
+
+def _anonymous(clips: Sequence[Clip], column: str, parts: Parts) -> Parts:
+    """The parts, with those pooled whose value could be someone's own words or could point to a person."""
+    shown: Parts = defaultdict(list)
+    is_impersonal = column not in PERSONAL_COLUMNS
+    for value, rows in parts.items():
+        is_shared = len({clips[row].speaker for row in rows} - {""}) >= MIN_PEOPLE
+        is_common = len({clips[row].speaker or clips[row].recording or row for row in rows}) >= MIN_PEOPLE
+        is_safe = is_shared or value == NOT_GIVEN or (LABEL.fullmatch(value) and (is_common or is_impersonal))
+        shown[value if is_safe else OTHER] += rows
+    return dict(shown)
 
 
 def _by_bins(values: Sequence[float], edges: Sequence[float], unit: str) -> Parts:

@@ -46,8 +46,9 @@ def validation_chart(summary: Summary) -> str:
     validation = summary.results["validation"]
     axes = _axes("Epoch", f"Validation {validation['metric'].upper()} %")
     rates, kept = 100 * np.array(validation["epochs"]), validation["best_epoch"]
-    axes.axhline(100 * validation["base"], color=COLOURS["base"], linestyle="--", label="base")
-    axes.plot(range(1, len(rates) + 1), rates, "o-", color=COLOURS["tuned"], label="tuned")
+    axes.axhline(100 * validation["base"], color=COLOURS["base"], linestyle="--", label="base, as served")
+    axes.axhline(100 * validation["rate"], color=COLOURS["tuned"], linestyle="--", label="tuned, as served")
+    axes.plot(range(1, len(rates) + 1), rates, "o-", color=COLOURS["tuned"], label="in training, greedy")
     axes.plot(kept, rates[kept - 1], "o", markersize=12, fillstyle="none", color=COLOURS["tuned"], label="kept")
     axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
     axes.legend(frameon=False)

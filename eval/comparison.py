@@ -22,7 +22,7 @@ class Entry:
     lr: float | None
     others: str  # the part of `setting` that is not the rate
     status: str  # finished, or why not
-    validation: float | None  # its best epoch's error rate
+    validation: float | None  # its export's error rate
     yardstick: str | None  # equal where validation rates can be compared
     hypotheses: Mapping[str, Sequence[str]]  # of base and tuned
 
@@ -41,7 +41,7 @@ def build_comparison(scorer: Scorer, entries: Sequence[Entry], normalizer: str) 
     heard = {pretrained(e.model): e.hypotheses["base"] for e in reversed(finished) if "base" in e.hypotheses}
     heard |= {entry.name: entry.hypotheses["tuned"] for entry in finished}
     systems = [System(name, "clean", texts, [False] * len(texts)) for name, texts in heard.items()]
-    results = build_results(scorer, systems, normalizer)
+    results = build_results(scorer, systems, normalizer, paired=False)
     alike = len({entry.yardstick for entry in finished}) == 1 and finished[0].yardstick
     ranked = sorted(finished, key=lambda entry: entry.validation or 0.0) if alike else []
     pair = {entry.name: heard[entry.name] for entry in reversed(ranked[:2])}

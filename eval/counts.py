@@ -20,6 +20,7 @@ Metric = Literal["wer", "cer"]
 Integers = NDArray[np.int64]
 
 METRICS: tuple[Metric, ...] = ("wer", "cer")
+BANDED_LENGTH = 20_000
 
 
 @dataclass(frozen=True)
@@ -62,7 +63,9 @@ def count_edits(references: Sequence[str], hypotheses: Sequence[str], metric: Me
     split: Callable[[str], Sequence[str]] = str.split if metric == "wer" else str
     rows = []
     for reference, hypothesis in zip(map(split, references), map(split, hypotheses), strict=True):
-        kinds = [edit[0] for edit in Levenshtein.editops(reference, hypothesis).as_list()]
+        # Given a hint, it searches a band that widens as needed, and not every pair of places in two long texts.
+        hint = len(reference) // 50 if len(reference) > BANDED_LENGTH else None
+        kinds = [edit[0] for edit in Levenshtein.editops(reference, hypothesis, score_hint=hint).as_list()]
         rows.append((kinds.count("replace"), kinds.count("delete"), kinds.count("insert"), len(reference)))
     return Counts(np.array(rows, np.int64).reshape(-1, 4))
 

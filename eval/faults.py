@@ -2,11 +2,13 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from itertools import product
 
 import regex
 
 from ..core.detection import DETECTABLE, detect_languages
 from ..core.text import UNSPACED, cut_loops
+from ..pipeline.vocabulary import Term
 from .counts import normalize_all
 from .scoring import Aligned, Record, Scorer, System
 
@@ -18,7 +20,7 @@ def share(count: int, total: int) -> Record:
     return {"count": count, "of": total, "rate": count / total if total else None}
 
 
-def find_faults(scorer: Scorer, system: System, aligned: Aligned, normalizer: str, terms: Sequence[str]) -> Record:
+def find_faults(scorer: Scorer, system: System, aligned: Aligned, normalizer: str, terms: Sequence[Term]) -> Record:
     """How often each fault occurs, among the clips or terms where it could."""
     clips = scorer.clips
     loops = sum(
@@ -30,22 +32,27 @@ def find_faults(scorer: Scorer, system: System, aligned: Aligned, normalizer: st
     return {
         "loops": share(loops, len(clips)),
         "text_on_silence": share(sum(map(bool, on_silence)), len(on_silence)),
+        "untranscribed": share(sum(map(bool, system.untranscribed)), sum(clip.is_long for clip in clips)),
         "translation": _translations(scorer, system, aligned),
         "vocabulary_recall": share(found.total(), said.total()),
     }
 
 
 def count_terms(
-    scorer: Scorer, aligned: Aligned, normalizer: str, terms: Sequence[str]
+    scorer: Scorer, aligned: Aligned, normalizer: str, terms: Sequence[Term]
 ) -> tuple[Counter[str], Counter[str]]:
-    """How often each term is in the references, and how many of those the same clip's hypothesis has."""
+    """How often each term is in the references, and how many of those the same clip's hypothesis has.
+
+    A variant counts as its term.
+    """
+    spellings = [(spelling, term.text) for term in terms for spelling in term.spellings]
     said: Counter[str] = Counter()
     found: Counter[str] = Counter()
     for language, rows in scorer.by_language().items() if terms else ():
         if language == "all":
             continue
-        plain = normalize_all(terms, [language] * len(terms), normalizer, scorer.rules)
-        names = {tuple(_PIECE.findall(text)): term for text, term in zip(plain, terms, strict=True) if text}
+        plain = normalize_all([text for text, _ in spellings], [language] * len(spellings), normalizer, scorer.rules)
+        names = {tuple(_PIECE.findall(text)): term for text, (_, term) in zip(plain, spellings, strict=True) if text}
         sizes = set(map(len, names))
         for row in rows:
             if in_reference := _occurrences(aligned.references[row], names, sizes):
@@ -55,9 +62,14 @@ def count_terms(
 
 
 def _occurrences(text: str, names: dict[tuple[str, ...], str], sizes: set[int]) -> Counter[str]:
-    pieces = tuple(_PIECE.findall(text))
-    runs = (pieces[first : first + size] for size in sizes for first in range(len(pieces) - size + 1))
-    return Counter(names[run] for run in runs if run in names)
+    """A variant that lies within another spelling of its term does not count again."""
+    pieces, found, reached = tuple(_PIECE.findall(text)), Counter[str](), dict[str, int]()
+    for first, size in product(range(len(pieces)), sorted(sizes, reverse=True)):
+        term = names.get(run := pieces[first : first + size])
+        if term and len(run) == size and first >= reached.get(term, 0):
+            found[term] += 1
+            reached[term] = first + size
+    return found
 
 
 def _translations(scorer: Scorer, system: System, aligned: Aligned) -> Record:

@@ -9,12 +9,13 @@ from pathlib import Path
 import jiwer
 import soundfile
 
-from ..core.audio import read_audio
 from ..core.files import write_text
 from ..core.tables import write_table
+from ..core.text import one_line
 from ..core.window import SAMPLE_RATE
 from ..data_prep.clip import Clip
 from ..data_prep.prepared import describe
+from ..pipeline.vocabulary import Term
 from .counts import Metric, leading_metric
 from .faults import count_terms
 from .report import TEMPLATES
@@ -33,14 +34,15 @@ def write_predictions(path: Path, clips: Sequence[Clip], systems: Sequence[Syste
     rows = []
     for system in systems:
         for number, (clip, hypothesis) in enumerate(zip(clips, system.hypotheses, strict=True)):
-            row = describe(clip) | system.who | {"reference": " ".join(clip.text.split()), "hypothesis": hypothesis}
+            row = describe(clip) | system.who | {"reference": one_line(clip.text), "hypothesis": hypothesis}
             row |= {"reference_term": said[number], "term": system.terms[number]} if system.terms else {}
             row |= {"looped": str(system.looped[number]).lower()}
+            row |= {"untranscribed": system.untranscribed[number]} if any(system.untranscribed) else {}
             rows.append(row | {name: value for name, value in clip.columns.items() if name not in row})
     write_table(path, rows)
 
 
-def write_errors(path: Path, scorer: Scorer, systems: Sequence[System], normalizer: str, terms: Sequence[str]) -> None:
+def write_errors(path: Path, scorer: Scorer, systems: Sequence[System], normalizer: str, terms: Sequence[Term]) -> None:
     """The last model's commonest confusions, missed terms and worst clips, on clean audio."""
     metric = leading_metric([clip.text for clip in scorer.clips])
     clean = [system for system in systems if system.condition == "clean" and system.is_alone]
@@ -87,6 +89,6 @@ def _differences(aligned: Aligned, row: int, metric: Metric) -> list[Difference]
 
 
 def _playable(clip: Clip) -> str:
-    audio, file = read_audio(clip.audio, clip.start, min(clip.end, clip.start + PLAYED_SECONDS)), io.BytesIO()
+    audio, file = clip.read(PLAYED_SECONDS), io.BytesIO()
     soundfile.write(file, audio, SAMPLE_RATE, format="MP3")
     return "data:audio/mpeg;base64," + base64.b64encode(file.getvalue()).decode()

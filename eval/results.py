@@ -1,9 +1,11 @@
 """Everything that results.json says about a set of systems. It holds no transcript and no name."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict
+from itertools import combinations
 
 from ..normalizers import NAMES
+from ..pipeline.vocabulary import Term
 from .breakdowns import breakdowns
 from .counts import leading_metric
 from .faults import find_faults
@@ -14,6 +16,7 @@ from .terms import Terms, score_terms
 from .tones import score_tones
 
 FORMAT = 1
+PAIRED_SYSTEMS = 8  # of more, each is compared with the first alone
 
 
 def build_results(
@@ -21,14 +24,16 @@ def build_results(
     systems: Sequence[System],
     headline: str,
     by: Sequence[str] = (),
-    terms: Sequence[str] = (),
+    terms: Sequence[Term] = (),
     normalizers: Sequence[str] = NAMES,
     said: Terms = (),
+    *,
+    paired: bool = True,
 ) -> Record:
     """Scores under each normalizer; comparisons, breakdowns and faults lead with the headline one.
 
     A model with a corrector or a denoiser follows the model alone, and has scores under the headline one only.
-    `said` is each clip's term, for systems that name one.
+    `said` is each clip's term, for systems that name one. With `paired`, every two models alone are compared.
     """
     clips, languages = scorer.clips, scorer.by_language()
     metric = leading_metric([clip.text for clip in clips])
@@ -86,12 +91,18 @@ def build_results(
                 part = leading[rows]
                 rate = {metric: part.rate, f"{metric}_interval": interval(part.errors, part.lengths, within)}
                 results["breakdowns"].append({**who, "by": name, "value": label, "clips": len(rows), **rate})
-        for (model, condition), tuned in counts.items():
-            if model == "tuned" and ("base", condition) in counts:
-                difference = asdict(compare(counts["base", condition], tuned, groups))
-                where = {"condition": condition, "normalizer": normalizer, "metric": metric}
-                results["comparisons"].append({**where, **difference})
+        for first, second in _pairs(systems) if paired else ():
+            condition, names = first.condition, {"first": first.model, "second": second.model}
+            difference = asdict(compare(counts[first.model, condition], counts[second.model, condition], groups))
+            where = {"condition": condition, "normalizer": normalizer, "metric": metric}
+            results["comparisons"].append({**names, **where, **difference})
     return results
+
+
+def _pairs(systems: Sequence[System]) -> Iterator[tuple[System, System]]:
+    for condition in dict.fromkeys(system.condition for system in systems):
+        alone = [system for system in systems if system.is_alone and system.condition == condition]
+        yield from combinations(alone, 2) if len(alone) <= PAIRED_SYSTEMS else ((alone[0], one) for one in alone[1:])
 
 
 def contrast(scorer: Scorer, hypotheses: Mapping[str, Sequence[str]], normalizer: str) -> Record:

@@ -24,6 +24,7 @@ class System:
     denoiser: str = "none"
     terms: Sequence[str | None] | None = None  # in term mode, its answers
     meanings: Sequence[bool | None] = ()  # whether a reader found the meaning kept, where one judged it
+    untranscribed: Sequence[str] = ()  # what it wrote for speech that the reference leaves out, which is not scored
 
     @property
     def is_alone(self) -> bool:

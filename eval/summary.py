@@ -15,10 +15,11 @@ FAULTS = {
     "vocabulary_recall": "Vocabulary terms recognized",
 }
 VERDICTS = {
-    "better": "The tuned model is better than the base model",
-    "worse": "The tuned model is worse than the base model",
-    "unclear": "It is unclear whether the tuned model beats the base model",
+    "better": "{second} is better than {first}",
+    "worse": "{second} is worse than {first}",
+    "unclear": "it is unclear whether {second} beats {first}",
 }
+ROLES = {"base": "the base model", "tuned": "the tuned model"}
 
 
 @dataclass(frozen=True)
@@ -43,8 +44,16 @@ class Summary:
         return select(self.results["scores"], language="all", **wanted)[0]
 
     def comparison(self, normalizer: str = "", condition: str = "clean") -> Record | None:
+        """Of the last system with the first. A record that names neither is of the tuned and the base model."""
         found = select(self.results["comparisons"], normalizer=normalizer or self.normalizer, condition=condition)
-        return found[0] if found else None
+        first, last = self.distinct("model")[0], self.distinct("model")[-1]
+        return next((one for one in found if (one.get("first", first), one.get("second", last)) == (first, last)), None)
+
+    def comparisons(self) -> Table:
+        """Every two systems, on clean audio."""
+        found = select(self.results["comparisons"], normalizer=self.normalizer, condition="clean")
+        rows = [[one["first"], one["second"], change(one), one["verdict"]] for one in found]
+        return Table(["From", "To", f"Change in {self.metric.upper()}", "Verdict"], rows)
 
     def rate(self, record: Record, metric: str = "") -> str:
         metric = metric or self.metric
@@ -52,10 +61,13 @@ class Summary:
 
     def verdict(self) -> str:
         name, kind = self.metric.upper(), " on synthetic speech" if self.results["synthetic"] else ""
-        rates = [percent(self.score(model)[self.metric]) for model in self.distinct("model")]
+        models = self.distinct("model")
+        before, after = (percent(self.score(model)[self.metric]) for model in (models[0], models[-1]))
         if (comparison := self.comparison()) is None:
-            return f"{name} is {rates[0]}%{kind}."
-        return f"{VERDICTS[comparison['verdict']]}{kind}: {name} goes from {rates[0]}% to {rates[1]}%."
+            return f"{name} is {after}%{kind}."
+        first, second = (ROLES.get(model, f"the system {model}") for model in (models[0], models[-1]))
+        finding = VERDICTS[comparison["verdict"]].format(first=first, second=second)
+        return f"{finding[0].upper()}{finding[1:]}{kind}: {name} goes from {before}% to {after}%."
 
     def basis(self) -> str:
         """What was scored, and how."""
@@ -94,6 +106,11 @@ class Summary:
             found.append(f"{data['skipped_rows']} broken row(s) were skipped; private/problems.csv lists them.")
         if data.get("leaks"):
             found.append(f"{data['leaks']} clip(s) stand in two splits, which may flatter the scores.")
+        if any(fault.get("untranscribed", {}).get("count") for fault in results.get("faults", ())):
+            found.append(
+                "Some recordings hold speech that their transcripts leave out. What a model wrote for it is not "
+                "scored; the column untranscribed of private/predictions.csv has it."
+            )
         if results.get("left_out"):
             found.append(f"{results['left_out']} clips were left out, as the run trained or validated on them.")
         return found + aside_warnings(results)

@@ -6,6 +6,7 @@ import regex
 
 from ..core.text import UNSPACED, lower
 from .rules import Rewriter, Rules
+from .scripts import respell
 
 # Format characters, variation selectors, the Arabic stretching stroke, Armenian marks that stand inside
 # words, and the quotes inside Hebrew abbreviations. The zero-width space and Mongolian's separator part words.
@@ -44,4 +45,4 @@ class Multilingual:
         return joined if joined.isascii() else str(_NEEDLESS_SPACE.sub("", joined))
 
     def _words(self, text: str) -> list[str]:
-        return list(_TOKEN.findall(fold(text, self.language)))
+        return list(_TOKEN.findall(respell(fold(text, self.language), self.language)))

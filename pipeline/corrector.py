@@ -6,7 +6,7 @@ from functools import lru_cache
 from pathlib import Path
 
 from ..core.errors import UserError
-from .facts import CORRECTOR_FILE, NGRAM_FILE, SPOTTER_FILE, Correction, TermRule
+from .facts import CORRECTOR_FILE, NGRAM_FILE, SPOTTER_FILE, Correction, TermRule, stage_file
 from .matching import Matchers, words_of
 from .ngrams import NgramModel
 from .repair import Candidate, Judge, best_candidate, find_candidates, judge_by, rewritten
@@ -33,7 +33,7 @@ class Corrector:
         if method == "ngram":
             if self.settings.mode != "ngram":
                 raise UserError("This model has no n-gram model. `whisper-adapt corrector` makes one.")
-            ngrams = NgramModel(folder / NGRAM_FILE)
+            ngrams = NgramModel(_model_file(folder, NGRAM_FILE))
             self._judge: Judge = lambda _, texts: [*map(ngrams, texts)]
         if method == "gguf":
             if settings is None or settings.mode == "ngram":
@@ -42,7 +42,7 @@ class Corrector:
                 )
             from .language_model import LanguageModel
 
-            model = LanguageModel(folder / CORRECTOR_FILE, settings.instruction, device)
+            model = LanguageModel(_model_file(folder, CORRECTOR_FILE), settings.instruction, device)
             remembered = lru_cache(maxsize=4096)(model.choose)
 
             def choose(heard: str, answers: Sequence[str]) -> Sequence[float]:
@@ -85,6 +85,12 @@ class Corrector:
             text, place = text[:place] + better + text[place + len(segment.text) :], place + len(better)
             segments.append(rewritten(segment, better))
         return replace(transcript, text=text, segments=tuple(segments))
+
+
+def _model_file(folder: Path, name: str) -> Path:
+    if not (file := stage_file(folder, name)).is_file():
+        raise UserError(f"{folder} has no {name}. If validation did not choose it, it is in its run's private folder.")
+    return file
 
 
 def surest(choices: Sequence[Choice]) -> Choice:

@@ -12,20 +12,19 @@ from numpy.typing import NDArray
 from ..core.audio import Audio
 from ..core.errors import UserError
 from ..core.features import log_mel, pad_mel
-from ..core.hardware import cores
+from ..core.hardware import cores, cpu_only
 from ..core.progress import note
 from ..core.tokens import Tokens
 from ..core.window import FRAME_STEP, HOP, MAX_TOKENS, SAMPLE_RATE
+from . import cuda
+from .facts import Facts
 from .transcript import Word
 
 DEVICES = ("auto", "cpu", "cuda")
 MAX_REPLICAS, MAX_THREADS, GPU_REPLICAS = 16, 8, 2
 BYTES_A_THREAD = 2**25  # of weights; with less, threads mostly wait for each other
 MIN_ALIGNED_FRAMES = 20  # on fewer, CTranslate2's median filter reads out of bounds
-CUDA_ADVICE = (
-    "It needs CUDA 12's cuBLAS, whichever CUDA torch has: pip install nvidia-cublas-cu12, "
-    "and add that package's lib folder to LD_LIBRARY_PATH."
-)
+BATCH = {"cpu": 8, "cuda": 32}  # windows
 
 States = Any  # the encoder's output, on the device
 
@@ -46,19 +45,22 @@ class Engine:
         # -1 is the export's own list, which leaves out the symbols that the model was trained to write.
         self._suppressed = [-1, special.sot, special.sot_prev, special.sot_lm, special.no_speech]
         self._suppressed += [special.transcribe, special.translate]
-        if device == "cuda" or (device == "auto" and ctranslate2.get_cuda_device_count()):
+        if device == "cuda" or (device == "auto" and not cpu_only() and ctranslate2.get_cuda_device_count()):
             try:
-                self.device, self.replicas = "cuda", GPU_REPLICAS
-                self.model = WhisperModel(str(folder), "cuda", num_workers=GPU_REPLICAS)
+                self.device, self.replicas, self.batch_size = "cuda", GPU_REPLICAS, BATCH["cuda"]
+                cuda.preload_cublas()
+                computed = cuda.compute_type(Facts.read(folder).quantization)
+                self.model = WhisperModel(str(folder), "cuda", compute_type=computed, num_workers=GPU_REPLICAS)
                 self.try_out()  # libraries load on first use
                 return
             except (RuntimeError, ValueError) as error:
-                problem = f"CTranslate2 cannot use the GPU ({error}). {CUDA_ADVICE}"
+                problem = f"CTranslate2 cannot use the GPU ({error}). {cuda.ADVICE}"
                 if device == "cuda":
                     raise UserError(problem) from None
                 note(f"Decoding on the CPU. {problem}")
         # Replicas with few threads decode more a second than one with many, and share their weights.
         self.device, self.replicas = "cpu", min(cores(), MAX_REPLICAS) if many else 1
+        self.batch_size = BATCH["cpu"]
         worthwhile = (folder / "model.bin").stat().st_size // BYTES_A_THREAD
         threads = max(1, min(cores() // self.replicas, MAX_THREADS, worthwhile))
         try:

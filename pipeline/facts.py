@@ -1,19 +1,20 @@
 """What is recorded beside tuned weights, and goes into their exports."""
 
-import json
 from dataclasses import asdict, dataclass, field, fields
 from pathlib import Path
 from typing import Any, Self
 
 from ..core.errors import UserError
-from ..core.files import write_json
+from ..core.files import file_digest, read_json, write_json
 from .vocabulary import Term
 
 FILE = "whisper_adapt.json"
+EXPORT_FILES = "model.bin", "config.json", "tokenizer.json"  # without which an export cannot decode
 CORRECTOR_FILE, SPOTTER_FILE, NGRAM_FILE = "corrector.gguf", "spotter.npz", "ngrams.bin"
 DENOISER_FILE = "denoiser.tar.gz"
 STAGE_FILES = CORRECTOR_FILE, SPOTTER_FILE, NGRAM_FILE, DENOISER_FILE
 FORMAT = 1
+ADVICE = "Copy or export the model again."
 
 
 @dataclass(frozen=True)
@@ -39,6 +40,10 @@ class Correction:
         """The method that asks the folder's language model."""
         return "ngram" if self.mode == "ngram" else "gguf"
 
+    @property
+    def file(self) -> str:
+        return NGRAM_FILE if self.mode == "ngram" else CORRECTOR_FILE
+
     def rule(self, method: str) -> TermRule:
         return self.rules.get(method, TermRule())
 
@@ -58,6 +63,7 @@ class Facts:
     correction: Correction | None = None
     corrector: str | None = None  # the method that was best on validation, if any helped
     denoiser: float | None = None  # its limit in decibels, if it helped
+    quantization: str = ""  # of an export's weights
     source: str = ""  # a hash of the weights that were exported
     check: dict[str, Any] | None = None  # how far the export's decoding is from the adapter's
 
@@ -65,20 +71,40 @@ class Facts:
     def read(cls, folder: Path) -> Self:
         if not (file := folder / FILE).is_file():
             return cls()
-        try:
-            stored = dict(json.loads(file.read_text(encoding="utf-8-sig")))
-        except (TypeError, ValueError) as error:
-            raise UserError(f"{file} is damaged ({error}). Copy or export the model again.") from None
+        stored = read_json(file, ADVICE)
         if stored.get("format") != FORMAT:
             raise UserError(f"{folder} was exported by a later whisper-adapt. Upgrade this one.")
         stored["vocabulary"] = [Term(**{**t, "variants": tuple(t["variants"])}) for t in stored.get("vocabulary", ())]
+        stored.setdefault("quantization", (stored.get("check") or {}).get("quantization", ""))
         if correction := stored.get("correction"):
             rules = {method: TermRule(**rule) for method, rule in correction["rules"].items()}
             stored["correction"] = Correction(**{**correction, "rules": rules})
         return cls(**{known.name: stored[known.name] for known in fields(cls) if known.name in stored})
 
     def write(self, folder: Path) -> None:
-        write_json(folder / FILE, {"format": FORMAT, "fitted_windows": self.fitted_seconds > 0, **asdict(self)})
+        """With a checksum of each file of weights that the folder holds."""
+        files = [*(folder / name for name in ("model.bin", *STAGE_FILES)), *sorted(folder.glob("*.safetensors"))]
+        checksums = {file.name: file_digest(file) for file in files if file.is_file()}
+        derived = {"format": FORMAT, "fitted_windows": self.fitted_seconds > 0}
+        write_json(folder / FILE, {**derived, **asdict(self), "checksums": checksums})
+
+
+def verify_files(folder: Path) -> None:
+    """Refuse weights that are not as they were written. Zeroed bytes would load, and give other words."""
+    checksums = read_json(folder / FILE, ADVICE).get("checksums", {}) if (folder / FILE).is_file() else {}
+    for name, checksum in checksums.items():
+        if (folder / name).is_file() and file_digest(folder / name) != checksum:
+            raise UserError(f"{folder / name} is damaged: it is not the file that was written. {ADVICE}")
+
+
+def withheld(folder: Path) -> Path:
+    """Where a run keeps the correctors that its export does not serve, and that could give its transcripts away."""
+    return folder.absolute().parent / "private"
+
+
+def stage_file(folder: Path, name: str) -> Path:
+    """A corrector's file: the export's own, or else the one that its run withholds."""
+    return own if (own := folder / name).exists() or not (kept := withheld(folder) / name).is_file() else kept
 
 
 def exported(path: Path) -> Path | None:

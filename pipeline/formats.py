@@ -2,6 +2,7 @@
 
 import html
 import json
+import re
 from collections.abc import Mapping
 
 from faster_whisper.utils import format_timestamp
@@ -10,6 +11,8 @@ from .transcript import Segment, Transcript
 
 FORMATS = ("txt", "jsonl", "srt", "vtt")
 MIN_CUE = 0.1  # seconds; players skip a cue that has no length
+# SubRip has no escapes, so a word joiner breaks what players would take for a tag or for a cue's times.
+SUBRIP_MARKUP = re.compile(r"(?<=<)|(?<=\{)(?=\\)|(?<=-)(?= ?>)|(?<=\d:\d\d:\d\d)(?=[.,]\d)")
 
 
 def render(transcript: Transcript, file: str, format: str, *, named: bool = False, term: bool = False) -> str:
@@ -26,6 +29,8 @@ def render(transcript: Transcript, file: str, format: str, *, named: bool = Fals
             "text": transcript.text,
             "segments": segments,
         }
+        skipped = [{"start": round(start, 3), "end": round(end, 3)} for start, end in transcript.skipped]
+        record |= {name: own for name, own in (("skipped", skipped), ("warnings", transcript.warnings)) if own}
         record |= {"term": transcript.term} if term else {}
         return _line(record | ({"confidence": round(transcript.confidence or 0, 3)} if chosen else {}))
     return _subtitles(transcript, vtt=format == "vtt")
@@ -44,7 +49,8 @@ def _line(record: Mapping[str, object]) -> str:
 def _record(segment: Segment) -> dict[str, object]:
     words = [{"word": text.strip(), "start": round(a, 3), "end": round(b, 3)} for text, a, b in segment.words]
     times = {"start": round(segment.start, 3), "end": round(segment.end, 3)}
-    return {**times, "language": segment.language, "text": segment.text, **({"words": words} if words else {})}
+    optional = {"words": words, "looped": segment.looped, "doubtful": segment.doubtful}
+    return {**times, "language": segment.language, "text": segment.text, **{k: v for k, v in optional.items() if v}}
 
 
 def _subtitles(transcript: Transcript, *, vtt: bool) -> str:
@@ -54,7 +60,6 @@ def _subtitles(transcript: Transcript, *, vtt: bool) -> str:
         times = segment.start, max(segment.end, segment.start + MIN_CUE)
         line = " --> ".join(format_timestamp(time, True, "." if vtt else ",") for time in times)
         text = " ".join(segment.text.split())
-        # SubRip has no escapes, so a word joiner breaks what players would take for a tag.
-        text = html.escape(text, quote=False) if vtt else text.replace("<", "<\u2060").replace("{\\", "{\u2060\\")
+        text = html.escape(text, quote=False) if vtt else SUBRIP_MARKUP.sub("\u2060", text)
         cues.append(f"{number}\n{line}\n{text}\n")
     return "\n".join(cues)

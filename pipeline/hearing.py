@@ -4,8 +4,8 @@ import re
 from functools import cached_property
 
 from ..core.audio import Audio
-from ..core.text import cut_loops
 from ..core.window import FULL_FRAMES, SAMPLE_RATE
+from .loops import runs_away, tamed
 from .recognizer import Recognizer
 from .search import token_limit
 from .transcript import Word
@@ -25,7 +25,9 @@ class Ear:
         states, limit = self.engine.encode([audio], FULL_FRAMES), token_limit(len(audio) / SAMPLE_RATE)
         prompt = self.tokens.prefix(language, timed=False)
         (best,) = self.engine.generate(states, [prompt], 1, limit, [] if digits else self._digit_tokens)
-        tokens = self.tokens.encode(cut_loops(self.tokens.decode(best.tokens)))
+        text, seconds = self.tokens.decode(best.tokens), len(audio) / SAMPLE_RATE
+        is_loop = runs_away(text, seconds, ended=len(best.tokens) < limit)
+        tokens = self.tokens.encode(tamed(text, seconds) if is_loop else text)
         return self.engine.align(states, audio, language, tokens) if tokens else []
 
     @cached_property

@@ -9,6 +9,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 from itertools import chain, islice
 from pathlib import Path
+from typing import NamedTuple
 
 from ..core.audio import Audio
 from ..core.errors import UserError
@@ -18,9 +19,10 @@ from ..core.tokens import Tokens
 from ..core.window import SAMPLE_RATE
 from .batching import ahead, in_batches
 from .corrector import METHODS, Corrector
+from .cuda import is_out_of_memory
 from .engine import DEVICES, Engine
-from .facts import DENOISER_FILE, SPOTTER_FILE, Facts, exported
-from .search import Decoded, Search
+from .facts import DENOISER_FILE, EXPORT_FILES, SPOTTER_FILE, Facts, exported, verify_files
+from .search import Decoded, Phantoms, Search
 from .sources import Source, read_pieces
 from .spotter import Spotter
 from .transcript import Transcript
@@ -30,12 +32,18 @@ from .windows import Window, cut_windows
 BEAM_SIZE, MAX_BEAM_SIZE = 5, 50
 ANY = "any"  # language
 PIECE_SECONDS = 120  # of a long recording, read at a time
-BATCH = {"cpu": 8, "cuda": 32}  # windows
 BATCH_FRAMES = 1500  # a batch has room for this many frames for each of those windows
 HELD_BATCHES = 12  # for each replica: how far the reader may run ahead to fill batches
 
 Language = str | Sequence[str] | None
-Ending = tuple[str, ...] | UserError  # follows a source's windows: its candidate languages, or what is wrong with it
+
+
+class Finished(NamedTuple):
+    languages: tuple[str, ...]  # that the source may be in
+    warnings: tuple[str, ...]
+
+
+Ending = Finished | UserError  # follows a source's windows
 
 
 class Recognizer:
@@ -60,8 +68,8 @@ class Recognizer:
     ) -> None:
         if (folder := exported(Path(model).expanduser())) is None:
             raise UserError(f"{model} is neither an export nor a finished run. `whisper-adapt export` makes one.")
-        if not (folder / "tokenizer.json").is_file():
-            raise UserError(f"{folder} has no tokenizer.json. Copy in that of the model it was made from.")
+        if missing := [name for name in EXPORT_FILES if not (folder / name).is_file()]:
+            raise UserError(f"{folder} has no {missing[0]}. Copy all of the export's files, or export it again.")
         if not 1 <= beam_size <= MAX_BEAM_SIZE:
             raise UserError(f"The beam size must be from 1 to {MAX_BEAM_SIZE}.")
         if device not in DEVICES:
@@ -72,6 +80,7 @@ class Recognizer:
             raise UserError("The vocabulary must be a list of terms.")
         self.folder, self.beam_size, self.word_times, self.vad, self.device = folder, beam_size, word_times, vad, device
         self.facts = facts = Facts.read(folder)
+        verify_files(folder)
         self.tokens = Tokens(folder / "tokenizer.json", facts.stand_ins)
         own = [Term(term) if isinstance(term, str) else term for term in vocabulary or ()]
         self.vocabulary = facts.vocabulary if vocabulary is None else own
@@ -88,6 +97,7 @@ class Recognizer:
             self.denoise = Denoiser(folder / DENOISER_FILE, facts.denoiser)
         self.spot = Spotter(folder / SPOTTER_FILE) if method == "spotter" else None
         self._engines: dict[bool, Engine] = {}
+        self._phantoms: Phantoms = {}
         self._loading = threading.Lock()
 
     def transcribe(self, source: Source, language: Language = None, *, sample_rate: int = SAMPLE_RATE) -> Transcript:
@@ -132,7 +142,7 @@ class Recognizer:
         self, sources: Iterable[Source], languages: tuple[str, ...], sample_rate: int
     ) -> Iterator[Transcript | UserError]:
         def opened(source: Source) -> Iterator[Window | Ending]:
-            items = self._windows(read_pieces(source, PIECE_SECONDS, sample_rate), languages)
+            items = self._windows(source, sample_rate, languages)
             return chain([next(items)], items)
 
         with _threads(cores()) as readers:
@@ -147,43 +157,49 @@ class Recognizer:
                     yield result if isinstance(result, UserError) else self.correct(self._join(parts, result))
                     parts = []
 
-    def _windows(self, pieces: Iterator[tuple[float, Audio]], languages: tuple[str, ...]) -> Iterator[Window | Ending]:
+    def _windows(self, source: Source, sample_rate: int, languages: tuple[str, ...]) -> Iterator[Window | Ending]:
         # Fitted windows are known to be safe only in the languages that were trained on them.
         fitted = self.facts.fitted_seconds if languages and set(languages) <= set(self.facts.languages) else 0.0
+        warnings: list[str] = []
         try:
-            for origin, audio in pieces:
+            for origin, audio in read_pieces(source, PIECE_SECONDS, sample_rate, warnings):
                 audio = self.denoise(audio) if self.denoise else audio
                 windows = cut_windows(audio, origin, fitted, languages, vad=self.vad)
-                if not languages and windows and (origin or len(windows) > 1):
+                spoken = [window for window in windows if window.speech_seconds != 0]
+                if not languages and spoken and (origin or len(windows) > 1):
                     # With a hundred to choose from, some windows would stray: the first speech decides.
                     engine = self.engine(many=True)
-                    languages = tuple(engine.detect(engine.encode([windows[0].excerpt.audio], windows[0].frames), [()]))
+                    languages = tuple(engine.detect(engine.encode([spoken[0].excerpt.audio], spoken[0].frames), [()]))
                 yield from (replace(window, languages=languages) for window in windows)
         except UserError as error:
             yield error
         else:
-            yield languages
+            yield Finished(languages, tuple(warnings))
 
     def _decode(self, items: Iterable[Window | Ending], engine: Engine) -> Iterator[Decoded | Ending]:
         knows_silence = self.facts.fitted_seconds > 0
-        search = Search(engine, self.beam_size, self._prompt, self.vad, knows_silence, self.word_times, self.spot)
-        most = 1 if self.word_times else BATCH[engine.device]
+        search = Search(
+            engine, self.beam_size, self._prompt, self.vad, knows_silence, self.word_times, self.spot, self._phantoms
+        )
+
+        def most() -> int:
+            return 1 if self.word_times else engine.batch_size
 
         def kind(item: Window | Ending) -> tuple[object, int]:
             # CTranslate2 attends to padding, so only windows of one length go together.
             if not isinstance(item, Window):
                 return None, 1
-            return (item.frames, item.fitted), min(most, max(1, most * BATCH_FRAMES // item.frames))
+            return (item.frames, item.fitted), min(most(), max(1, most() * BATCH_FRAMES // item.frames))
 
         def work(batch: list[Window | Ending]) -> Sequence[Decoded | Ending]:
             windows = [item for item in batch if isinstance(item, Window)]
-            return search.decode(windows) if windows else [item for item in batch if not isinstance(item, Window)]
+            return _in_halves(search, windows) if windows else [item for item in batch if not isinstance(item, Window)]
 
         with _threads(engine.replicas) as pool:
-            yield from in_batches(work, items, kind, pool, 2 * HELD_BATCHES * most * engine.replicas)
+            yield from in_batches(work, items, kind, pool, 2 * HELD_BATCHES * most() * engine.replicas)
 
-    def _join(self, parts: Sequence[Decoded], languages: tuple[str, ...]) -> Transcript:
-        segments = [segment for part in parts for segment in part]
+    def _join(self, parts: Sequence[Decoded], ending: Finished) -> Transcript:
+        segments, languages = [segment for part in parts for segment in part if segment.text], ending.languages
         text = "".join(segment.text for segment in segments).strip()
         spoken: Counter[str] = Counter()
         for segment in segments:
@@ -192,7 +208,24 @@ class Recognizer:
             text,
             max(spoken, key=spoken.__getitem__, default=languages[0] if len(languages) == 1 else None),
             tuple(replace(segment, text=segment.text.strip()) for segment in segments),
+            skipped=tuple((one.start, one.end) for part in parts for one in part if not one.text),
+            warnings=ending.warnings,
         )
+
+
+def _in_halves(search: Search, windows: list[Window]) -> list[Decoded]:
+    """Decode a batch. Where the GPU's memory runs out, it and all later ones are halved."""
+    if len(windows) <= search.engine.batch_size:
+        try:
+            return search.decode(windows)
+        except RuntimeError as error:
+            if not is_out_of_memory(error):
+                raise
+            if len(windows) == 1:
+                raise UserError("The GPU's memory ran out. Give a smaller beam size, or the device cpu.") from None
+            search.engine.batch_size = len(windows) // 2
+    half = len(windows) // 2
+    return _in_halves(search, windows[:half]) + _in_halves(search, windows[half:])
 
 
 @contextmanager

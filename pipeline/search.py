@@ -1,31 +1,50 @@
-"""From a batch of windows to their segments."""
+"""From a batch of windows to their segments, with a second decoding for those whose first is in doubt."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
-from itertools import accumulate
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
-import regex
+import numpy as np
 
-from ..core.text import QUICK_SPEECH, UNSPACED, cut_loops, too_fast
-from ..core.window import FRAME_RATE, MAX_LABEL_TOKENS, PRINTABLE_TOKENS
+from ..core.text import cut_loops
+from ..core.window import FRAME_RATE, FULL_FRAMES, MAX_LABEL_TOKENS, PRINTABLE_TOKENS, SAMPLE_RATE
 from .engine import Engine, Hypothesis, States
+from .loops import agree, repeats, runs_away, tamed
+from .matching import words_of
+from .segment_times import read_stretches, speech_times, with_words
 from .spotter import Spotter
-from .transcript import Segment, Word
+from .transcript import Segment
 from .vad import find_speech
 from .windows import Window
 
 TOKENS_A_SECOND = 12  # more than speech has in most scripts; it bounds the cost of a loop
 NO_SPEECH, UNSURE = 0.6, -1.0  # Whisper's own test for silence: a probability, and a mean log-probability
-DOUBT = 0.1  # the probability of no speech from which a tuned model's text needs more evidence
-MIN_WORD = 0.1  # seconds
-MIN_RESUME = 0.5  # seconds that must lie on each side of the point from which a window is decoded again
+# Probabilities of no speech from which text is dropped if a tuned model is also unsure, or if the VAD hears none.
+SLIGHT_DOUBT, DOUBT = 0.1, 0.3
+# A word or two is unlike most training clips, so it must be surer to be believed from a fitted window.
+BRIEF_SECONDS, BRIEF_UNSURE = 2.0, -0.4
+# A fitted window that is slightly unsure is decoded again if the VAD hears no more than a blip of speech, in seconds.
+SLIGHTLY_UNSURE, BLIP = -0.6, 0.2
+PHANTOM_BEAM, PHANTOM_TOKENS = 8, 12
 
-Decoded = list[Segment]  # of one window; their text keeps its leading space
-Stretch = tuple[str, float, float]  # text with its leading space, and its times in the window
+Decoded = list[Segment]  # of one window; their text keeps its leading space, and is empty where there is no speech
+Phantoms = dict[str, set[tuple[str, ...]]]  # by language: the words that the model writes where nothing is said
 
 
 def token_limit(seconds: float) -> int:
     return min(int(TOKENS_A_SECOND * seconds) + 16, PRINTABLE_TOKENS)
+
+
+class Attempt(NamedTuple):
+    """One decoding of a window."""
+
+    window: Window
+    language: str
+    states: States  # of its batch
+    best: Hypothesis
+    text: str
+    runs_away: bool  # whether the audio cannot hold the text
+    disputed: bool = False  # whether another decoding did not confirm it
 
 
 @dataclass(frozen=True)
@@ -37,113 +56,129 @@ class Search:
     knows_silence: bool  # whether the model was trained to say that there is no speech
     word_times: bool
     spot: Spotter | None = None
+    phantoms: Phantoms = field(default_factory=dict)
 
     def decode(self, windows: Sequence[Window]) -> list[Decoded]:
         """The windows have the same length and kind. With word times, there is one."""
-        engine, first = self.engine, windows[0]
-        states = engine.encode([window.excerpt.audio for window in windows], first.frames)
-        languages = engine.detect(states, [window.languages for window in windows])
-        prompts = [[*self.prompt, *engine.tokens.prefix(code, timed=not first.fitted)] for code in languages]
-        limit = token_limit(first.frames / FRAME_RATE)
-        decoded = []
-        for row, best in enumerate(engine.generate(states, prompts, self.beam_size, limit)):
-            window, text = windows[row], engine.tokens.decode(best.tokens)
-            if len(best.tokens) >= limit and _tamed(text, window.excerpt.seconds) == text:
-                # No loop, so a script that needs many tokens.
-                alone = states if len(windows) == 1 else engine.encode([window.excerpt.audio], window.frames)
-                (best,) = engine.generate(alone, [prompts[row]], self.beam_size, MAX_LABEL_TOKENS)
-            silent = not text or self._is_silent(window, best)
-            decoded.append([] if silent else self._read(window, languages[row], best, states))
-        if self.spot and first.fitted:
-            for segments, own in zip(decoded, engine.as_array(states), strict=True):
-                segments[:] = [replace(one, spotted=self.spot(own)) for one in segments]
+        attempts = self._attempt(windows, timed=not windows[0].fitted)
+        decoded = [self._segments(attempt) for attempt in attempts]
+        if self.spot and windows[0].fitted:
+            for segments, states in zip(decoded, self.engine.as_array(attempts[0].states), strict=True):
+                segments[:] = [replace(one, spotted=self.spot(states)) for one in segments]
         return decoded
 
-    def _is_silent(self, window: Window, best: Hypothesis) -> bool:
-        """The VAD misses speech in loud noise, so it does not overrule a tuned model that is sure."""
-        doubtful, unsure = not self.knows_silence or best.no_speech > DOUBT, best.log_probability < UNSURE
-        # A beam search never returns nothing, so its text on noise is no evidence of speech.
-        unheard = best.no_speech > NO_SPEECH
-        if (unheard or (doubtful and unsure)) if self.knows_silence else (unheard and unsure):
-            return True
-        return self.vad and doubtful and not window.screened and not find_speech(window.excerpt.audio)
+    def _attempt(self, windows: Sequence[Window], *, timed: bool) -> list[Attempt]:
+        engine, frames = self.engine, windows[0].frames
+        states = engine.encode([window.excerpt.audio for window in windows], frames)
+        languages = engine.detect(states, [window.languages for window in windows])
+        prompts = [[*self.prompt, *engine.tokens.prefix(code, timed=timed)] for code in languages]
+        limit = token_limit(frames / FRAME_RATE)
+        attempts = []
+        for row, best in enumerate(engine.generate(states, prompts, self.beam_size, limit)):
+            window, text, ended = windows[row], engine.tokens.decode(best.tokens), len(best.tokens) < limit
+            if not ended and not runs_away(text, window.excerpt.seconds, ended=False):
+                # No loop, so a script that needs many tokens.
+                alone = states if len(windows) == 1 else engine.encode([window.excerpt.audio], frames)
+                (best,) = engine.generate(alone, [prompts[row]], self.beam_size, MAX_LABEL_TOKENS)
+                text, ended = engine.tokens.decode(best.tokens), len(best.tokens) < MAX_LABEL_TOKENS - len(self.prompt)
+            away = runs_away(text, window.excerpt.seconds, ended=ended)
+            attempts.append(Attempt(window, languages[row], states, best, text, away))
+        return attempts
 
-    def _read(self, window: Window, language: str, best: Hypothesis, states: States) -> Decoded:
-        excerpt = window.excerpt
-        stretches, resume = self._stretches(best.tokens, excerpt.seconds)
-        printed = "".join(text for text, _, _ in stretches)
-        if looped := (text := _tamed(printed, excerpt.seconds)) != printed:
-            stretches, resume = [(text, stretches[0][1], excerpt.seconds)], None
+    def _segments(self, first: Attempt) -> Decoded:
+        chosen = None if self._is_silent(first) else self._confirmed(first)
+        if chosen is None:
+            excerpt = first.window.excerpt
+            return [Segment("", *excerpt.place(0, excerpt.seconds), first.language)]
+        return self._read(chosen)
+
+    def _confirmed(self, first: Attempt) -> Attempt | None:
+        """A fitted window that is in doubt is decoded again in a full one, and a full one without timestamps."""
+        window = first.window
+        if not self._is_in_doubt(first):
+            return first
+        full = replace(window, frames=FULL_FRAMES, fitted=False, languages=(first.language,))
+        (second,) = self._attempt([full], timed=window.fitted)
+        if self._is_silent(second):
+            # A spotter finds terms in noise that hides them from both the VAD and the decoder.
+            is_speech = first.best.no_speech <= SLIGHT_DOUBT and (self.spot or not self._lacks_speech(window, BLIP))
+            return first._replace(disputed=True) if is_speech and words_of(first.text) else None
+        if second.runs_away:
+            return first._replace(disputed=True)
+        is_sound = not (first.runs_away or repeats(first.text)) and words_of(first.text)
+        if is_sound and max(first.best.log_probability, second.best.log_probability) < UNSURE:
+            return first  # the full window knows no better
+        if first.runs_away or not repeats(second.text):
+            return second
+        # Both repeat, so the speaker did. A full window with timestamps counts the repeats best.
+        agreed = agree(first.text, second.text)
+        better = second if window.fitted or (not agreed and len(second.text) < len(first.text)) else first
+        return better._replace(disputed=not agreed)
+
+    def _is_in_doubt(self, attempt: Attempt) -> bool:
+        window, best, text = attempt.window, attempt.best, attempt.text
+        if not window.fitted:
+            return attempt.runs_away or cut_loops(text) != text
+        is_brief = window.excerpt.seconds < BRIEF_SECONDS
+        if attempt.runs_away or repeats(text) or not words_of(text):
+            return True
+        if best.log_probability < (BRIEF_UNSURE if is_brief else UNSURE):
+            return True
+        is_weak = is_brief or best.no_speech > SLIGHT_DOUBT or best.log_probability < SLIGHTLY_UNSURE
+        return is_weak and self._lacks_speech(window, BLIP)
+
+    def _is_silent(self, attempt: Attempt) -> bool:
+        """The VAD misses speech in loud noise, so it counts only where the model gives a reason for doubt too."""
+        window, best = attempt.window, attempt.best
+        unsure = best.log_probability < UNSURE
+        # A beam search never returns nothing, so its text on noise is no evidence of speech.
+        if self.knows_silence:
+            denied = best.no_speech > NO_SPEECH or (best.no_speech > SLIGHT_DOUBT and unsure)
+            return denied or not attempt.text or (best.no_speech > DOUBT and self._lacks_speech(window))
+        if not attempt.text or (best.no_speech > NO_SPEECH and unsure):
+            return True
+        doubted = best.no_speech > DOUBT or unsure or attempt.runs_away or not words_of(attempt.text)
+        return self._lacks_speech(window) and (doubted or self._is_phantom(attempt))
+
+    def _lacks_speech(self, window: Window, seconds: float = 0.0) -> bool:
+        """Whether the VAD is in use, and hears no more speech than this."""
+        if not self.vad:
+            return False
+        if (heard := window.speech_seconds) is None:
+            heard = sum(end - start for start, end in find_speech(window.excerpt.audio))
+        return heard <= seconds
+
+    def _is_phantom(self, attempt: Attempt) -> bool:
+        """Whether the model also writes this text for silence or hiss. Some never say that there is no speech."""
+        engine, language = self.engine, attempt.language
+        if language not in self.phantoms:
+            hiss = np.random.default_rng(0).normal(0, 0.02, 5 * SAMPLE_RATE).astype(np.float32)
+            prompts = [engine.tokens.prefix(language, timed=False)] * 2
+            found = engine.generate(engine.encode([0 * hiss, hiss], FULL_FRAMES), prompts, PHANTOM_BEAM, PHANTOM_TOKENS)
+            texts = (tokens for one in found for tokens in (one.tokens, *(other for other, _ in one.others)))
+            self.phantoms[language] = {words_of(engine.tokens.decode(tokens)) for tokens in texts}
+        return words_of(cut_loops(attempt.text)) in self.phantoms[language]
+
+    def _read(self, attempt: Attempt) -> Decoded:
+        window, language, best = attempt.window, attempt.language, attempt.best
+        excerpt, seconds = window.excerpt, window.excerpt.seconds
+        stretches, resume = read_stretches(best.tokens, self.engine.tokens, seconds)
+        if looped := attempt.runs_away and bool(stretches):
+            text = tamed("".join(text for text, _, _ in stretches), seconds)
+            stretches, resume = [(text, stretches[0][1], seconds)], None
+        doubtful = attempt.disputed or best.log_probability < UNSURE
+        times = speech_times(window, [(start, end) for _, start, end in stretches], vad=self.vad)
         segments = [
-            Segment(text, *excerpt.place(start, end), language, looped=looped, log_probability=best.log_probability)
-            for text, start, end in stretches
+            Segment(text, *span, language, looped=looped, doubtful=doubtful, log_probability=best.log_probability)
+            for (text, _, _), span in zip(stretches, times, strict=True)
         ]
         if len(segments) == 1 and not looped and resume is None:
             others = ((self.engine.tokens.decode(tokens), odds) for tokens, odds in best.others)
-            sound = tuple((text, odds) for text, odds in others if text and _tamed(text, excerpt.seconds) == text)
+            sound = tuple((text, odds) for text, odds in others if text and tamed(text, seconds) == text)
             segments[0] = replace(segments[0], alternatives=sound)
         if self.word_times and segments:
-            segments = list(self._timed(segments, window, states))
+            segments = with_words(segments, excerpt, self.engine, attempt.states)
         if resume is None:
             return segments
-        (rest,) = self.decode([Window(excerpt.after(resume), False, (language,))])
+        (rest,) = self.decode([Window(excerpt.after(resume), FULL_FRAMES, False, (language,))])
         return segments + rest
-
-    def _stretches(self, tokens: list[int], seconds: float) -> tuple[list[Stretch], float | None]:
-        """The text between timestamps; and the time from which the model left the window undone, if it did."""
-        vocabulary = self.engine.tokens
-        stretches: list[Stretch] = []
-        pending: list[int] = []
-        start, opened = 0.0, False
-        for token in tokens:
-            if (time := vocabulary.seconds(token)) is None:
-                pending.append(token)
-                continue
-            opened = not pending
-            if pending:
-                stretches.append((vocabulary.special.decode(pending), start, min(time, seconds)))
-            pending, start = [], min(time, seconds)
-        resume = stretches[-1][2] if stretches and opened else 0.0
-        if undone := MIN_RESUME <= resume <= seconds - MIN_RESUME:
-            pending = []
-        stretches.append((vocabulary.special.decode(pending), start, seconds))
-        return [stretch for stretch in stretches if stretch[0].strip()], resume if undone else None
-
-    def _timed(self, segments: list[Segment], window: Window, states: States) -> Iterator[Segment]:
-        """The segments with their words, and with those words' times as their own."""
-        excerpt, encode = window.excerpt, self.engine.tokens.special.encode
-        tokens = [token for segment in segments for token in encode(segment.text)][:MAX_LABEL_TOKENS]
-        words = self.engine.align(states, excerpt.audio, segments[0].language, tokens)
-        if words and (speech := find_speech(excerpt.audio)):  # the first word is given all the silence before it
-            words[0] = words[0]._replace(start=max(words[0].start, min(speech[0][0], words[0].end - MIN_WORD)))
-        ends = list(accumulate(len(word.text) for word in words))
-        reached = 0
-        for segment in segments:
-            first, reached = reached, reached + len(segment.text)
-            own = (word for word, end in zip(words, ends, strict=True) if first < end <= reached)
-            placed = tuple(map(excerpt.place_word, _with_punctuation(own)))
-            yield replace(segment, start=placed[0].start, end=placed[-1].end, words=placed) if placed else segment
-
-
-def _tamed(text: str, seconds: float) -> str:
-    """Without loops, including those that drift, and so never quite repeat."""
-    text = cut_loops(text)
-    return text[: round(QUICK_SPEECH * seconds)] if too_fast(text, seconds) else text
-
-
-def _with_punctuation(words: Iterator[Word]) -> list[Word]:
-    """Each mark joined to its word, which keeps its own times."""
-    joined: list[Word] = []
-    for word in words:
-        mark = not regex.search(r"\w", word.text)
-        if not joined or word.text[0].isspace():
-            joined.append(word)
-        elif not regex.search(r"\w", joined[-1].text):
-            joined[-1] = word._replace(text=joined[-1].text + word.text)
-        elif mark:
-            joined[-1] = joined[-1]._replace(text=joined[-1].text + word.text)
-        elif not regex.match(UNSPACED, word.text):  # the rest of "cross-checked" or "118.7"
-            joined[-1] = Word(joined[-1].text + word.text, joined[-1].start, word.end)
-        else:
-            joined.append(word)
-    return joined

@@ -2,14 +2,14 @@
 
 import os
 from collections.abc import Callable, Iterator
-from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import soxr
 from numpy.typing import NDArray
 
-from ..core.audio import Audio, read_audio, resample
+from ..core.audio import Audio, AudioStream, resample, to_mono
 from ..core.errors import UserError
 from ..core.window import SAMPLE_RATE
 
@@ -26,23 +26,38 @@ def quietest(audio: Audio) -> float:
     return (int(blocks.var(axis=1).argmin()) + 0.5) * QUIET_SAMPLES / SAMPLE_RATE
 
 
-def read_pieces(source: Source, seconds: float, sample_rate: int = SAMPLE_RATE) -> Iterator[tuple[float, Audio]]:
-    """The start and samples of pieces of at most this length that end at quiet moments. One is read at a time."""
+def read_pieces(
+    source: Source, seconds: float, sample_rate: int = SAMPLE_RATE, warnings: list[str] | None = None
+) -> Iterator[tuple[float, Audio]]:
+    """The start and samples of pieces of at most this length that end at quiet moments. One is read at a time.
+
+    What was wrong with a file that could be read all the same is added to `warnings`.
+    """
     if isinstance(source, str | os.PathLike):
-        name, read = str(source), partial(read_audio, Path(source))
+        name, blocks = str(source), _blocks(AudioStream(Path(source)), [] if warnings is None else warnings)
     else:
-        name, read = "The array", partial(_stretch, _mono(source() if callable(source) else source, sample_rate))
-    start = 0.0
-    while True:
-        audio = read(start, start + seconds + 1)
-        if not np.isfinite(audio).all():
+        name, blocks = "The array", iter([_mono(source() if callable(source) else source, sample_rate)])
+    start, audio = 0.0, np.zeros(0, np.float32)
+    for block in blocks:
+        if not np.isfinite(block).all():
             raise UserError(f"{name} holds samples that are not numbers")
-        if len(audio) <= seconds * SAMPLE_RATE:
-            yield start, audio
-            return
-        cut = seconds - SEARCH_SECONDS + quietest(_stretch(audio, seconds - SEARCH_SECONDS, seconds))
-        yield start, _stretch(audio, 0, cut)
-        start += cut
+        audio = np.concatenate([audio, block]) if len(audio) else block
+        while len(audio) > seconds * SAMPLE_RATE:
+            cut = seconds - SEARCH_SECONDS + quietest(_stretch(audio, seconds - SEARCH_SECONDS, seconds))
+            yield start, _stretch(audio, 0, cut)
+            start, audio = start + cut, audio[round(cut * SAMPLE_RATE) :]
+    yield start, audio
+
+
+def _blocks(stream: AudioStream, warnings: list[str]) -> Iterator[Audio]:
+    resampler = None
+    for block in stream:
+        if stream.rate != SAMPLE_RATE:
+            resampler = resampler or soxr.ResampleStream(stream.rate, SAMPLE_RATE, 1)
+        yield resampler.resample_chunk(to_mono(block)) if resampler else to_mono(block)
+    if resampler:
+        yield resampler.resample_chunk(np.zeros(0, np.float32), last=True)
+    warnings += stream.warnings()
 
 
 def _stretch(audio: Audio, start: float, end: float) -> Audio:
@@ -58,5 +73,5 @@ def _mono(samples: NDArray[Any], sample_rate: int) -> Audio:
     elif samples.dtype.kind != "f":
         raise UserError(f"Samples must be floats from -1 to 1, or int16, and these are {samples.dtype}")
     if samples.ndim == 2:
-        samples = samples.mean(axis=int(np.argmin(samples.shape)))
+        samples = to_mono((samples.T if np.argmin(samples.shape) else samples).astype(np.float32, copy=False))
     return resample(samples.astype(np.float32, copy=False), sample_rate)

@@ -18,6 +18,7 @@ class Segment:
     language: str
     words: tuple[Word, ...] = ()  # if word times were asked for
     looped: bool = False  # whether a runaway repetition was cut from the text
+    doubtful: bool = False  # whether the model was unsure, or a second decoding did not confirm the first
     alternatives: tuple[tuple[str, float], ...] = ()  # the beam's other texts, with the log of their odds against this
     log_probability: float = 0.0  # the mean of a token, in its window
     spotted: tuple[tuple[str, float], ...] = ()  # terms from the spotter, with the log of their odds against none
@@ -31,6 +32,8 @@ class Transcript:
     segments: tuple[Segment, ...] = ()
     term: str | None = None  # of the vocabulary
     confidence: float | None = None  # in that term or in its absence, where a corrector chose it
+    skipped: tuple[tuple[float, float], ...] = ()  # stretches of sound that were decoded, and taken for no speech
+    warnings: tuple[str, ...] = ()  # what is wrong with a file that could be read in part
 
     @property
     def looped(self) -> bool:

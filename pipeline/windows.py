@@ -1,57 +1,83 @@
 """How audio is cut into the windows that a model hears. It depends on that audio alone."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 
 from ..core.audio import Audio
-from ..core.window import FULL_FRAMES, HOP, SAMPLE_RATE, WINDOW_SECONDS, fitted_frames
+from ..core.window import FRAME_RATE, FULL_FRAMES, HOP, SAMPLE_RATE, WINDOW_SECONDS, fitted_frames
 from .excerpts import MARGIN, Excerpt, group_spans
+from .sound import cut_at_pauses, find_sound
 from .sources import read_pieces
-from .vad import find_speech
+from .vad import Span, find_speech
 
 SILENCE = 1e-4  # the peak below which audio is not decoded: three steps of 16-bit audio
 UTTERANCE_PAUSE = 1.0  # seconds; a longer one ends a fitted window
 # A model that was trained on longer clips than this has learnt from context, and long audio gives it full windows.
 UTTERANCE_SECONDS = 20
+SHORTEST_FRAMES = 300  # in a window much shorter than its training clips, a model says a word again and again
 
 
 @dataclass(frozen=True)
 class Window:
     excerpt: Excerpt
+    frames: int
     fitted: bool  # else it is padded to 30 s, and decoded with timestamps
     languages: tuple[str, ...]  # that it may be in; none for any
-    screened: bool = False  # whether the VAD has found speech in it
+    speech_seconds: float | None = None  # that the VAD hears in it; None if that has not been run
 
-    @property
-    def frames(self) -> int:
-        return fitted_frames(len(self.excerpt.audio) // HOP) if self.fitted else FULL_FRAMES
+
+def served_frames(audio: Audio, fitted_seconds: float) -> int:
+    """The length of the fitted window in which a model hears this audio, if its longest is `fitted_seconds`."""
+    shortest = min(SHORTEST_FRAMES, fitted_frames(round(fitted_seconds * FRAME_RATE)))
+    return max(fitted_frames(len(audio) // HOP), shortest)
 
 
 def cut_windows(
     audio: Audio, origin: float, fitted_seconds: float, languages: tuple[str, ...], *, vad: bool
 ) -> list[Window]:
     """The windows for a piece of audio that starts at `origin`. A clip that fits in one is heard whole."""
-    screened = vad and len(audio) > WINDOW_SECONDS * SAMPLE_RATE
-    if screened:
-        excerpts = list(_speech(audio, origin, fitted_seconds if fitted_seconds <= UTTERANCE_SECONDS else 0))
+    is_long = len(audio) > WINDOW_SECONDS * SAMPLE_RATE
+    excerpts: list[tuple[Excerpt, float | None]]
+    if vad and is_long:
+        excerpts = [*_excerpts(audio, origin, fitted_seconds if fitted_seconds <= UTTERANCE_SECONDS else 0)]
     else:
-        excerpts = [Excerpt.whole(piece, origin + start) for start, piece in read_pieces(audio, WINDOW_SECONDS)]
-    if origin or len(audio) > WINDOW_SECONDS * SAMPLE_RATE:
+        excerpts = [(Excerpt.whole(part, origin + start), None) for start, part in read_pieces(audio, WINDOW_SECONDS)]
+    if origin or is_long:
         # Only timestamps can divide a long window into segments that are short enough to read.
         fitted_seconds = min(fitted_seconds, UTTERANCE_SECONDS)
-    return [
-        Window(excerpt, excerpt.seconds <= fitted_seconds, languages, screened)
-        for excerpt in excerpts
-        if len(excerpt.audio) > HOP and abs(excerpt.audio).max() > SILENCE
-    ]
+    windows = []
+    for excerpt, speech_seconds in excerpts:
+        if len(excerpt.audio) > HOP and abs(excerpt.audio).max() > SILENCE:
+            fitted = excerpt.seconds <= fitted_seconds
+            frames = served_frames(excerpt.audio, fitted_seconds) if fitted else FULL_FRAMES
+            windows.append(Window(excerpt, frames, fitted, languages, speech_seconds))
+    return windows
 
 
-def _speech(audio: Audio, origin: float, fitted_seconds: float) -> Iterator[Excerpt]:
-    """An utterance at a time, as in training. Speech that runs on for too long fills 30 s windows instead."""
-    speech = [(origin + start, origin + end) for start, end in find_speech(audio, WINDOW_SECONDS - 2 * MARGIN)]
-    full = group_spans(speech, WINDOW_SECONDS)
-    for fits, groups in groupby(full, lambda spans: all(b - a + 2 * MARGIN <= fitted_seconds for a, b in spans)):
+def _excerpts(audio: Audio, origin: float, fitted_seconds: float) -> Iterator[tuple[Excerpt, float]]:
+    """An utterance at a time, as in training. Speech that runs on for too long fills 30 s windows instead.
+
+    Only silence is left out. With each excerpt come the seconds of speech that the VAD hears in it.
+    """
+    speech = find_speech(audio, WINDOW_SECONDS - 2 * MARGIN)
+
+    def within(spans: Sequence[Span]) -> list[Span]:
+        return [(start, end) for start, end in speech if start < spans[-1][1] and end > spans[0][0]]
+
+    def cut(spans: Sequence[Span], seconds: float) -> list[Span]:
+        longest = seconds - 2 * MARGIN - 1 / FRAME_RATE
+        return [part for span in spans for part in cut_at_pauses(span, audio, within([span]), longest)]
+
+    def fit(spans: Sequence[Span]) -> bool:
+        utterances = within(spans)
+        return bool(utterances) and all(end - start + 2 * MARGIN <= fitted_seconds for start, end in utterances)
+
+    full = group_spans(cut(find_sound(audio, speech), WINDOW_SECONDS), WINDOW_SECONDS)
+    for fits, groups in groupby(full, fit):
         if fits:
-            groups = iter(group_spans([span for spans in groups for span in spans], fitted_seconds, UTTERANCE_PAUSE))
-        yield from (Excerpt.of(spans, audio, origin) for spans in groups)
+            parts = cut([span for spans in groups for span in spans], max(fitted_seconds, 1))
+            groups = iter(group_spans(parts, fitted_seconds, UTTERANCE_PAUSE))
+        for spans in groups:
+            heard = sum(min(end, spans[-1][1]) - max(start, spans[0][0]) for start, end in within(spans))
+            yield Excerpt.of([(origin + start, origin + end) for start, end in spans], audio, origin), heard

@@ -53,7 +53,9 @@ class Section(BaseModel):
 class Data(Section):
     path: Paths = ()
     weights: List[Annotated[float, Field(ge=0, le=100)]] = ()
-    columns: dict[Literal["audio", "text", "speaker", "language", "recording", "split", "start", "end"], str] = {}
+    columns: dict[
+        Literal["audio", "text", "speaker", "language", "recording", "split", "start", "end", "channel"], str
+    ] = {}
     language: List[str] = ()
     stand_in: Annotated[dict[str, str], BeforeValidator(_by_language)] = {}
     speaker_labels: List[str] | None = None
@@ -301,6 +303,16 @@ class Recipe(Section):
     def has_text(self) -> bool:
         """Whether a corpus can be synthesized."""
         return bool(self.synth.phrases or self.synth.sentences or self.vocabulary)
+
+    def corpora(self) -> list[tuple[str, str]]:
+        """Each path to speech, with its key."""
+        paths = {
+            "data.path": self.data.path,
+            "train.replay": self.train.replay,
+            "eval.retain": self.eval.retain,
+            "distill.audio": self.distill.audio,
+        }
+        return [(key, path) for key, own in paths.items() for path in own]
 
     def changed(self, section: str, **values: object) -> Self:
         """A copy with other values in one section."""

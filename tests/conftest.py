@@ -3,6 +3,7 @@ import os
 import shutil
 import subprocess
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import hypothesis
@@ -112,6 +113,30 @@ def heard(monkeypatch, tmp_path):
     monkeypatch.setattr(Recognizer, "transcribe_all", transcribe_all)
     monkeypatch.setenv("WHISPER_ADAPT_CACHE", str(tmp_path / "cache"))  # it must not outlive the test
     return calls
+
+
+@pytest.fixture
+def scripted(run, tmp_path, monkeypatch):
+    """A recognizer whose model says what the test lists, a window at a time; and the prompts that it was given."""
+    from whisper_adapt.pipeline.engine import Engine, Hypothesis
+    from whisper_adapt.pipeline.facts import Facts
+    from whisper_adapt.pipeline.recognizer import Recognizer
+
+    def make(*outputs, no_speech=0.0, log_probability=-0.1, **facts):
+        folder = shutil.copytree(run / "model", tmp_path / "model", dirs_exist_ok=True)
+        replace(Facts.read(folder), **{"fitted_seconds": 30, **facts}).write(folder)
+        recognizer, script, prompts = Recognizer(folder), iter(outputs), []
+        encode = recognizer.tokens.tokenizer.encode
+
+        def generate(self, states, given, *_):
+            prompts.extend(recognizer.tokens.tokenizer.decode(prompt, False) for prompt in given)
+            written = (encode(next(script), add_special_tokens=False).ids for _ in given)
+            return [Hypothesis(tokens, log_probability, no_speech) for tokens in written]
+
+        monkeypatch.setattr(Engine, "generate", generate)
+        return recognizer, prompts
+
+    return make
 
 
 @pytest.fixture(scope="session")

@@ -4,6 +4,7 @@ import csv
 import json
 from pathlib import Path
 
+import av
 import numpy as np
 import pytest
 import soundfile
@@ -26,6 +27,17 @@ def write_tone(path, seconds=1.0, hertz=440.0):
     path.parent.mkdir(parents=True, exist_ok=True)
     soundfile.write(path, tone(seconds, hertz), RATE)
     return path
+
+
+def encode(path, codec, samples, rate, video=False, bit_rate=None, **options):
+    with av.open(str(path), "w", options=options) as container:
+        picture = container.add_stream("mpeg4", 2, width=32, height=32) if video else None
+        stream = container.add_stream(codec, rate, layout="stereo", **({"bit_rate": bit_rate} if bit_rate else {}))
+        frame = av.AudioFrame.from_ndarray(np.stack([samples, samples]), "fltp", "stereo")
+        frame.rate, frame.pts = rate, 0
+        container.mux([*stream.encode(frame), *stream.encode(None)])
+        for _ in range(2 * len(samples) // rate if video else 0):
+            container.mux(picture.encode(av.VideoFrame.from_ndarray(np.zeros((32, 32, 3), np.uint8))))
 
 
 def tone_clips(folder, texts, seconds=1.0, languages=("en",), split="train"):
@@ -89,6 +101,14 @@ def load_corpus(*settings):
     return loader.cut(loader.usable())
 
 
-def said(text, language="en", **fields):
+def said(text, language="en", audio="unused.wav", **fields):
     """A clip that is only scored, never heard."""
-    return Clip(Path("unused.wav"), text, language=language, **fields)
+    return Clip(Path(audio), text, language=language, **fields)
+
+
+def speak(voice, text, seed=0):
+    """One English sentence, the same each time."""
+    from whisper_adapt.data_prep.voices import Synthesizer
+
+    with Synthesizer(seed) as synthesizer:
+        return synthesizer.speak(voice, [("en", text)], np.random.default_rng(seed))

@@ -46,7 +46,7 @@ def test_every_fault_is_reported_at_once_with_its_row(tmp_path, capsys):
         main(["check", f"data.path={tmp_path}", "data.language=en", "--json"])
     report = json.loads(capsys.readouterr().out)
     expected = {(line, kind) for line, (_, kinds) in enumerate(rows, 2) for kind in kinds}
-    assert {(problem["row"], problem["kind"]) for problem in report["problems"]} == expected
+    assert {(problem["row"], problem["kind"]) for problem in report["problems"]} == {*expected, (None, "unused file")}
     assert {problem["row"] for problem in report["problems"] if problem["severity"] == "error"} == {3, 4, 5, 6, 12}
     assert (report["clips"], report["seconds"]) == (9, 28)
     assert report["hours"]["speaker"] == pytest.approx({"ann": 27 / 3600, "bo": 1 / 3600})
@@ -83,7 +83,7 @@ def test_an_excluded_speaker_leaves_the_corpus_and_the_cache(corpus, checkpoint,
     )
     copy = shutil.copytree(corpus, tmp_path / "corpus")
     check(f"data.path={copy}", f"model={checkpoint.name}")
-    store = tmp_path / "cache/heard/heard.sqlite"
+    store = tmp_path / "cache/whisper-adapt-cache/heard/heard.sqlite"
     assert b"secret-8000-" in store.read_bytes() and store.parent.stat().st_mode & 0o077 == 0
 
     (copy / "0.wav").unlink()

@@ -34,7 +34,7 @@ SAVED = {
 
 
 def read(path, **options):
-    clips, problems = read_corpus(path, **options)
+    clips, problems, _ = read_corpus(path, **options)
     refuse("Broken:", [str(problem) for problem in problems if problem.broken])
     return clips
 
@@ -172,9 +172,9 @@ def test_english_is_never_assumed():
 
 
 def test_capitals_are_lowered_only_where_they_are_the_style():
-    assert [c.text for c in lower_capitals([said("GEAR DOWN"), said("IŞIK", "tr")])] == ["gear down", "ışık"]
+    assert [c.text for c in lower_capitals([said("GEAR DOWN"), said("IŞIK", "tr")])[0]] == ["gear down", "ışık"]
     cased = [said("TCAS RA"), *[said("Gear down.")] * 9]
-    assert lower_capitals(cased) == cased
+    assert lower_capitals(cased) == (cased, [])
 
 
 @needs_shared

@@ -99,6 +99,6 @@ def test_mistakes_are_named(settings, run, radio, tmp_path, heard):
     with pytest.raises(UserError, match="has only 2"):
         distill(*given, "train.decoder_layers=3")
     (radio / "bad.wav").write_text("not audio")
-    with pytest.raises(UserError, match=r"distill\.audio: .*bad\.wav.*skip_broken"):
+    with pytest.raises(UserError, match=r"(?s)distill\.audio: .*skip_broken.*bad\.wav"):
         distill(*given)
     assert not heard

@@ -56,7 +56,9 @@ def test_fitted_windows_and_the_prompt_are_kept_only_where_validation_supports_t
         return [("one two three" if facts.prompted == prompted else "one two tree") + loops for _ in self.clips]
 
     monkeypatch.setattr(Yardstick, "hear", hear)
-    yardstick = Yardstick.of(load_recipe(), [said("one two three", end=2, recording=str(n)) for n in range(6)])
+    yardstick = Yardstick.of(
+        load_recipe(), [said("one two three", audio=__file__, end=2, recording=str(n)) for n in range(6)]
+    )
     chosen = choose_decoding(tmp_path, Facts(fitted_seconds=5, vocabulary=[Term("three")]), yardstick)
     assert (chosen.fitted_seconds, chosen.prompted) == (5 if fitted else 0, prompted)
 

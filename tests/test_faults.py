@@ -128,7 +128,7 @@ def test_changed_data_is_named_and_not_resumed(settings, tmp_path, monkeypatch):
         train(*command)
     assert RunFolder(tmp_path / "run").checkpoint.is_file()
     write_corpus(tmp_path / "corpus", train=9)
-    with pytest.raises(UserError, match=r"differs in: train\.seed, the corpus\."):
+    with pytest.raises(UserError, match=r"differs in: data\.path, train\.seed\."):
         train(*command, "train.seed=1")
 
 

@@ -3,13 +3,12 @@
 import datetime
 import shutil
 
-import av
 import numpy as np
 import pytest
 import soundfile
 from hypothesis import given
 from hypothesis import strategies as st
-from support import RATE, load_corpus, said, write_tone
+from support import RATE, encode, load_corpus, said, write_tone
 
 from whisper_adapt.core.audio import audio_seconds, read_audio
 from whisper_adapt.core.errors import UserError
@@ -20,25 +19,14 @@ CUES = [(1.0, 2.5, "Höhe prüfen, bitte."), (3.0, 4.0, "Gear down & locked")]
 
 
 def timed(path, **options):
-    clips, problems = read_corpus(path, **options)
-    assert not problems
+    clips, problems, _ = read_corpus(path, **options)
+    assert {problem.kind for problem in problems} <= {"unused file"}
     return [(clip.start, clip.end, clip.text) for clip in lift_markup(clips, None, annotations=True)[0]]
 
 
 @pytest.fixture
 def talk(tmp_path):
     return write_tone(tmp_path / "Talk.WAV", 5)
-
-
-def encode(path, codec, samples, rate, video=False):
-    with av.open(str(path), "w") as container:
-        picture = container.add_stream("mpeg4", 2, width=32, height=32) if video else None
-        stream = container.add_stream(codec, rate, layout="stereo")
-        frame = av.AudioFrame.from_ndarray(np.stack([samples, samples]), "fltp", "stereo")
-        frame.rate, frame.pts = rate, 0
-        container.mux([*stream.encode(frame), *stream.encode(None)])
-        for _ in range(2 * len(samples) // rate if video else 0):
-            container.mux(picture.encode(av.VideoFrame.from_ndarray(np.zeros((32, 32, 3), np.uint8))))
 
 
 @pytest.mark.parametrize(
@@ -115,7 +103,7 @@ def test_text_and_word_files_in_split_folders_and_what_has_no_partner(tmp_path):
     document.save(tmp_path / "test/b.docx")
     for name in ("README.txt", "orphan.txt", "notes.csv"):
         (tmp_path / name).write_text("a,b")
-    clips, problems = read_corpus(tmp_path)
+    clips, problems, _ = read_corpus(tmp_path)
     found = {(clip.split, clip.text) for clip in lift_markup(clips, None, annotations=True)[0]}
     assert found == {("train", "Gear down."), ("test", "Flaps one. Checked.")}
     assert [problem.kind for problem in problems] == ["no transcript", "no audio"]
@@ -203,12 +191,12 @@ def test_corpora_mix_with_weights_and_keep_their_own_splits(tmp_path, corpus):
     ],
 )
 def test_labels_and_annotations_are_lifted_and_speech_is_not(texts, expected):
-    clips, _ = lift_markup([said(text) for text in texts], None, annotations=True)
+    clips = lift_markup([said(text) for text in texts], None, annotations=True).clips
     assert [clip.text for clip in clips] == (expected or texts)
 
 
 def test_a_row_of_only_an_annotation_is_listed_and_not_trained_as_silence():
-    clips, problems = lift_markup([said("ATC: [unintelligible]", origin="t:2")], None, annotations=True)
+    clips, problems, _ = lift_markup([said("ATC: [unintelligible]", origin="t:2")], None, annotations=True)
     assert not clips and problems[0].origin == "t:2"
 
 

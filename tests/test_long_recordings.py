@@ -14,11 +14,12 @@ from support import RATE, load_corpus, said
 from whisper_adapt.commands.evaluate import evaluate
 from whisper_adapt.commands.prepare import prepare
 from whisper_adapt.commands.train import train
+from whisper_adapt.core.errors import UserError
 from whisper_adapt.data_prep.corpus import Corpus, cut_corpus
 from whisper_adapt.data_prep.listening import Listening, pieces
 from whisper_adapt.data_prep.phrases import Phrases
 from whisper_adapt.data_prep.segmenting import segment, split_sentences
-from whisper_adapt.data_prep.voices import speak
+from whisper_adapt.data_prep.voices import Synthesizer
 from whisper_adapt.pipeline.hearing import Ear
 from whisper_adapt.pipeline.transcript import Word
 from whisper_adapt.recipes.loader import load_recipe
@@ -119,14 +120,14 @@ def test_sentence_ends(text, sentences):
 def test_s8_hard_speech_stays_in_the_test_split():
     clip, heard, _ = simulate(0, 200)
     garbled = Listening(heard.speech, [word for word in heard.words if word.start % 40 < 25])
-    one = cut_corpus(Corpus([clip], sounds=[1], sizes=[1]), Data(), lambda clip: cut(clip, garbled))
+    one = cut_corpus(Corpus([clip], sizes=[1]), Data(), lambda clip: cut(clip, garbled))
     tests = [clip for clip in one.clips if clip.split == "test"]
     assert one.dropped_words and all(not clip.sentences for clip in tests)
     for test in tests:
         assert len(test.text.split()) == sum(test.start <= word.start < test.end for word in heard.words)
 
     three = [replace(clip, recording=name) for name in "abc"]
-    many = cut_corpus(Corpus(three, sounds=[1, 2, 3], sizes=[3]), Data(), lambda clip: cut(clip, garbled))
+    many = cut_corpus(Corpus(three, sizes=[3]), Data(), lambda clip: cut(clip, garbled))
     assert [(test.text, test.seconds) for test in many.clips if test.split == "test"] == [(clip.text, clip.seconds)]
 
 
@@ -146,10 +147,9 @@ def talk(tmp_path_factory):
     english = (one for one in drawn if one.scenario in ("briefing", "fordec") and [s[0] for s in one.speech] == ["en"])
     sentences = [next(english) for _ in range(22)]
     welcome = [("en", "Good morning everybody, and thank you so much for joining us in this lovely room.")]
-    sounds = [
-        np.pad(speak("piper:en_US-john-medium", speech, rng), (0, RATE))
-        for speech in (welcome, *(s.speech for s in sentences))
-    ]
+    with Synthesizer() as synthesizer:
+        speeches = (welcome, *(sentence.speech for sentence in sentences))
+        sounds = [np.pad(synthesizer.speak("piper:en_US-john-medium", speech, rng), (0, RATE)) for speech in speeches]
     soundfile.write(folder / "talk.flac", np.concatenate(sounds), RATE)
     (folder / "talk.txt").write_text("\n".join(f"CPT: {sentence.text}" for sentence in sentences))
     ends = np.cumsum([len(sound) for sound in sounds]) / RATE
@@ -179,3 +179,21 @@ def test_t5_train_cuts_long_audio_by_itself_and_evaluate_knows_what_it_used(talk
     assert again["scores"] == results["scores"]
     with pytest.raises(Exception, match="trained or validated on every one"):
         evaluate(f"model={run}", f"data.path={talk[0]}", f"out={tmp_path / 'b'}")
+
+
+@pytest.mark.parametrize("mark", ["。", "，", ""])
+def test_unspaced_text_is_cut_at_pauses_and_stays_as_it_was(mark):
+    clip, heard, _ = simulate(0, 40, ending=mark, errors=0.05)
+    han = str.maketrans("aeioubdgklmnprst", "的一是了我不人在他有这个上们来到", " ")
+    words = [word._replace(text=word.text.translate(han)) for word in heard.words]
+    found = segment(clip := replace(clip, text=clip.text.translate(han)), Listening(heard.speech, words), len)
+    segments = [one.aligned for one in found.segments]
+    assert (found.dropped, "".join(one.text for one in segments)) == (0, clip.text)
+    assert not [one for one in segments for start, end in heard.speech if start < one.end < end]
+    assert all("".join(text for _, _, text in one.timed_text()) == f" {one.text}" for one in segments)
+
+
+def test_a_transcript_of_which_nothing_aligns_is_an_error():
+    clip = simulate(0)[0]
+    with pytest.raises(UserError, match=r"None of the \d+ words .* or align with a larger model"):
+        cut_corpus(Corpus([clip], sizes=[1]), Data(), lambda clip: cut(clip, Listening([(1, 9)], [])))

@@ -47,7 +47,7 @@ def test_t16_the_stand_in_is_trained_and_exported_while_users_see_their_own_code
 
     monkeypatch.setattr(Vocabulary, "label", noted)
     run = train(*igbo, "data.stand_in={ig: yo}", "corrector.mode=ngram", f"out={tmp_path / 'run'}")
-    recognizer = Recognizer(folder := export(run, "float32", tmp_path / "field"), corrector="ngram", vad=False)
+    recognizer = Recognizer(folder := export(run, "float32"), corrector="ngram", vad=False)
     token = recognizer.tokens.tokenizer.token_to_id("<|yo|>")
     assert token in trained and token in recognizer.tokens.prefix("ig", timed=False)
     assert (Facts.read(folder).stand_ins, sorted(Facts.read(folder).languages)) == ({"ig": "yo"}, ["en", "ig"])

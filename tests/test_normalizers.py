@@ -73,7 +73,7 @@ def test_the_papers_normalizers_and_the_faults_they_keep(name, language, text, e
         ("zh", "你好，世界！ＡＢＣ", "你好世界abc"),
         ("th", "สวัสดี ครับ", "สวัสดีครับ"),
         ("ko", "안녕, 세상.", "안녕 세상"),
-        ("ar", "مرحـــبًا، بك؟", "مرحبًا بك"),
+        ("ar", "مرحـــبًا، بك؟", "مرحبا بك"),
         ("fa", "می\u200cروم", "میروم"),
         ("he", 'צה"ל', "צהל"),
         ("hy", "Ինչպե՞ս", "ինչպես"),
@@ -119,3 +119,23 @@ def test_the_command_keeps_lines_and_imports_no_torch():
     command = [sys.executable, "-c", program, "normalize", "aviation", "--language", "de"]
     done = subprocess.run(command, input="Piste fünf\r\n\r\nÄhm, schön".encode("cp1252"), capture_output=True)
     assert done.stdout.decode().splitlines() == ["piste 5", "", "schön", "False"]
+
+
+@pytest.mark.parametrize(
+    ("language", "one", "other", "agree"),
+    [
+        ("zh", "后来他们开车", "後來他們開車", True),
+        ("en", "里面很热", "裡面很熱", True),
+        ("ja", "機械", "机械", False),
+        ("ar", "ذَهَبَ الوَلَدُ إِلَى ٣", "ذهب الولد الى 3", True),
+        ("he", "שָׁלוֹם", "שלום", True),
+        ("ru", "ещё за́мок", "еще замок", True),
+        ("sr", "Љубав и џем", "ljubav i džem", True),
+        ("yo", "ọkọ̀", "ọkọ́", False),
+        ("vi", "má", "mà", False),
+        ("th", "ไม้", "ไม่", False),
+    ],
+)
+def test_spellings_of_the_same_words_agree_and_tone_marks_count(language, one, other, agree):
+    normalize = get_normalizer("multilingual", language)
+    assert (normalize(one) == normalize(other)) == agree

@@ -6,7 +6,6 @@ import shutil
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import replace
 from importlib.metadata import packages_distributions, requires
 from itertools import pairwise
 
@@ -27,9 +26,7 @@ from whisper_adapt.core.errors import UserError
 from whisper_adapt.core.window import FULL_FRAMES, fitted_frames
 from whisper_adapt.pipeline import engine as engines
 from whisper_adapt.pipeline.batching import in_batches
-from whisper_adapt.pipeline.engine import Engine, Hypothesis
 from whisper_adapt.pipeline.excerpts import Excerpt
-from whisper_adapt.pipeline.facts import Facts
 from whisper_adapt.pipeline.formats import render
 from whisper_adapt.pipeline.recognizer import Recognizer
 from whisper_adapt.pipeline.sources import read_pieces
@@ -106,37 +103,6 @@ def test_terms_fit_in_a_prompt(vocabulary):
     assert PROMPT_TOKENS - 5 < len(prompt_of([f"term{n}" for n in range(999)], vocabulary)) <= PROMPT_TOKENS + 1
 
 
-@pytest.fixture
-def scripted(run, tmp_path, monkeypatch):
-    """A recognizer whose model says what the test lists, a window at a time; and the prompts that it was given."""
-
-    def make(*outputs, no_speech=0.0, **facts):
-        folder = shutil.copytree(run / "model", tmp_path / "model", dirs_exist_ok=True)
-        replace(Facts.read(folder), **{"fitted_seconds": 30, **facts}).write(folder)
-        recognizer, script, prompts = Recognizer(folder), iter(outputs), []
-        encode = recognizer.tokens.tokenizer.encode
-
-        def generate(self, states, given, *_):
-            prompts.extend(recognizer.tokens.tokenizer.decode(prompt, False) for prompt in given)
-            return [Hypothesis(encode(next(script), add_special_tokens=False).ids, -0.1, no_speech) for _ in given]
-
-        monkeypatch.setattr(Engine, "generate", generate)
-        return recognizer, prompts
-
-    return make
-
-
-def test_loops_are_cut_even_where_they_drift(scripted):
-    drifting = " " + " ".join(map(str, range(100)))
-    recognizer, _ = scripted(" flaps" + " one two" * 30, drifting, drifting)
-    found = [recognizer.transcribe(tone(seconds), "en") for seconds in (20, 2, 20)]
-    assert [(one.text, one.looped) for one in found] == [
-        ("flaps one two", True),
-        (drifting[1:40], True),
-        (drifting[1:], False),
-    ]
-
-
 def test_windows_are_fitted_only_where_the_model_was_trained_for_them(scripted):
     recognizer, prompts = scripted(*[" a"] * 4, fitted_seconds=5)
     for seconds, language in ((4, "en"), (6, "en"), (4, "fr"), (4, "any")):
@@ -150,16 +116,12 @@ def test_a_window_that_the_model_leaves_undone_is_decoded_on(scripted):
     assert [(s.text, s.start, s.end) for s in found.segments] == [("one", 0.5, 2), ("two", 3, 5)]
 
 
-def test_silence_gives_no_text_and_a_sure_tuned_model_overrules_the_vad(scripted):
-    hum = tone(3, 100)
+def test_silence_gives_no_text_and_without_the_vad_only_the_model_decides(scripted):
     assert scripted()[0].transcribe(np.zeros(RATE, np.float32)) == Transcript("")
-    assert scripted(" you", fitted_seconds=0)[0].transcribe(hum, "en") == Transcript("", "en")
-    assert scripted(" you", no_speech=0.3)[0].transcribe(hum, "en").text == ""
-    assert scripted(" stop")[0].transcribe(hum, "en").text == "stop"
-    for no_speech, text in ((0.3, "go"), (0.7, "")):
+    for no_speech, text in ((0.4, "go"), (0.7, "")):
         recognizer, _ = scripted(" go", no_speech=no_speech)
         recognizer.vad = False
-        assert recognizer.transcribe(hum, "en").text == text
+        assert recognizer.transcribe(tone(3, 100), "en").text == text
 
 
 @pytest.mark.parametrize("prompted", [False, True])
@@ -239,11 +201,12 @@ def test_a_folder_of_subtitles_overwrites_nothing(run, tmp_path):
 @pytest.mark.parametrize(
     ("file", "content", "message"),
     [
-        ("model.bin", "half", "does not load"),
+        ("model.bin", "half", "is damaged"),
         ("whisper_adapt.json", "{", "is damaged"),
         ("whisper_adapt.json", '{"format": 2}', "later whisper-adapt"),
         ("tokenizer.json", "{", "is damaged"),
         ("tokenizer.json", None, "no tokenizer.json"),
+        ("config.json", None, "no config.json"),
     ],
 )
 def test_a_damaged_export_is_named(run, tmp_path, file, content, message):
@@ -274,4 +237,4 @@ def test_the_light_install_transcribes_a_moved_export_offline(run, tmp_path):
     options = ["--format=jsonl", "--word-times", "--language=de", f"--vocabulary={tmp_path / 'terms.txt'}"]
     done = subprocess.run([sys.executable, "-c", program, "transcribe", model, audio, *options], capture_output=True)
     assert done.returncode == 0, done.stderr
-    assert json.loads(done.stdout).keys() == {"file", "language", "text", "segments", "term"}
+    assert json.loads(done.stdout).keys() - {"skipped"} == {"file", "language", "text", "segments", "term"}

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 import soundfile
-from support import RATE, results, rows, write_tone
+from support import RATE, results, rows, speak, write_tone
 
 from whisper_adapt.commands.labelling import label
 from whisper_adapt.commands.seen import Seen
@@ -14,7 +14,7 @@ from whisper_adapt.convert.export import export_untuned
 from whisper_adapt.core.errors import UserError
 from whisper_adapt.core.files import file_digest
 from whisper_adapt.data_prep.clip import Clip
-from whisper_adapt.data_prep.voices import speak
+from whisper_adapt.data_prep.sources import Sources
 from whisper_adapt.eval.asides import aside_warnings
 from whisper_adapt.pipeline.facts import Facts
 from whisper_adapt.recipes.loader import load_recipe
@@ -50,7 +50,8 @@ def test_replayed_speech_has_the_models_labels_and_no_retained_speaker(settings,
 
 def test_replay_takes_bare_recordings_and_nothing_held_out_or_withdrawn(italian):
     def replay(*settings, held_out=()):
-        return read_unlabelled("train.replay", [str(italian)], load_recipe(settings), held_out)
+        recipe = load_recipe([f"train.replay={italian}", *settings])
+        return read_unlabelled("train.replay", recipe, Sources(recipe), held_out)
 
     assert {clip.speaker for clip in replay("data.exclude_speakers=Dante0,Dante1")} == {"Dante2", "Dante3"}
     with pytest.raises(UserError, match="has no audio"):
@@ -60,8 +61,7 @@ def test_replay_takes_bare_recordings_and_nothing_held_out_or_withdrawn(italian)
 
 
 def test_a_long_recording_is_labelled_in_segments_in_its_own_language(tmp_path):
-    rng = np.random.default_rng(0)
-    sound = np.pad(speak("piper:en_US-john-medium", [("en", "The weather is fine today.")], rng), (0, 20 * RATE))
+    sound = np.pad(speak("piper:en_US-john-medium", "The weather is fine today."), (0, 20 * RATE))
     soundfile.write(tmp_path / "a.wav", np.concatenate([sound, sound[: 4 * RATE] * 0, sound]), RATE)
     whole = Clip(tmp_path / "a.wav", "", end=2 * len(sound) / RATE + 4)
     clips, _ = label([whole], export_untuned(find_checkpoint("tiny"), "int8"))

@@ -182,3 +182,9 @@ def test_t5_evaluation_hears_the_whole_of_a_long_clip(checkpoint, tmp_path, hear
     decoder = Decoder("base", export_untuned(find_checkpoint(checkpoint.name), "int8"), 1, Noise(), cached=False)
     decoder.clips(tone_clips(tmp_path, ["long"], seconds=45))
     assert len(heard[0][0]) == 45 * RATE
+
+
+def test_validation_reports_and_compares_the_exports_as_they_are_served(run, tmp_path):
+    served = Summary(results(evaluate(f"model={run}", "eval.split=validation", f"out={tmp_path}")))
+    validation = results(run)["validation"]
+    assert (validation["base"], validation["rate"]) == (served.score("base")["wer"], served.score("tuned")["wer"])

@@ -6,18 +6,20 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from support import said
+from support import said, write_tone
 
 from whisper_adapt.commands.cli import main
 from whisper_adapt.commands.score import score
 from whisper_adapt.core.errors import UserError
 from whisper_adapt.core.text import cut_loops
+from whisper_adapt.data_prep.readers import read_corpus
 from whisper_adapt.eval.counts import Counts, count_edits
 from whisper_adapt.eval.results import build_results, select
 from whisper_adapt.eval.scoring import Scorer, System
 from whisper_adapt.eval.statistics import Groups, compare, interval
 from whisper_adapt.eval.summary import Summary
 from whisper_adapt.normalizers import Rules
+from whisper_adapt.pipeline.vocabulary import Term
 
 TEXTS = st.lists(st.sampled_from(["a", "b", "ab", "ç"]), max_size=6).map(" ".join)
 
@@ -105,7 +107,6 @@ def test_breakdowns_name_no_speaker_and_no_column_unasked():
     rates = {(part["by"], part["value"]): part["wer"] for part in results["breakdowns"]}
     assert {by for by, _ in rates} == {
         "language",
-        "accent",
         "phase",
         "speaker",
         "duration",
@@ -120,7 +121,7 @@ def test_breakdowns_name_no_speaker_and_no_column_unasked():
 def test_loops_translation_and_vocabulary():
     clips = [said("Das linke Fahrwerk ist nicht verriegelt", "de"), said("slats low, slats low"), said("mayday " * 3)]
     hypotheses = ["The left landing gear is not locked", "Slats low, sled low" + " thank you" * 9, "mayday " * 3]
-    faults = results_of(clips, hypotheses, terms=["Slats low", "Fahrwerk", "may", "unsaid"])["faults"][0]
+    faults = results_of(clips, hypotheses, terms=[*map(Term, ["Slats low", "Fahrwerk", "may", "unsaid"])])["faults"][0]
     found = {
         name: (faults[name]["count"], faults[name]["of"]) for name in ("loops", "translation", "vocabulary_recall")
     }
@@ -173,3 +174,47 @@ def test_the_metric_for_other_trainers():
     metric = NormalizedWER("aviation")
     metric.add_batch(predictions=["FL350", "gear"], references=["flight level three five zero", "gear down"])
     assert isinstance(metric, evaluate.Metric) and metric.compute() == pytest.approx(1 / 7)
+
+
+def test_any_two_named_systems_are_compared_and_the_verdict_is_the_last_ones(tmp_path):
+    written = {"old": "a x x", "other": "a b x", "new": "a b c"}
+    lines = [f"{name},a b c,{text}" for name, text in written.items() for _ in range(6)]
+    (tmp_path / "t.csv").write_text("\n".join(["system,reference,hypothesis", *lines]))
+    found = score(tmp_path / "t.csv")
+    pairs = {(one["first"], one["second"], one["verdict"]) for one in found["comparisons"]}
+    assert pairs == {("old", "other", "better"), ("old", "new", "better"), ("other", "new", "better")}
+    assert found["wer"] == 0
+    assert Summary(found).verdict() == "The system new is better than the system old: WER goes from 66.7% to 0.0%."
+
+
+def test_a_variant_counts_as_its_term_and_once(tmp_path):
+    (tmp_path / "terms.csv").write_text("term,variants\nlanding gear,undercarriage|gear")
+    (tmp_path / "t.csv").write_text("reference,hypothesis\nundercarriage down,landing gear down\nlanding gear up,up")
+    (faults,) = score(tmp_path / "t.csv", vocabulary=tmp_path / "terms.csv")["faults"]
+    assert faults["vocabulary_recall"] == {"count": 1, "of": 2, "rate": 0.5}
+
+
+@pytest.mark.parametrize("total", ["Total,,,7.5", ",Total,,7.5", "Summe:,12,11,7.5"])
+def test_a_total_row_is_named_and_not_scored(tmp_path, capsys, total):
+    (tmp_path / "t.csv").write_text(f"id,reference,hypothesis,duration\n1,a b,a b,3\n,total,total,4.5\n{total}")
+    assert (score(tmp_path / "t.csv")["clips"], "t.csv:4 sums up" in capsys.readouterr().err) == (2, True)
+
+
+def test_an_error_cell_of_a_spreadsheet_is_named(tmp_path):
+    import openpyxl
+
+    workbook = openpyxl.Workbook()
+    for row in (["file", "text", "hypothesis", "start"], [write_tone(tmp_path / "a.wav").name, "go", "go", "#REF!"]):
+        workbook.active.append(row)
+    workbook.save(tmp_path / "t.xlsx")
+    with pytest.raises(UserError, match=r"t\.xlsx:2: the start cell holds the spreadsheet error #REF!"):
+        score(tmp_path / "t.xlsx")
+    assert "#REF!" in read_corpus(tmp_path).problems[0].message
+
+
+def test_a_reference_past_the_limit_is_refused_and_a_long_one_is_counted_exactly(tmp_path):
+    words = [f"w{number % 977}" for number in range(30_000)]
+    assert count_edits([" ".join(words)], [" ".join(words[5:-2])], "wer").totals()["deletions"] == 7
+    (tmp_path / "t.csv").write_text("reference,hypothesis\n" + "word " * 270_000 + ",word")
+    with pytest.raises(UserError, match="longer than the limit"):
+        score(tmp_path / "t.csv")

@@ -84,8 +84,8 @@ def test_a_sweep_survives_divergence_does_only_what_is_missing_and_keeps_its_win
     out = sweep(*settings, "train.lr=[1e30,3e-3,2e-3]", f"out={tmp_path / 'out'}")
     assert [run["status"] for run in results(out)["runs"]] == ["diverged", "finished", "finished"]
     assert results(out / "best")["train"]["lr"] == 2e-3
-    # The base model hears validation, test and noise once. Each run does too, and validation in both kinds of window.
-    assert len(heard) == 5 + 2 * 7
+    # The base model hears validation, test and noise once. Each run does too, and tries both kinds of window.
+    assert len(heard) == 5 + 2 * 9
     (out / "best/notes.txt").write_text("mine")
 
     capsys.readouterr()

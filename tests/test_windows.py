@@ -11,12 +11,12 @@ from faster_whisper.audio import pad_or_trim
 from faster_whisper.feature_extractor import FeatureExtractor
 from support import RATE, said, tone, tone_clips, write_tone
 
+from whisper_adapt.core.edges import sounding
 from whisper_adapt.core.features import log_mel, pad_mel
 from whisper_adapt.core.window import fitted_frames
 from whisper_adapt.data_prep.audio_checks import check_audio
 from whisper_adapt.data_prep.augment import Augmenter
 from whisper_adapt.data_prep.clip import SentenceTime
-from whisper_adapt.data_prep.edges import sounding
 from whisper_adapt.data_prep.noise import Noise
 from whisper_adapt.recipes.loader import load_recipe
 from whisper_adapt.recipes.schema import Chances
@@ -158,7 +158,7 @@ def test_trimming_takes_silence_and_leaves_a_faint_word_and_the_timestamps_true(
     audio = np.concatenate([silence, tone(1), silence[: RATE // 2], tone(0.3) / 30, silence])
     soundfile.write(tmp_path / "a.wav", audio + np.random.default_rng(0).normal(0, 2e-4, len(audio)), RATE)
     times = (SentenceTime(1, 2, 1), SentenceTime(2.5, 2.8, 1))
-    (clip,), _, _ = check_audio(
+    (clip,), _ = check_audio(
         [replace(said("loud faint", start=0.2, end=3.8, sentences=times), audio=tmp_path / "a.wav")]
     )
     builder, planner = prepare([clip], vocabulary, "augment.enabled=false", "windows={trimmed: 1, no_speech: 0}")

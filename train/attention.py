@@ -4,10 +4,13 @@ from typing import Any
 
 import torch
 from torch import Tensor, nn
+from torch.nn.attention import SDPBackend, sdpa_kernel
 from torch.nn.functional import scaled_dot_product_attention
 from transformers import AttentionInterface
 
 ATTENTION = "whisper_adapt"
+# Not cuDNN's, which torch prefers on recent GPUs: it plans each new shape for a second, and a run has hundreds.
+KERNELS = [SDPBackend.FLASH_ATTENTION, SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH]
 SHORT_POSITIONS = 500  # in fp32, the fused kernel wins on more
 CACHED_SCORES = 2**20  # for each thread: heads are taken so few at a time that their scores stay in the cache
 KEPT_SCORES = 2**25  # a layer with more computes them again for its backward pass
@@ -19,7 +22,8 @@ def _attend(
     """For queries that are already scaled. The bias is the same for all rows and heads."""
     causal, positions = bool(module.is_causal) and query.shape[2] > 1, key.shape[2]
     if not query.is_cpu or (positions > SHORT_POSITIONS and query.dtype != torch.bfloat16):
-        mixed = scaled_dot_product_attention(query, key, value, bias, is_causal=causal, scale=1.0)
+        with sdpa_kernel(KERNELS):
+            mixed = scaled_dot_product_attention(query, key, value, bias, is_causal=causal, scale=1.0)
     else:
         bias = query.new_full((positions, positions), -torch.inf).triu(1) if causal else bias
         given = *(part.flatten(0, 1) for part in (query, key, value)), None if bias is None else bias.flatten(0, -2)

@@ -3,6 +3,7 @@
 import math
 from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 import torch
@@ -94,10 +95,10 @@ class BatchBuilder:
         """A clip's sentences, each between its timestamps in the window."""
         clip, tokens = self.clips[part.clip], []
         fits = self.token_counts[part.clip] <= MAX_LABEL_TOKENS
-        for start, end, text in clip.timed_text() if fits else [(0.0, clip.seconds, clip.text)]:
+        for start, end, text in (clip if fits else replace(clip, sentences=())).timed_text():
             times = (part.start + max(0.0, time - part.skipped) / part.speed for time in (start, end))
             first, last = (self.vocabulary.timestamp(min(time, part.end)) for time in times)
-            tokens += [first, *self.vocabulary.encode(text), last]
+            tokens += [first, *self.vocabulary.special.encode(text), last]
         return tokens
 
     def _prompt(self, window: Window, rng: np.random.Generator) -> list[int]:

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from pickle import UnpicklingError
 from typing import Any
+from zipfile import BadZipFile, ZipFile
 
 import torch
 
@@ -57,9 +58,12 @@ def read_history(path: Path) -> History:
 
 def _load(path: Path) -> Any:
     try:
+        with ZipFile(path) as archive:
+            if archive.testzip():  # torch writes a checksum of each tensor, and does not read it
+                raise BadZipFile
         return torch.load(path, map_location="cpu", weights_only=True)
-    except (EOFError, OSError, RuntimeError, UnpicklingError) as error:
-        raise UserError(f"{path} cannot be read. Delete it to train from the start.") from error
+    except (BadZipFile, EOFError, OSError, RuntimeError, UnpicklingError, ValueError) as error:
+        raise UserError(f"{path} is damaged, and cannot be read. Delete it to train from the start.") from error
 
 
 def resume(path: Path, stepper: Stepper) -> History:
@@ -69,5 +73,6 @@ def resume(path: Path, stepper: Stepper) -> History:
     state = _load(path)
     stepper.model.load_state_dict(state["adapter"], strict=False)
     stepper.optimizer.load_state_dict(state["optimizer"])
-    stepper.scaler.load_state_dict(state["scaler"])
+    if state["scaler"]:  # only fp16 has one, and a run may go on in another precision
+        stepper.scaler.load_state_dict(state["scaler"])
     return History(**state["history"])

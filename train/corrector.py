@@ -17,6 +17,7 @@ from ..core.hardware import cores
 from ..core.progress import progress
 from ..core.runtime import keep_freed_memory
 from ..recipes.schema import Corrector
+from .launch import launched_precision
 from .layers import prepare_layers
 from .methods import quantized
 from .step import DTYPES, IGNORED, LOGIT_STEP, MAX_GRADIENT_NORM, choose_precision
@@ -44,7 +45,7 @@ def train_corrector(
     """The model under its adapter, after one pass over the examples in their order."""
     torch.set_num_threads(cores())
     keep_freed_memory()
-    dtype = DTYPES[choose_precision(device).replace("fp16", "fp32")]  # Gemma overflows in fp16
+    dtype = DTYPES[(launched_precision() or choose_precision(device)).replace("fp16", "fp32")]  # Gemma overflows in it
     base = load_language_model(folder, dtype, **quantized(settings.base_bits, dtype, device))
     torch.manual_seed(seed)
     model = get_peft_model(base, LoraConfig(r=RANK, lora_alpha=ALPHA, target_modules="all-linear")).to(device)

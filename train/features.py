@@ -12,7 +12,7 @@ from transformers.audio_utils import mel_filter_bank
 
 from ..core.window import FFT, FRAME_STEP, FULL_FRAMES, HOP, SAMPLE_RATE, fitted_frames
 from .plan import Padding
-from .step import Batch
+from .step import Batch, to_device
 
 MIN_SKETCH = 12  # encoder positions that stand for all the padding of a 30 s window, at least
 EDGE_POSITIONS = 2  # of padding that the convolutions mix with the audio, and that are kept as they are
@@ -27,7 +27,7 @@ class Sound(NamedTuple):
 
     def features(self, device: torch.device) -> Tensor:
         """Those of `core.features`, which the recognizer computes without torch."""
-        audio, lengths, hidden = (part.to(device, non_blocking=True) for part in self)
+        audio, lengths, hidden = (to_device(part, device) for part in self)
         bins, frames = hidden.shape[1:]
         window, filters = _tables(bins, device)
         spectrum = torch.stft(pad(audio, (0, FFT)), FFT, HOP, window=window, return_complex=True)

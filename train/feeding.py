@@ -1,18 +1,15 @@
 """Each process's share of a step, as tensors."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Executor, ThreadPoolExecutor
 
 from accelerate import Accelerator
-from torch.utils.data import DataLoader
 
-from ..core.errors import UserError
 from ..core.hardware import cores
+from ..pipeline.batching import ahead
 from .batches import BatchBuilder
 from .features import Draft
 from .plan import Step
-from .signals import ignore_signals
 from .step import Batch
 
 MAX_WORKERS, BURST_STEPS = 12, 12
@@ -30,42 +27,21 @@ def share_out(step: Step, processes: int) -> list[list[list[int]]]:
     return shares
 
 
-@dataclass(frozen=True)
-class _Share:
-    builder: BatchBuilder
-    rank: int
-    processes: int
-
-    def __call__(self, step: Step) -> list[Draft] | UserError:
-        own = share_out(step, self.processes)[self.rank]
-        try:
-            return [self.builder.draft(group, rows) for group, rows in zip(step, own, strict=True) if rows]
-        except UserError as error:  # raised in a worker, it would come back wrapped in a traceback
-            return error
-
-
 def feed(steps: Sequence[Step], builder: BatchBuilder, accelerator: Accelerator) -> Iterator[list[Batch]]:
-    share, device = _Share(builder, accelerator.process_index, accelerator.num_processes), accelerator.device
-    loader: Iterable[list[Draft] | UserError] = (
-        _in_bursts(share, steps)
-        if device.type == "cpu"
-        else DataLoader(
-            steps,  # type: ignore[arg-type]
-            batch_size=None,
-            collate_fn=share,
-            num_workers=min(cores() - 1, MAX_WORKERS),
-            pin_memory=device.type == "cuda",
-            worker_init_fn=ignore_signals,
-        )
-    )
-    for drafts in loader:
-        if isinstance(drafts, UserError):
-            raise drafts
-        yield [draft.on(device) for draft in drafts]
+    """Threads build the batches. Worker processes would need shared memory, of which a container has little."""
+    device = accelerator.device
+
+    def build(step: Step) -> list[Draft]:
+        own = share_out(step, accelerator.num_processes)[accelerator.process_index]
+        return [builder.draft(group, rows) for group, rows in zip(step, own, strict=True) if rows]
+
+    with ThreadPoolExecutor(workers := min(cores(), MAX_WORKERS)) as pool:
+        built = _in_bursts(build, steps, pool) if device.type == "cpu" else ahead(build, steps, pool, 2 * workers)
+        for drafts in built:
+            yield [draft.on(device) for draft in drafts]
 
 
-def _in_bursts(share: _Share, steps: Sequence[Step]) -> Iterator[list[Draft] | UserError]:
+def _in_bursts(build: Callable[[Step], list[Draft]], steps: Sequence[Step], pool: Executor) -> Iterator[list[Draft]]:
     """All cores build a few steps, and then all train. A worker beside torch's threads would make them wait."""
-    with ThreadPoolExecutor(min(cores(), MAX_WORKERS)) as pool:
-        for first in range(0, len(steps), BURST_STEPS):
-            yield from list(pool.map(share, steps[first : first + BURST_STEPS]))
+    for first in range(0, len(steps), BURST_STEPS):
+        yield from list(pool.map(build, steps[first : first + BURST_STEPS]))

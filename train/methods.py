@@ -14,6 +14,7 @@ from ..convert.checkpoints import Checkpoint
 from ..convert.export import load_tuned, with_adapter
 from ..core.errors import UserError, suggest
 from ..recipes.schema import Recipe
+from .launch import launched_precision
 from .layers import prepare_layers
 from .model import FittedWhisper
 from .step import DTYPES, choose_precision
@@ -24,7 +25,10 @@ INITS = (True, "gaussian", "orthogonal")
 
 
 def precision_of(recipe: Recipe, device: torch.device) -> str:
-    return choose_precision(device) if recipe.train.precision == "auto" else recipe.train.precision
+    """The recipe's, or else that of `accelerate launch`, or else the device's best."""
+    return (
+        recipe.train.precision if recipe.train.precision != "auto" else launched_precision() or choose_precision(device)
+    )
 
 
 def build_model(checkpoint: Checkpoint, adapter: Path | None, recipe: Recipe, device: torch.device) -> FittedWhisper:

@@ -19,9 +19,3 @@ def held_signals() -> Iterator[list[int]]:
     finally:
         for stop, handler in zip(stops, before, strict=True):
             signal.signal(stop, handler or signal.SIG_DFL)
-
-
-def ignore_signals(_worker: int) -> None:
-    """For a loader's worker: a scheduler signals every process, and the step in hand still needs its batches."""
-    for stop in STOPS:
-        signal.signal(stop, signal.SIG_IGN)

@@ -57,7 +57,14 @@ class Batch(NamedTuple):
         return [self.of(*part, self.positions, self.bias, self.replayed, self.depth) for part in parts]
 
     def to(self, device: torch.device) -> "Batch":
-        return Batch._make(part.to(device, non_blocking=True) if isinstance(part, Tensor) else part for part in self)
+        return Batch._make(to_device(part, device) if isinstance(part, Tensor) else part for part in self)
+
+
+def to_device(tensor: Tensor, device: torch.device) -> Tensor:
+    """Only CUDA copies in the background, from pinned memory. MPS may read the source after it has been freed."""
+    if device.type == "cuda" and tensor.is_cpu:
+        return tensor.pin_memory().to(device, non_blocking=True)
+    return tensor.to(device)
 
 
 def choose_precision(device: torch.device) -> str:
@@ -91,7 +98,9 @@ def _logits(model: FittedWhisper, batch: Batch, *, dropout: bool) -> Tensor:
 
 
 def is_out_of_memory(error: BaseException) -> bool:
-    return isinstance(error, torch.OutOfMemoryError | MemoryError) or "DefaultCPUAllocator" in str(error)
+    """The CPU's allocator and MPS raise a plain RuntimeError."""
+    plain = ("DefaultCPUAllocator", "MPS backend out of memory")
+    return isinstance(error, torch.OutOfMemoryError | MemoryError) or any(words in str(error) for words in plain)
 
 
 class Stepper:
@@ -126,7 +135,7 @@ class Stepper:
     def step(self, batches: Sequence[Batch], lr: float) -> Tensor:
         """Learn from this process's batches. Returns the mean loss a token, still on the device."""
         while not self._accumulate(batches):
-            torch.cuda.empty_cache()
+            (torch.mps if self.model.device.type == "mps" else torch.cuda).empty_cache()
         if self.accelerator and self.accelerator.num_processes > 1:
             self.sums.copy_(self.accelerator.reduce(self.sums, "sum"))
         loss, tokens = self.totals

@@ -20,11 +20,14 @@ class Vocabulary(Tokens):
     def label(
         self, body: Sequence[int], language: str, *, timed: bool, speech: bool, prompt: Sequence[int] = ()
     ) -> Label:
-        """The label for a window. Only the language (or "no speech"), the body and the end carry loss."""
+        """The label for a window. Only the token after the start (or "no speech"), the body and the end carry loss."""
         prefix = self.prefix(language, timed=timed)
         room = min(PRINTABLE_TOKENS, MAX_TOKENS - len(prefix) - len(body)) - 1
         context = [self.special.sot_prev, *prompt[-room:]] if prompt and room > 0 else []
         targets = [IGNORED] * (len(context) + len(prefix) - 1) + [*body, self.special.eot]
-        if self.multilingual:
-            targets[len(context)] = prefix[1] if speech else self.special.no_speech
+        # Decoders read the probability of no speech after the start token, with or without languages.
+        if not speech:
+            targets[len(context)] = self.special.no_speech
+        elif len(prefix) > 1:
+            targets[len(context)] = prefix[1]
         return Label([*context, *prefix, *body], targets)

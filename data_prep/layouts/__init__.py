@@ -4,10 +4,12 @@ from pathlib import Path
 
 from ...core.audio import MEDIA_SUFFIXES
 from ...core.errors import UserError
-from ...core.tables import TABLE_SUFFIXES, Columns, MissingColumns, read_table
+from ...core.tables import TABLE_SUFFIXES, Columns, has_columns, read_table
 from ..clip import SPLIT_NAMES
 from . import arrow, kaldi, sidecars
 from .source import Source, Sources
+from .transcripts import SUFFIXES
+from .unused import HELPERS
 
 
 class NoCorpus(UserError):
@@ -20,7 +22,7 @@ def read_sources(name: str, columns: Columns) -> Sources:
     if not path.is_absolute() and not path.exists():
         return arrow.hub_rows(name, columns)
     if not path.exists():
-        raise UserError(f"data.path: {path} does not exist.")
+        raise UserError(f"{path} does not exist.")
     return _folder_rows(path, columns) if path.is_dir() else _file_rows(path, columns)
 
 
@@ -30,7 +32,7 @@ def _file_rows(path: Path, columns: Columns) -> Sources:
         yield from arrow.parquet_rows([path], path.parent, columns)
     elif path.name == "wav.scp":
         yield from kaldi.rows(path.parent)
-    elif suffix in MEDIA_SUFFIXES or (suffix in sidecars.SUFFIXES and sidecars.has_recording(path)):
+    elif suffix in MEDIA_SUFFIXES or (suffix in SUFFIXES and sidecars.has_recording(path)):
         yield from sidecars.rows(path.parent, only=path)
     else:
         for number, row in read_table(path, columns):
@@ -47,10 +49,12 @@ def _folder_rows(folder: Path, columns: Columns) -> Sources:
     entries = sorted(entry for entry in folder.iterdir() if not entry.name.startswith((".", "~$")))
     tables = [entry for entry in entries if _is_table(entry, columns)]
     by_split = [table for table in tables if arrow.split_of(table.stem)]
-    for main in ("metadata", *([] if by_split else ["validated"])):  # audiofolder; Common Voice
+    is_voice = any(table.name == "validated.tsv" for table in tables)  # Common Voice
+    for main in ("metadata", *([] if by_split else ["validated"])):  # the first is audiofolder's
         if named := [table for table in tables if table.stem.lower() == main]:
             return _file_rows(_only(folder, named), columns)
-    if by_split:
+    # One name with "training" or "test" in it, beside other tables, need not mean a split.
+    if by_split and (by_split == tables or len({arrow.split_of(table.stem) for table in by_split}) > 1 or is_voice):
         return _split_rows(by_split, columns)
     if tables:
         return _file_rows(_only(folder, tables), columns)
@@ -71,15 +75,13 @@ def _folder_rows(folder: Path, columns: Columns) -> Sources:
 
 def _is_table(path: Path, columns: Columns) -> bool:
     """Whether it is a table of audio and text, and not other notes that lie beside the corpus."""
+    if HELPERS.fullmatch(path.name) or not path.is_file():
+        return False
     if path.suffix.lower() not in TABLE_SUFFIXES and not path.name.endswith("manifest.json"):
         return False
-    try:
-        next(read_table(path, columns), None)
-    except MissingColumns:
-        if path.stem.lower() in ("metadata", *SPLIT_NAMES):
-            raise
-        return False
-    return True
+    if not (found := has_columns(path, columns)) and path.stem.lower() in ("metadata", *SPLIT_NAMES):
+        raise columns.missing(str(path))
+    return found
 
 
 def _is_described(folder: Path, columns: Columns) -> bool:
@@ -99,5 +101,5 @@ def _split_rows(parts: list[Path], columns: Columns) -> Sources:
 def _only(folder: Path, tables: list[Path]) -> Path:
     if len(tables) > 1:
         names = ", ".join(table.name for table in tables)
-        raise UserError(f"{folder} holds several tables ({names}). Point data.path at one.")
+        raise UserError(f"{folder} holds several tables ({names}). Point data.path at one, or list them: [A,B].")
     return tables[0]

@@ -1,18 +1,17 @@
 """Hugging Face datasets: on the hub, as Parquet, or saved to disk."""
 
-import hashlib
 import io
 import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
+from unittest.mock import patch
 
 import soundfile
 
-from ...core.cache import cache_folder
 from ...core.errors import UserError
-from ...core.files import atomic
 from ...core.tables import Columns, cell_text, check_row_count
+from ..cached_audio import store_audio
 from ..clip import SPLIT_NAMES
 from .source import Source, Sources
 
@@ -55,12 +54,20 @@ def load_from_hub(name: str) -> Any:
 
     repository, _, config = name.partition(":")
     try:
-        return datasets.load_dataset(repository, config or None)
+        # datasets imports torchcodec to store an audio cell, even one that only names a file, which we decode.
+        with patch.object(datasets.Audio, "encode_example", lambda _, cell: _undecoded(cell)):
+            return datasets.load_dataset(repository, config or None)
     except Exception as error:  # the hub client raises its own errors and its HTTP library's
         raise UserError(
-            f"data.path: {name} does not exist here, and could not be loaded as a dataset on the hub "
+            f"{name} does not exist here, and could not be loaded as a dataset on the hub "
             f"(OWNER/NAME or OWNER/NAME:CONFIG).\n{error}"
         ) from error
+
+
+def _undecoded(cell: Any) -> dict[str, Any]:
+    if isinstance(cell, dict):
+        return {"bytes": cell.get("bytes"), "path": cell.get("path")}
+    return {"bytes": cell, "path": None} if isinstance(cell, bytes) else {"bytes": None, "path": str(cell)}
 
 
 def _dataset_rows(loaded: Any, name: str, folder: Path, columns: Columns) -> Sources:
@@ -89,8 +96,7 @@ def _rows(schema: Any, batches: Iterable[Any], origin: str, folder: Path, split:
         row = {name: cell_text(value) for name, value in values.items() if not isinstance(value, dict | list | bytes)}
         if "audio" not in row:
             # Audio that is stored in a row is already cut to it.
-            row |= {"audio": (audio := _audio_file(values["audio"])), "start": "", "end": ""}
-            row["recording"] = row.get("recording") or Path(audio).name
+            row |= {"audio": _audio_file(values["audio"]), "start": "", "end": ""}
         yield Source(folder, f"{origin}:{number}", row | {"split": row.get("split") or split})
 
 
@@ -104,8 +110,4 @@ def _audio_file(cell: Any) -> str:
     if not data:
         return str(cell.get("path") or "")
     suffix = ".wav" if data.startswith(b"RIFF") else Path(cell.get("path") or "").suffix
-    path = cache_folder("audio") / (hashlib.sha256(data).hexdigest()[:24] + suffix)
-    if not path.exists():
-        with atomic(path) as draft:
-            draft.write_bytes(data)
-    return str(path)
+    return str(store_audio(data, suffix))

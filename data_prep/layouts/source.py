@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ...core.tables import Columns, Row, column_name
-from ..problems import Problem
+from ..problems import Problem, Removal
 
 HEADERS = {
     "audio": (
@@ -23,6 +23,7 @@ HEADERS = {
     "start": ("start", "start_time", "offset", "begin", "begin_time", "start_s", "start_sec", "segment_start_time"),
     "end": ("end", "end_time", "stop", "end_s", "end_sec", "segment_end_time", "ende"),
     "duration": ("duration",),
+    "channel": ("channel", "channel_selector", "kanal"),
     "sentence_times": ("sentence_times",),
     "sampling_weight": ("sampling_weight",),
 }
@@ -36,12 +37,13 @@ class Source(NamedTuple):
     row: Row
 
 
-Sources = Iterator[Source | Problem]
+Sources = Iterator[Source | Problem | Removal]
 
 
-def corpus_columns(named: Mapping[str, str]) -> Columns:
+def corpus_columns(named: Mapping[str, str], *, needs_text: bool = True) -> Columns:
     """The usual headers, but for those that the user named."""
     own = {name: (column_name(header),) for name, header in named.items()}
     usual = {name: [h for h in headers if (h,) not in own.values()] for name, headers in HEADERS.items()}
     advice = " If yours have other names, say so: 'data.columns={audio: NAME, text: NAME}'"
-    return Columns({**usual, **own}, list(dict.fromkeys(["audio", "text", *own])), advice)
+    required = ["audio", "text"] if needs_text else ["audio"]
+    return Columns({**usual, **own}, list(dict.fromkeys([*required, *own])), advice)

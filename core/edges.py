@@ -1,8 +1,8 @@
-"""The silence before and after a clip's sound, which training need not hear each time."""
+"""The silence before and after a clip's sound."""
 
 import numpy as np
 
-from ..core.audio import Audio
+from .audio import Audio
 
 STEP = 0.02  # seconds
 # Silence is both near the clip's quietest moments and far below its loud ones, in decibels. So a noisy clip has none.

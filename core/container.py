@@ -1,0 +1,98 @@
+"""Audio and video files as FFmpeg's packets: opening one, its true length, and seeking in it.
+
+A header's length is often an estimate, or wrong. So the length and the places to seek to come from the packets.
+"""
+
+from bisect import bisect
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import Path
+
+import av
+from av.container import InputContainer
+
+from .errors import UserError
+
+OPTIONS = {"protocol_whitelist": "file"}  # a playlist in a corpus must not be able to make FFmpeg fetch anything
+WAV_OPTIONS = {"max_probe_packets": "1", "max_size": "8192"}  # searching 32 packets for DTS takes longer than decoding
+# These store no times, so FFmpeg seeks in them by an estimate, or by reading from the start. We seek to a byte instead.
+UNTIMED_FORMATS = ("mp3", "aac", "ac3", "eac3", "amr", "wav")
+PRE_ROLL = 0.5  # seconds that a codec needs after a seek, before its output is right
+MARK_SECONDS = 2.0  # between the packets whose bytes are remembered
+RESTART_SECONDS = 1.0  # by which times must fall back to show that another stream was appended
+
+
+@dataclass(frozen=True, slots=True)
+class Index:
+    seconds: float
+    channels: int
+    marks: tuple[tuple[float, int], ...]  # the time and the byte of some packets, in an untimed format
+    seekable: bool  # false where times start again within the file
+
+
+@contextmanager
+def open_container(path: Path) -> Iterator[InputContainer]:
+    """The file, which has at least one audio stream."""
+    if not path.is_file():
+        raise UserError(f"{path} does not exist")
+    options = OPTIONS | (WAV_OPTIONS if path.suffix.lower() == ".wav" else {})
+    try:
+        with av.open(str(path.absolute()), metadata_errors="ignore", container_options=options) as container:
+            if not container.streams.audio:
+                raise UserError(f"{path} has no audio track")
+            if container.streams.audio[0].codec_context is None:
+                raise UserError(f"{path} cannot be read as audio or video (its codec is unknown)")
+            yield container
+    except av.FFmpegError as error:
+        raise UserError(f"{path} cannot be read as audio or video ({error.strerror})") from error
+
+
+def origin_of(container: InputContainer) -> float:
+    """The time, on the packets' clock, at which the recording starts."""
+    return (container.start_time or 0) / av.time_base
+
+
+def read_index(path: Path) -> Index:
+    """One pass over the packets, which is not repeated while the file stays as it is."""
+    status = path.stat() if path.is_file() else None
+    return _read_index(path, status and (status.st_size, status.st_mtime_ns, status.st_ctime_ns))
+
+
+@lru_cache(maxsize=2**16)
+def _read_index(path: Path, _version: object) -> Index:
+    with open_container(path) as container:
+        stream, shift = container.streams.audio[0], -origin_of(container)
+        tick, untimed = float(stream.time_base or 0), _is_untimed(container)
+        end, seekable = 0.0, True
+        marks: list[tuple[float, int]] = []
+        for packet in container.demux(stream):
+            if packet.pts is None:
+                continue
+            time = packet.pts * tick + shift
+            if time < end - RESTART_SECONDS and end > 0:
+                shift, time, seekable = shift + end - time, end, False
+            if untimed and packet.pos is not None and time >= MARK_SECONDS * (len(marks) + 1):
+                marks.append((time, packet.pos))
+            end = max(end, time + (packet.duration or 0) * tick)
+        return Index(round(end, 6), stream.channels, tuple(marks), seekable)
+
+
+def seek(container: InputContainer, path: Path, start: float) -> float | None:
+    """Go to a packet a little before `start` seconds. Returns its time, if the packet will not carry that itself."""
+    if start <= PRE_ROLL or not (index := read_index(path)).seekable:
+        return None
+    if not _is_untimed(container):
+        container.seek(int((origin_of(container) + start - PRE_ROLL) * av.time_base))
+    elif passed := bisect(index.marks, (start - PRE_ROLL, 0)):
+        time, byte = index.marks[passed - 1]
+        container.seek(byte, unsupported_byte_offset=True)
+        return time
+    return None
+
+
+def _is_untimed(container: InputContainer) -> bool:
+    """A time in uncompressed audio follows exactly from its byte."""
+    codec = container.streams.audio[0].codec_context.name
+    return container.format.name in UNTIMED_FORMATS and not codec.startswith("pcm_")

@@ -1,0 +1,89 @@
+"""The cache of what models heard in recordings."""
+
+import json
+import sqlite3
+from collections.abc import Iterable
+from typing import Any, Self
+
+from .cache import ADVICE, cache_folder, owned_root
+from .errors import UserError
+from .files import digest, disk_full
+from .progress import note
+
+FILE = "heard.sqlite"
+DAMAGED = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
+
+
+class Heard:
+    """Values by a key that the caller makes from content. Each entry can be traced to its recording and its speakers.
+
+    A damaged store is started anew. Where the cache cannot be written to, entries last only as long as this object.
+    """
+
+    def __init__(self, *, lasting: bool = True) -> None:
+        self._lasting = lasting
+        self._store: sqlite3.Connection | None = None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._close()
+
+    def get(self, key: str) -> Any:
+        rows = self._try("SELECT value FROM heard WHERE key = ?", [key])
+        return json.loads(rows[0][0]) if rows else None
+
+    def put(self, key: str, value: object, file: str = "", speakers: Iterable[str] = ()) -> None:
+        """`file` is the hash of the recording's content."""
+        row = key, file, json.dumps([*map(digest, speakers)]), json.dumps(value)
+        self._try("REPLACE INTO heard VALUES (?, ?, ?, ?)", row)
+
+    def forget(self, files: Iterable[str], speakers: Iterable[str]) -> None:
+        """Erase, from the disk too, all that was heard in these recordings, or in any that these speakers are in."""
+        if not (owned_root() / "heard" / FILE).exists():
+            return
+        listed = "(SELECT value FROM json_each(:wanted))"
+        theirs = f"(SELECT file FROM heard, json_each(speakers) AS speaker WHERE speaker.value IN {listed})"
+        wanted = json.dumps([*files, *map(digest, speakers)])
+        try:
+            self._run(f"DELETE FROM heard WHERE file IN {listed} OR file IN {theirs}", {"wanted": wanted})
+        except sqlite3.OperationalError as error:
+            raise UserError(
+                f"The cache {owned_root()} may hold their speech, and cannot be changed ({error})."
+            ) from None
+
+    def _try(self, statement: str, values: Any) -> list[Any]:
+        try:
+            return self._run(statement, values)
+        except (sqlite3.OperationalError, UserError) as error:
+            if getattr(error, "sqlite_errorcode", None) == sqlite3.SQLITE_FULL:
+                raise disk_full(owned_root()) from error
+            note(f"Going on without the cache, which cannot be used ({error}). {ADVICE}")
+            self._close()
+            self._lasting = False
+            return self._run(statement, values)
+
+    def _run(self, statement: str, values: Any) -> list[Any]:
+        try:
+            return self._open().execute(statement, values).fetchall()
+        except sqlite3.DatabaseError as error:
+            if error.sqlite_errorcode & 0xFF not in DAMAGED:
+                raise
+            self._close()
+            for file in cache_folder("heard", writable=True).glob(f"{FILE}*"):
+                file.unlink(missing_ok=True)
+            return self._open().execute(statement, values).fetchall()
+
+    def _open(self) -> sqlite3.Connection:
+        if self._store is None:
+            path = cache_folder("heard") / FILE if self._lasting else ":memory:"
+            self._store = sqlite3.connect(path, timeout=60, isolation_level=None)
+            self._store.execute("PRAGMA secure_delete = ON")
+            self._store.execute("CREATE TABLE IF NOT EXISTS heard (key TEXT PRIMARY KEY, file, speakers, value)")
+        return self._store
+
+    def _close(self) -> None:
+        if self._store:
+            self._store.close()
+        self._store = None

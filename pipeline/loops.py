@@ -1,0 +1,33 @@
+"""Telling a model's loop from a speaker who repeats a word."""
+
+import re
+
+from ..core.text import QUICK_SPEECH, cut_loops, too_fast
+from .matching import words_of
+
+_REPEATED = re.compile(r" ((?:\S+ ){1,4}?)\1{3,}")  # a few words, four times running
+AGREEING = 0.75  # the ratio of two decodings' lengths, from which they agree on how often something was said
+
+
+def repeats(text: str) -> bool:
+    """Whether something is said so often running that another decoding should confirm it."""
+    words = words_of(text)
+    return (len(words) - len(set(words)) > 2 and bool(_REPEATED.search(f" {' '.join(words)} "))) or cut_loops(
+        text
+    ) != text
+
+
+def runs_away(text: str, seconds: float, *, ended: bool) -> bool:
+    """Whether the audio cannot hold the text: it is too long for the time, or it repeats and never `ended`."""
+    return too_fast(text, seconds) or (not ended and cut_loops(text) != text)
+
+
+def agree(first: str, second: str) -> bool:
+    shorter, longer = sorted(len(words_of(text)) for text in (first, second))
+    return shorter >= AGREEING * longer
+
+
+def tamed(text: str, seconds: float) -> str:
+    """Without loops, including those that drift, and so never quite repeat."""
+    text = cut_loops(text)
+    return text[: round(QUICK_SPEECH * seconds)] if too_fast(text, seconds) else text
