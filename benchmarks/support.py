@@ -10,7 +10,7 @@ from whisper_adapt.normalizers import get_normalizer
 
 
 def held_out(run, split):
-    return read_corpus(RunFolder(run).splits, keep=lambda row, _: row["split"] == split)[0]
+    return read_corpus(RunFolder(run).splits, keep=lambda row: row["split"] == split).clips
 
 
 def wer(references, hypotheses, language):

@@ -49,7 +49,7 @@ def write_joined(corpus, folder):
     """Each split's clips, joined into segments of nearly 30 s."""
     folder.mkdir()
     segments = [[]]
-    for clip in sorted(lower_capitals(assign_splits(read_corpus(corpus)[0])), key=lambda clip: clip.split):
+    for clip in sorted(lower_capitals(assign_splits(read_corpus(corpus).clips))[0], key=lambda clip: clip.split):
         last = segments[-1]
         if last and (clip.split != last[0].split or sum(c.seconds for c in (*last, clip)) > WINDOW_SECONDS):
             segments.append([])

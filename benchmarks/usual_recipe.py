@@ -86,7 +86,7 @@ def main():
     args = parser.parse_args()
     torch.set_num_threads(args.threads)
 
-    clips = [c for c in lower_capitals(assign_splits(read_corpus(args.corpus)[0])) if c.split == "train"]
+    clips = [c for c in lower_capitals(assign_splits(read_corpus(args.corpus).clips))[0] if c.split == "train"]
     if args.steps > 0:
         clips = clips[:: max(1, len(clips) // (args.steps * args.batch))][: args.steps * args.batch]
     processor = WhisperProcessor.from_pretrained(args.model, language=args.language, task="transcribe")

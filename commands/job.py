@@ -85,10 +85,10 @@ def settle(recipe: Recipe) -> Recipe:
 def refuse_withdrawn(recipe: Recipe) -> None:
     """A model cannot unlearn a speaker, so none that learnt from an excluded one is built on."""
     withdrawal, model = Withdrawal(recipe.data.exclude_speakers), Path(recipe.model)
-    folders = [recipe.train.start_from, *((model, model.parent) if model.is_absolute() else ())]
-    for run in (RunFolder(folder) for folder in folders if folder and withdrawal.names):
-        if not run.recipe.is_file():
-            continue
+    folders = [model, model.parent] if model.is_absolute() else []
+    runs = [run for run in map(RunFolder, folders) if run.recipe.is_file() and run.holds(model)]
+    runs += [RunFolder(recipe.train.start_from)] if recipe.train.start_from else []
+    for run in runs if withdrawal.names else ():
         advice = "Train from the base model instead."
         if any(row["split"] != "test" and withdrawal.names_one(row) for row in run.read_splits()):
             raise UserError(f"{run.path} learnt from a speaker in data.exclude_speakers. {advice}")

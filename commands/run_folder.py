@@ -118,6 +118,10 @@ class RunFolder:
     def stamp(self) -> Path:
         return self.private / "identity.json"
 
+    def holds(self, model: Path) -> bool:
+        """Whether a model's folder is this run, its merged weights or one of its exports."""
+        return model in (self.path, self.merged, self.model, *self.path.glob("model-*"))
+
     def read_results(self) -> dict[str, Any]:
         results = read_json(self.results, "Delete it, and run the command that made the folder again.")
         if results.get("format") != FORMAT:

@@ -1,6 +1,7 @@
 """Facts about text that several packages need: letter case, scripts, words, pace and loops."""
 
 import re
+import unicodedata
 
 import regex
 
@@ -15,6 +16,8 @@ _WORD_EDGE = regex.compile(
     rf"|(?<={UNSPACED})(?<![เ-ไເ-ໄ\u17d2\u1039])(?={UNSPACED})(?=\p{{L}})(?![ะาำๆະາຳ])"
 )
 _CJK_LINE_BREAK = regex.compile(rf"(?<={_CJK})[ \t]*\n\s*(?={_CJK})")
+_UNPRINTED = re.compile(r"\x1b\[[\d;]*m|[\x00-\x08\x0e-\x1b\xad\ue000\ufeff]")  # colour codes, controls and the like
+_ODD_SPACE = re.compile("[\xa0\u2000-\u200a\u202f]")
 
 QUICK_SPEECH, IMPOSSIBLE_SPEECH = 20, 35  # characters a second
 
@@ -27,6 +30,11 @@ _LOOP = re.compile(r"(.{1,3}?)\1{19,}|(.{4,80}?)\2{7,}", re.DOTALL)
 def lower(text: str, language: str) -> str:
     """Lower case. Turkish and Azerbaijani pair I with ı, and İ with i."""
     return (text.translate(_DOTLESS_I) if language in ("tr", "az") else text.replace("İ", "i")).lower()
+
+
+def printed(text: str) -> str:
+    """The text as a reader sees it: composed, with plain spaces, and without what is not printed."""
+    return unicodedata.normalize("NFC", _ODD_SPACE.sub(" ", _UNPRINTED.sub("", text)))
 
 
 def one_line(text: str) -> str:

@@ -11,7 +11,7 @@ from ..core.text import one_line
 from .annotations import ANNOTATION, LEADING_CLOCK, has_time_stamps, may_be_speech
 from .clip import LABEL_COLUMN, Clip
 from .problems import Problem, Removal, Rows
-from .speaker_labels import ROLE, Labels, find_labels, title_lines, turn_headings
+from .speaker_labels import ROLE, Labels, find_labels, spellings_of, title_lines, turn_headings
 
 GAP = "\ue000"  # stands where something was taken out, until the punctuation around it is tidied
 _GAP_AT_START = regex.compile(rf"^\s*(?:{GAP}\s*(?:[,.;](?!\S))?\s*)+", regex.MULTILINE)
@@ -49,7 +49,7 @@ def lift_markup(
 ) -> Rows:
     """Labels go to the column `speaker_label`, as they are often roles and not people. A turn lasts until the next.
 
-    With `labels=None`, they are found from the corpus, and among them are the `known` names.
+    With `labels=None`, they are found from the corpus. The `known` names are labels in any case.
     """
     marked = [bool(_MAY_HOLD_MARKUP.search(clip.text)) or LABEL_COLUMN in clip.columns for clip in clips]
     if not any(marked):
@@ -66,7 +66,9 @@ def lift_markup(
             _lift_headings(own, labels, known)
         if annotations:
             _lift_annotations(own, stamped=stamped or has_time_stamps(["\n".join(text.lines) for text in own]))
-    everywhere = _find(texts, known, running=False) if labels is None else Labels(frozenset(labels), given=True)
+    everywhere = _find(texts, known, running=False)
+    if labels is not None:
+        everywhere = Labels(frozenset(labels).union(spellings_of(known, everywhere.sure)), given=True)
     for own in recordings:
         is_running = labels is None and (len(own) > 1 or len(own[0].lines) > 1 or own[0].clip.is_long)
         _lift_labels(own, everywhere | _find(own, known, running=True) if is_running else everywhere)

@@ -13,7 +13,7 @@ from pathlib import Path
 from ..core.audio import audio_seconds, channel_count
 from ..core.errors import UserError
 from ..core.tables import Row, check_row_count, refuse_cell_errors
-from ..core.text import spaced_words
+from ..core.text import printed, spaced_words
 from .clip import LABEL_COLUMN, SPLIT_NAMES, Clip, SentenceTime
 from .layouts import read_sources
 from .layouts.source import HEADERS, Source, corpus_columns
@@ -23,7 +23,6 @@ from .problems import Problem, Removal, Rows
 END_TOLERANCE = 0.5  # seconds that a rounded end time may pass the end of its file
 MIN_SECONDS = 0.05
 MAX_HOURS = 10  # for one row; a longer file may hold many rows
-UNPRINTED = re.compile(r"\x1b\[[\d;]*m|[\x00-\x08\x0e-\x1b\xad\ue000\ufeff]")  # colour codes, controls and the like
 NO_COLUMNS: Mapping[str, str] = {}
 SIDES = {**dict.fromkeys(("left", "l", "links", "a"), 0), **dict.fromkeys(("right", "r", "rechts", "b"), 1)}
 
@@ -106,7 +105,7 @@ def _clip(source: Source, audio: Path, seconds: Callable[[Path], float], shared:
     if split and split not in SPLIT_NAMES:
         raise _Broken("bad row", f"the split {split!r} is not train, validation or test")
     start, end = _stretch(row, audio, seconds(audio))
-    text = unicodedata.normalize("NFC", UNPRINTED.sub("", row.get("text", ""))).strip()
+    text = printed(row.get("text", "")).strip()
     channel = _channel(row.get("channel", ""), audio)
     # A `channel` that picks none of the file's is a column like any other, such as a radio's frequency.
     others = (name for name in row if name not in HEADERS or (name == "channel" and channel is None))

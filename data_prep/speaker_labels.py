@@ -1,7 +1,7 @@
 """Telling a speaker's label from the other things that stand before a colon."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from statistics import median
@@ -96,8 +96,8 @@ def find_labels(texts: Sequence[str], known: Sequence[str], *, running: bool) ->
     ]
     if not turns:
         return Labels()
-    counts, keys = Counter(name for name, _ in turns), set(map(name_key, known))
-    sure = {name for name in counts if keys & {name_key(name), name_key(ASIDE.sub("", name))}}
+    counts = Counter(name for name, _ in turns)
+    sure = spellings_of(known, counts)
     sure |= {name for name, count in counts.items() if count > 1 and ROLE.fullmatch(name)}
     names = {name for name in counts if _is_name(name)}
     recurring = {name for name, count in counts.items() if count > 1}
@@ -114,6 +114,12 @@ def find_labels(texts: Sequence[str], known: Sequence[str], *, running: bool) ->
         sure |= names & recurring
         return Labels(frozenset(sure), frozenset(names - sure))
     return Labels(frozenset(sure))
+
+
+def spellings_of(known: Sequence[str], labels: Iterable[str]) -> set[str]:
+    """The labels that are one of the known names."""
+    keys = set(map(name_key, known))
+    return {label for label in labels if keys & {name_key(label), name_key(ASIDE.sub("", label))}}
 
 
 def _turns(line: str) -> Iterator[tuple[str, str]]:
@@ -136,14 +142,16 @@ def _is_name(prefix: str) -> bool:
 def turn_headings(lines: Sequence[str], known: Sequence[str]) -> dict[int, tuple[str, int]]:
     """Labels that have no colon, by the number of their line: each one's name, and where its line's speech starts."""
     matches = {number: found for number, line in enumerate(lines) if (found := _TURN_HEADING.fullmatch(line))}
-    named = {n: m["name"] for n, m in matches.items() if m["gap"] != " " or (_is_name(m["name"]) and " " in m["name"])}
-    if len(named) > 1 or any(matches[number]["gap"] != " " for number in named if len(lines) > 1):
-        names = set(named.values())
-        return {n: (m["name"], len(lines[n])) for n, m in matches.items() if m["name"] in names}
+    # After a single space, a time may have been said: "Departure Time 10:30".
+    turns = Counter(match["name"] for match in matches.values() if match["gap"] != " " or _is_name(match["name"]))
+    is_set_off = any(match["gap"] != " " for match in matches.values())
+    takes_turns = len(turns) > 1 and turns.total() > len(turns) and 10 * turns.total() >= sum(map(bool, lines))
+    if len(lines) > 1 and (is_set_off or takes_turns):
+        return {number: (m["name"], len(lines[number])) for number, m in matches.items() if m["name"] in turns}
     # Brackets mostly hold sounds, so they hold names only beside one that is sure.
     bracketed = {number: found for number, line in enumerate(lines) if (found := _BRACKETED.match(line))}
-    keys, counts = set(map(name_key, known)), Counter(match[1] for match in bracketed.values())
-    sure = {m[1] for m in bracketed.values() if m[0][-1] != "]" or CODE.fullmatch(m[1]) or name_key(m[1]) in keys}
+    counts = Counter(match[1] for match in bracketed.values())
+    sure = spellings_of(known, counts) | {m[1] for m in bracketed.values() if m[0][-1] != "]" or CODE.fullmatch(m[1])}
     names = sure | {name for name, count in counts.items() if sure and count > 1 and name[0].isupper()}
     return {number: (match[1], match.end()) for number, match in bracketed.items() if match[1] in names}
 
@@ -152,6 +160,6 @@ def title_lines(lines: Sequence[str], headings: dict[int, tuple[str, int]]) -> s
     """In a transcript with a heading above each turn: its title, its date, and the transcribing program's notes."""
     if not headings or headings[first := min(headings)][1] < len(lines[first]):
         return set()
-    above = {number for number in range(first) if lines[number].strip()}
+    above = {number for number in range(first) if lines[number].strip() and lines[number].rstrip()[-1] not in ".?!。"}
     notes = {number for number, line in enumerate(lines) if _TRANSCRIBER.fullmatch(line.strip())}
     return notes | (above if len(above) <= MAX_TITLE_LINES else set())

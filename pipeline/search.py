@@ -23,8 +23,8 @@ NO_SPEECH, UNSURE = 0.6, -1.0  # Whisper's own test for silence: a probability, 
 SLIGHT_DOUBT, DOUBT = 0.1, 0.3
 # A word or two is unlike most training clips, so it must be surer to be believed from a fitted window.
 BRIEF_SECONDS, BRIEF_UNSURE = 2.0, -0.4
-# A fitted window that is slightly unsure is decoded again if the VAD hears no more than a blip of speech, in seconds.
-SLIGHTLY_UNSURE, BLIP = -0.6, 0.2
+SLIGHTLY_UNSURE = -0.6  # below which text needs the VAD's support
+BLIP_SECONDS = 0.25  # of speech, which the VAD also hears in a knock; a word is longer
 PHANTOM_BEAM, PHANTOM_TOKENS = 8, 12
 
 Decoded = list[Segment]  # of one window; their text keeps its leading space, and is empty where there is no speech
@@ -45,6 +45,11 @@ class Attempt(NamedTuple):
     text: str
     runs_away: bool  # whether the audio cannot hold the text
     disputed: bool = False  # whether another decoding did not confirm it
+
+
+def _is_convincing(attempt: Attempt) -> bool:
+    """Whether its text shows by itself that something was said."""
+    return attempt.best.log_probability > SLIGHTLY_UNSURE and not (attempt.runs_away or repeats(attempt.text))
 
 
 @dataclass(frozen=True)
@@ -99,10 +104,13 @@ class Search:
             return first
         full = replace(window, frames=FULL_FRAMES, fitted=False, languages=(first.language,))
         (second,) = self._attempt([full], timed=window.fitted)
+        # A spotter finds terms in noise that hides them from both the VAD and the decoder.
+        is_unheard = not (self.spot and window.fitted) and self._lacks_speech(window)
         if self._is_silent(second):
-            # A spotter finds terms in noise that hides them from both the VAD and the decoder.
-            is_speech = first.best.no_speech <= SLIGHT_DOUBT and (self.spot or not self._lacks_speech(window, BLIP))
-            return first._replace(disputed=True) if is_speech and words_of(first.text) else None
+            is_speech = first.best.no_speech <= SLIGHT_DOUBT and not is_unheard and words_of(first.text)
+            return first._replace(disputed=True) if is_speech else None
+        if is_unheard and not any(_is_convincing(attempt) for attempt in (first, second)):
+            return None
         if second.runs_away:
             return first._replace(disputed=True)
         is_sound = not (first.runs_away or repeats(first.text)) and words_of(first.text)
@@ -125,7 +133,7 @@ class Search:
         if best.log_probability < (BRIEF_UNSURE if is_brief else UNSURE):
             return True
         is_weak = is_brief or best.no_speech > SLIGHT_DOUBT or best.log_probability < SLIGHTLY_UNSURE
-        return is_weak and self._lacks_speech(window, BLIP)
+        return is_weak and self._lacks_speech(window)
 
     def _is_silent(self, attempt: Attempt) -> bool:
         """The VAD misses speech in loud noise, so it counts only where the model gives a reason for doubt too."""
@@ -140,13 +148,13 @@ class Search:
         doubted = best.no_speech > DOUBT or unsure or attempt.runs_away or not words_of(attempt.text)
         return self._lacks_speech(window) and (doubted or self._is_phantom(attempt))
 
-    def _lacks_speech(self, window: Window, seconds: float = 0.0) -> bool:
-        """Whether the VAD is in use, and hears no more speech than this."""
+    def _lacks_speech(self, window: Window) -> bool:
+        """Whether the VAD is in use, and hears no more than a blip of speech."""
         if not self.vad:
             return False
         if (heard := window.speech_seconds) is None:
             heard = sum(end - start for start, end in find_speech(window.excerpt.audio))
-        return heard <= seconds
+        return heard <= BLIP_SECONDS
 
     def _is_phantom(self, attempt: Attempt) -> bool:
         """Whether the model also writes this text for silence or hiss. Some never say that there is no speech."""

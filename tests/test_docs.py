@@ -10,7 +10,7 @@ from support import ROOT
 from whisper_adapt.commands.cli import app
 from whisper_adapt.recipes.grid import load_grid
 
-PAGES = {page: page.read_text(encoding="utf-8") for page in (ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")))}
+PAGES = {page: page.read_text(encoding="utf-8") for page in (*ROOT.glob("*.md"), *sorted(ROOT.glob("docs/*.md")))}
 LINES = [
     line
     for text in PAGES.values()

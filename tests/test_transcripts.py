@@ -291,3 +291,8 @@ def test_a_hub_dataset_of_audio_files_loads_without_torchcodec(tmp_path, monkeyp
     monkeypatch.setattr(datasets, "load_dataset", lambda *_: load(str(tmp_path / "hub"), cache_dir=tmp_path / "cache"))
     (clip,) = read_corpus("owner/speech").clips
     assert (clip.text, clip.split, clip.seconds) == ("go", "train", 1)
+
+
+def test_lines_that_end_in_a_time_of_day_are_speech(transcript):
+    lines = ["Good morning", "Departure Time 10:30", *SPEECH, "Arrival Time 11:45"]
+    assert texts(transcript("\n".join(lines), "talk.txt")) == [" ".join(lines)]

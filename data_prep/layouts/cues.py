@@ -12,11 +12,11 @@ _CLOCK = r"(?:\d+:)?\d+:\d+(?:[.,:]\d+)?"
 _ARROW = r"[ \t]*[-–—=]{1,3} ?>[ \t]*|[ \t]*→[ \t]*"
 _TIMING = re.compile(rf"\s*({_CLOCK})(?:{_ARROW})({_CLOCK})((?:\s+[\w-]+:\S+)*)(?:\s+(.*))?")
 _BROKEN_TIMING = re.compile(r"\s*\S*\d:\d\S*\s*-+>.*|\s*\d+:\d+:\d+[.,]\d+\W+\d+:\d+:\S+\s*|.*-->\s*\d+:\d.*")
-_SECONDS = r"\d+(?:[.,]\d+)?(?:e-?\d+)?"
+_SECONDS = r"\d+(?:[.,]\d+)?(?:[eE][-+]?\d+)?"
 _TIMED_LINE = re.compile(
-    rf"({_SECONDS})\t({_SECONDS})(?:\t(.*))?"
+    rf'\t*"?({_SECONDS}|{_CLOCK})"?[\t;]"?({_SECONDS}|{_CLOCK})"?(?:[\t;]"(.*)"|[\t;](.*))?'
     rf"|\[({_CLOCK})(?:{_ARROW}| - )({_CLOCK})\]\s*(.*)"
-    r"|(\d+\.\d+) +(\d+\.\d+) +(.*)"
+    r"|(\d+\.\d+)(?: +|,)(\d+\.\d+)(?: +|,)(.*)"
 )
 _FREQUENCIES = re.compile(r"\\\t.*")  # Audacity's second line for a label in a spectrogram
 _VTT_BLOCK = re.compile(r"(WEBVTT|NOTE)(\s.*)?|(STYLE|REGION)\s*")

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from ...core.errors import UserError
 from ...core.tables import Row, read_lines
+from ...core.text import printed
 from ..clip import LABEL_COLUMN
 from ..problems import Problem, Removal
 from ..speaker_labels import MAX_NAME_WORDS
@@ -18,7 +19,7 @@ OVERLAP = 0.3  # seconds by which a cue may run into the next, and both still be
 def read_transcript(path: Path) -> list[tuple[int, Row] | Problem | Removal]:
     """Rows with their lines, and all of the file's text that is in none. The content tells the format, not the name."""
     suffix = path.suffix.lower()
-    lines = _docx_lines(path) if suffix == ".docx" else read_lines(path)
+    lines = [*map(printed, _docx_lines(path) if suffix == ".docx" else read_lines(path))]
     if suffix == ".textgrid":
         found = list(read_textgrid("".join(lines), str(path)))
     elif has_timed_lines(lines):
