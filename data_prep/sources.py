@@ -85,8 +85,12 @@ class Sources:
         for needs_text in (True, False):
             try:
                 rows = read_corpus(path, is_withdrawn=self._withdrawal.names_one, needs_text=needs_text)
-            except (NoCorpus, MissingColumns):
+            except NoCorpus:
                 continue
+            except MissingColumns:
+                if needs_text:
+                    continue
+                raise  # it may say who speaks
             alone = [problem for problem in rows.problems if problem.kind == "no transcript" and not problem.broken]
             more = _recordings([Path(problem.origin) for problem in alone], Path(path))
             problems = [problem for problem in rows.problems if problem.kind != "no transcript" or problem.broken]

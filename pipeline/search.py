@@ -21,8 +21,8 @@ TOKENS_A_SECOND = 12  # more than speech has in most scripts; it bounds the cost
 NO_SPEECH, UNSURE = 0.6, -1.0  # Whisper's own test for silence: a probability, and a mean log-probability
 # Probabilities of no speech from which text is dropped if a tuned model is also unsure, or if the VAD hears none.
 SLIGHT_DOUBT, DOUBT = 0.1, 0.3
-# A word or two is unlike most training clips, so it must be surer to be believed from a fitted window.
-BRIEF_SECONDS, BRIEF_UNSURE = 2.0, -0.4
+# So little speech is unlike most training clips, so it must be surer to be believed from a fitted window.
+BRIEF_SECONDS, BRIEF_WORDS, BRIEF_UNSURE = 1.5, 3, -0.4
 SLIGHTLY_UNSURE = -0.6  # below which text needs the VAD's support
 BLIP_SECONDS = 0.25  # of speech, which the VAD also hears in a knock; a word is longer
 PHANTOM_BEAM, PHANTOM_TOKENS = 8, 12
@@ -91,7 +91,7 @@ class Search:
         return attempts
 
     def _segments(self, first: Attempt) -> Decoded:
-        chosen = None if self._is_silent(first) else self._confirmed(first)
+        chosen = None if self._is_silent(first) and not self._is_contested(first) else self._confirmed(first)
         if chosen is None:
             excerpt = first.window.excerpt
             return [Segment("", *excerpt.place(0, excerpt.seconds), first.language)]
@@ -123,11 +123,16 @@ class Search:
         better = second if window.fitted or (not agreed and len(second.text) < len(first.text)) else first
         return better._replace(disputed=not agreed)
 
+    def _is_contested(self, attempt: Attempt) -> bool:
+        """Whether a fitted window gave no usable text, though the VAD hears speech and the model does not deny it."""
+        window = attempt.window
+        return window.fitted and self.vad and attempt.best.no_speech <= NO_SPEECH and not self._lacks_speech(window)
+
     def _is_in_doubt(self, attempt: Attempt) -> bool:
         window, best, text = attempt.window, attempt.best, attempt.text
         if not window.fitted:
             return attempt.runs_away or cut_loops(text) != text
-        is_brief = window.excerpt.seconds < BRIEF_SECONDS
+        is_brief = window.excerpt.seconds < BRIEF_SECONDS or len(words_of(text)) <= BRIEF_WORDS
         if attempt.runs_away or repeats(text) or not words_of(text):
             return True
         if best.log_probability < (BRIEF_UNSURE if is_brief else UNSURE):

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from ..core.audio import Audio
 from ..core.window import SAMPLE_RATE
@@ -14,6 +15,7 @@ DIGITAL_SILENCE = -90  # decibels below full scale
 # In decibels. The VAD misses speech in noise that is nearly as loud, and a voice that is hoarse or far away.
 MASKING = 12  # below the speech, down to which any sound may hide more of it
 ABOVE_FLOOR, FAINTEST = 12, 30  # a quieter sound must stand this far out of the pauses, and be no further below speech
+SWELL, SWELL_STEPS = 6, 8  # and rise this far above a dip on each side, so near: speech is never steady
 EDGE = 0.2  # seconds beside speech that belong to it
 MIN_SOUND, MIN_PAUSE = 0.3, 0.5  # seconds
 SHORTEST_PART = 0.4  # of the longest, where a stretch is cut
@@ -27,7 +29,8 @@ def find_sound(audio: Audio, speech: Sequence[Span]) -> list[Span]:
     audible = ~near & (levels > DIGITAL_SILENCE)
     if spoken.any() and audible.any():
         voice, floor = np.median(levels[spoken]), np.quantile(levels[audible], 0.25)
-        audible &= (levels > voice - MASKING) | (levels > max(floor + ABOVE_FLOOR, voice - FAINTEST))
+        stands_out = (levels > max(floor + ABOVE_FLOOR, voice - FAINTEST)) & (levels > _dips(levels) + SWELL)
+        audible &= (levels > voice - MASKING) | stands_out
     steps = [(step * STEP, (step + 1) * STEP) for step in np.flatnonzero(audible).tolist()]
     doubted = [(start, end) for start, end in _merged(steps, MIN_PAUSE) if end - start > MIN_SOUND - STEP / 2]
     seconds, reach = len(audio) / SAMPLE_RATE, EDGE + STEP
@@ -47,6 +50,13 @@ def cut_at_pauses(span: Span, audio: Audio, speech: Sequence[Span], longest: flo
         yield start, cut
         start = cut
     yield start, end
+
+
+def _dips(levels: np.ndarray) -> np.ndarray:
+    """For each step, the higher of the lowest levels just before it and just after it."""
+    lowest = sliding_window_view(np.pad(levels, SWELL_STEPS, "edge"), SWELL_STEPS + 1).min(axis=1)
+    dips: np.ndarray = np.maximum(lowest[:-SWELL_STEPS], lowest[SWELL_STEPS:])
+    return dips
 
 
 def _mask(spans: Sequence[Span], steps: int, edge: float) -> np.ndarray:

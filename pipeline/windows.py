@@ -15,7 +15,8 @@ SILENCE = 1e-4  # the peak below which audio is not decoded: three steps of 16-b
 UTTERANCE_PAUSE = 1.0  # seconds; a longer one ends a fitted window
 # A model that was trained on longer clips than this has learnt from context, and long audio gives it full windows.
 UTTERANCE_SECONDS = 20
-SHORTEST_FRAMES = 300  # in a window much shorter than its training clips, a model says a word again and again
+# In a window much shorter than its training clips, a model says a word again and again. So a brief one is lengthened.
+BRIEF_FRAMES, LENGTHENED_FRAMES = 200, 300
 
 
 @dataclass(frozen=True)
@@ -29,8 +30,9 @@ class Window:
 
 def served_frames(audio: Audio, fitted_seconds: float) -> int:
     """The length of the fitted window in which a model hears this audio, if its longest is `fitted_seconds`."""
-    shortest = min(SHORTEST_FRAMES, fitted_frames(round(fitted_seconds * FRAME_RATE)))
-    return max(fitted_frames(len(audio) // HOP), shortest)
+    if (frames := fitted_frames(len(audio) // HOP)) > BRIEF_FRAMES:
+        return frames
+    return max(frames, min(LENGTHENED_FRAMES, fitted_frames(round(fitted_seconds * FRAME_RATE))))
 
 
 def cut_windows(

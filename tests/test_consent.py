@@ -158,3 +158,9 @@ def test_a_scored_model_never_changes(run, tmp_path):
     with pytest.raises(UserError, match="never changes"):
         export(copy, out=copy / "model")
     assert {file.name: file.read_bytes() for file in (copy / "model").iterdir()} == before
+
+
+def test_a_table_of_untranscribed_audio_says_who_speaks(tmp_path):
+    folder = table(tmp_path, ["anna", "ben"], "speaker")
+    recipe = load_recipe([f"train.replay={folder}", "data.exclude_speakers=anna"])
+    assert [clip.speaker for clip in Sources(recipe).read("train.replay", str(folder)).clips] == ["ben"]

@@ -59,8 +59,8 @@ def test_a_loop_that_drifts_is_cut_to_what_the_audio_can_hold(scripted):
 
 @pytest.mark.parametrize(("seconds", "log_probability", "again"), [(1, -0.5, True), (4, -0.5, False), (4, -1.2, True)])
 def test_an_unsure_fitted_window_is_decoded_again_in_a_full_one(scripted, seconds, log_probability, again):
-    recognizer, _ = scripted(" fitted", " full", log_probability=log_probability)
-    assert recognizer.transcribe(tone(seconds), "en").text == ("full" if again else "fitted")
+    recognizer, _ = scripted(" this is a fitted one", " full", log_probability=log_probability)
+    assert recognizer.transcribe(tone(seconds), "en").text == ("full" if again else "this is a fitted one")
 
 
 def test_a_word_alone_gets_a_window_as_long_as_the_training_clips():
@@ -98,7 +98,7 @@ def test_whatever_is_cut_or_doubted_is_marked_and_counted(scripted, tmp_path, ca
 def test_whatever_the_vad_hears_no_audible_sound_is_left_out(edges, fitted_seconds, floor):
     audio = hiss(50, floor)
     audio[5 * RATE : 9 * RATE] += tone(4)
-    audio[20 * RATE : 28 * RATE] += tone(8) / 10  # a quiet voice
+    audio[20 * RATE : 28 * RATE] += tone(8) * (tone(8, 2) > -0.1) / 10  # a quiet voice
     edges = sorted(edges)
     speech = [(5, 9), *((a, b) for a, b in zip(edges[::2], edges[1::2], strict=False) if 30 < a < b - 0.1)]
     speech = speech if floor > 0.01 else speech[:1]
@@ -147,3 +147,7 @@ def test_single_words_are_not_said_again_and_again(launched):
     sounds = [np.trim_zeros(speak("espeak:m4", word)) for word in words]
     heard = [one.text for one in Recognizer(launched[0]).transcribe_all(sounds, "en")]
     assert wer(words, heard) < 1 and max(len(text.split()) for text in heard) <= 2
+
+
+def test_speech_that_a_fitted_window_gives_no_text_for_is_decoded_again(scripted):
+    assert scripted("", " go around")[0].transcribe(speak("piper:en_US-john-medium", "Go around."), "en").text
