@@ -117,12 +117,18 @@ def heard(monkeypatch, tmp_path):
 
 @pytest.fixture
 def scripted(run, tmp_path, monkeypatch):
-    """A recognizer whose model says what the test lists, a window at a time; and the prompts that it was given."""
+    """A recognizer whose model says what the test lists, a window at a time; and the prompts that it was given.
+
+    Its VAD takes any sound for speech, unless `real_vad`.
+    """
     from whisper_adapt.pipeline.engine import Engine, Hypothesis
     from whisper_adapt.pipeline.facts import Facts
     from whisper_adapt.pipeline.recognizer import Recognizer
+    from whisper_adapt.pipeline.search import Search
 
-    def make(*outputs, no_speech=0.0, log_probability=-0.1, **facts):
+    lacks_speech = Search._lacks_speech
+
+    def make(*outputs, no_speech=0.0, log_probability=-0.1, real_vad=False, **facts):
         folder = shutil.copytree(run / "model", tmp_path / "model", dirs_exist_ok=True)
         replace(Facts.read(folder), **{"fitted_seconds": 30, **facts}).write(folder)
         recognizer, script, prompts = Recognizer(folder), iter(outputs), []
@@ -134,6 +140,7 @@ def scripted(run, tmp_path, monkeypatch):
             return [Hypothesis(tokens, log_probability, no_speech) for tokens in written]
 
         monkeypatch.setattr(Engine, "generate", generate)
+        monkeypatch.setattr(Search, "_lacks_speech", lacks_speech if real_vad else lambda *_: False)
         return recognizer, prompts
 
     return make

@@ -59,8 +59,10 @@ def test_a_loop_that_drifts_is_cut_to_what_the_audio_can_hold(scripted):
 
 @pytest.mark.parametrize(("seconds", "log_probability", "again"), [(1, -0.5, True), (4, -0.5, False), (4, -1.2, True)])
 def test_an_unsure_fitted_window_is_decoded_again_in_a_full_one(scripted, seconds, log_probability, again):
-    recognizer, _ = scripted(" this is a fitted one", " full", log_probability=log_probability)
-    assert recognizer.transcribe(tone(seconds), "en").text == ("full" if again else "this is a fitted one")
+    recognizer, prompts = scripted(" this is a fitted one", " full", log_probability=log_probability)
+    text = recognizer.transcribe(tone(seconds), "en").text
+    assert len(prompts) == 1 + again
+    assert text == ("full" if again and log_probability > -1 else "this is a fitted one")  # unless it is as unsure
 
 
 def test_a_word_alone_gets_a_window_as_long_as_the_training_clips():
@@ -70,16 +72,17 @@ def test_a_word_alone_gets_a_window_as_long_as_the_training_clips():
 
 def test_the_vad_needs_the_models_doubt_to_drop_text(scripted):
     hum = tone(3, 100)
-    assert scripted(" stop", no_speech=0.05)[0].transcribe(hum, "en").text == "stop"
-    dropped = scripted(" stop", no_speech=0.4)[0].transcribe(hum, "en")
+    assert scripted(" stop", " stop", no_speech=0.05, real_vad=True)[0].transcribe(hum, "en").text == "stop"
+    assert scripted(" stop", " top", log_probability=-0.8, real_vad=True)[0].transcribe(hum, "en").text == ""
+    dropped = scripted(" stop", no_speech=0.4, real_vad=True)[0].transcribe(hum, "en")
     assert (dropped.text, dropped.skipped) == ("", ((0, 3),))
     for text, kept in ((" Thank you.", ""), (" Close the valve.", "Close the valve.")):
-        untuned, _ = scripted(text, " Thank you.", " you", fitted_seconds=0)  # the others are for silence and hiss
+        untuned, _ = scripted(text, " Thank you.", " you", fitted_seconds=0, real_vad=True)  # also for silence and hiss
         assert untuned.transcribe(hum, "en").text == kept
 
 
 def test_whatever_is_cut_or_doubted_is_marked_and_counted(scripted, tmp_path, capsys):
-    recognizer, _ = scripted(STOPS * 30, STOPS * 30, "")
+    recognizer, _ = scripted(STOPS * 30, STOPS * 30, "", "")
     files = [tmp_path / "a.wav", tmp_path / "b.wav"]
     stream = io.BytesIO()
     for file in files:
@@ -150,4 +153,5 @@ def test_single_words_are_not_said_again_and_again(launched):
 
 
 def test_speech_that_a_fitted_window_gives_no_text_for_is_decoded_again(scripted):
-    assert scripted("", " go around")[0].transcribe(speak("piper:en_US-john-medium", "Go around."), "en").text
+    recognizer, _ = scripted("", " go around", real_vad=True)
+    assert recognizer.transcribe(speak("piper:en_US-john-medium", "Go around."), "en").text == "go around"

@@ -8,6 +8,7 @@ from whisper_adapt.commands.evaluate import evaluate
 from whisper_adapt.commands.export import export
 from whisper_adapt.commands.train import train
 from whisper_adapt.core.errors import UserError
+from whisper_adapt.data_prep.prepared import HASHES
 from whisper_adapt.pipeline.engine import Engine
 from whisper_adapt.pipeline.facts import Facts
 from whisper_adapt.pipeline.recognizer import Recognizer
@@ -58,7 +59,7 @@ def test_t16_the_stand_in_is_trained_and_exported_while_users_see_their_own_code
     assert results(run)["corpus"]["languages"] == ["en", "ig"] and "yo stands in" in (run / "README.md").read_text()
     again = evaluate(f"model={run}", "data.stand_in=auto", "eval.stock=true", f"out={tmp_path / 'again'}")
     assert rows(again / "private/predictions.csv") == [
-        row | {"audio_hash": other["audio_hash"]}
+        row | {name: other[name] for name in HASHES}
         for row, other in zip(
             rows(run / "private/predictions.csv"), rows(again / "private/predictions.csv"), strict=True
         )

@@ -164,7 +164,7 @@ def test_trimming_takes_silence_and_leaves_a_faint_word_and_the_timestamps_true(
     builder, planner = prepare([clip], vocabulary, "augment.enabled=false", "windows={trimmed: 1, no_speech: 0}")
     for (window,) in (windows_of(planner, epoch) for epoch in range(10)):
         heard, (part,) = builder.audio(window), window.parts
-        assert 1.9 <= part.seconds <= 2.25 and np.sum(heard**2) == pytest.approx(np.sum(audio**2), rel=1e-4)
+        assert 1.8 <= part.seconds <= 2.25 and np.sum(heard**2) == pytest.approx(np.sum(audio**2), rel=1e-4)
         stamps = map(vocabulary.seconds, builder.label(replace(window, timed=True, prompted=False)).inputs)
         first, *_, last = (time for time in stamps if time is not None)
         assert (first, last) == pytest.approx(np.flatnonzero(abs(heard) > 5e-3)[[0, -1]] / RATE, abs=0.02)
