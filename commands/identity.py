@@ -12,8 +12,8 @@ from ..core.files import digest, file_digest
 from ..data_prep.clip import Clip
 from ..data_prep.corpus import corpus_digest
 from ..pipeline.facts import FILE, STAGE_FILES, exported
-from ..recipes.loader import CORPORA, FIELDS, flatten
-from ..recipes.schema import Recipe
+from ..recipes.loader import FIELDS, flatten
+from ..recipes.schema import CORPORA, Recipe
 from .models import weights_digest
 from .run_folder import COMMAND, RunFolder
 

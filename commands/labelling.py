@@ -58,9 +58,8 @@ def beam_agreement(segment: Segment) -> float:
 def _clips(clip: Clip, heard: Transcript) -> Iterator[tuple[Clip, Sequence[Segment]]]:
     for segments in [(segment,) for segment in heard.segments] if clip.is_long else [heard.segments]:
         times = [SentenceTime(clip.start + s.start, clip.start + s.end, len(spaced_words(s.text))) for s in segments]
-        start, end = (times[0].start, times[0].end) if clip.is_long else (clip.start, clip.end)
+        part = clip.part(times[0].start, times[0].end) if clip.is_long else clip
         text = unicodedata.normalize("NFC", " ".join(segment.text for segment in segments))
         language = segments[0].language if segments else ""
-        changes = replace(clip, text=text, language=language, start=start, end=end, sentences=(*times,))
-        sound_hash = "" if clip.is_long else clip.sound_hash
-        yield replace(changes, columns={**clip.columns, **MODEL_LABELLED}, sound_hash=sound_hash), segments
+        columns = {**clip.columns, **MODEL_LABELLED}
+        yield replace(part, text=text, language=language, sentences=(*times,), columns=columns), segments

@@ -82,4 +82,4 @@ def _has_channel(row: Row, clip: Clip) -> bool:
 def _cut(row: Row, recording: Clip) -> Clip:
     text, start, end = row["text"], float(row["start"]), float(row["end"])
     sentences = parse_sentences(row["sentence_times"], text, start, end)
-    return replace(recording, text=text, start=start, end=end, sentences=sentences, sound_hash="")
+    return replace(recording.part(start, end), text=text, sentences=sentences)

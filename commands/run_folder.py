@@ -143,10 +143,8 @@ class RunFolder:
 
     def read_splits(self, *, inherited: bool = True) -> list[dict[str, str]]:
         """A row for each clip of the run's corpus and its predecessors'; none if private/ was not passed on."""
-        columns, tables = (
-            Columns({CONTENT: [CONTENT]}, [CONTENT]),
-            (self.splits, self.inherited) if inherited else (self.splits,),
-        )
+        columns = Columns({CONTENT: [CONTENT]}, [CONTENT])
+        tables = (self.splits, self.inherited) if inherited else (self.splits,)
         return [row for table in tables if table.is_file() for _, row in read_table(table, columns)]
 
     def inherit_splits(self, earlier: "RunFolder | None") -> None:

@@ -49,7 +49,8 @@ class Stages:
                 texts, apart = zip(*map(set_apart, clips, corrected), strict=True)
                 looped = [one.looped for one in heard]
                 terms = [one.term for one in corrected] if self.term_mode else None
-                systems.append(System(decoder.name, condition, texts, looped, method, denoiser, terms, (), apart))
+                system = System(decoder.name, condition, texts, looped, method, denoiser, terms, untranscribed=apart)
+                systems.append(system)
         return systems
 
     def said(self, clips: Sequence[Clip]) -> list[str | None]:

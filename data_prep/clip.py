@@ -1,7 +1,7 @@
 """The unit of every corpus."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -73,6 +73,10 @@ class Clip:
     def recording_key(self) -> str:
         """What splits and folds know its recording by. Renaming or moving a file does not change it."""
         return file_digest(self.audio) if self.named_by_file else self.recording
+
+    def part(self, start: float, end: float) -> "Clip":
+        """A stretch of it, to which the hash of its samples does not apply."""
+        return replace(self, start=start, end=end, sound_hash="")
 
     def read(self, seconds: float | None = None) -> Audio:
         """All of it, or at most its first `seconds`."""

@@ -18,7 +18,7 @@ from .clip import LABEL_COLUMN, SPLIT_NAMES, Clip, SentenceTime
 from .layouts import read_sources
 from .layouts.source import HEADERS, Source, corpus_columns
 from .layouts.unused import find_unused
-from .problems import Problem, Removal, Rows
+from .problems import Problem, Removal, Rows, place_of
 
 END_TOLERANCE = 0.5  # seconds that a rounded end time may pass the end of its file
 MIN_SECONDS = 0.05
@@ -52,8 +52,7 @@ def read_corpus(
     shared: Callable[..., Row] = lru_cache(maxsize=4096)(dict)  # rows with equal columns share them
     for number, source in enumerate(read_sources(str(path), corpus_columns(columns, needs_text=needs_text)), 1):
         check_row_count(number - len(rows.removals), path)
-        file, _, line = source.origin.rpartition(":")
-        used.add(file if line.isdigit() else source.origin)
+        used.add(str(place_of(source.origin)["file"]))
         if isinstance(source, Problem):
             rows.problems.append(source)
         elif isinstance(source, Removal):

@@ -77,7 +77,7 @@ def segment(clip: Clip, heard: Listening, count_tokens: Callable[[str], int]) ->
     aligned = [_clip(clip, [sentences[index] for index in row]) for row in rows]
     starts = [(0, clip.start), *((row[0], one.start) for row, one in zip(rows[1:], aligned[1:], strict=True))]
     wholes = [
-        replace(clip, text=_text(sentences[first:last]), start=start, end=end, sound_hash="")
+        replace(clip.part(start, end), text=_text(sentences[first:last]))
         for (first, start), (last, end) in pairwise([*starts, (len(sentences), clip.end)])
     ]
     used = {index for row in rows for index in row}
@@ -102,8 +102,7 @@ def _text(sentences: Sequence[Timed]) -> str:
 
 def _clip(recording: Clip, sentences: Sequence[Timed]) -> Clip:
     times = tuple(SentenceTime(round(one.start, 3), round(one.end, 3), len(one.words)) for one in sentences)
-    start, end = times[0].start, times[-1].end
-    return replace(recording, text=_text(sentences), start=start, end=end, sentences=times, sound_hash="")
+    return replace(recording.part(times[0].start, times[-1].end), text=_text(sentences), sentences=times)
 
 
 def _untranscribed(clip: Clip, segments: Sequence[Clip], heard: Listening) -> Iterator[Problem]:

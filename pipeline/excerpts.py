@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Self
 
 import numpy as np
@@ -10,7 +10,7 @@ import numpy as np
 from ..core.audio import Audio
 from ..core.window import SAMPLE_RATE
 from .transcript import Word
-from .vad import Span
+from .vad import Span, find_speech
 
 MARGIN = 0.2  # seconds of a pause that are played on each side of speech
 TOUCH = 0.5  # seconds by which Whisper's timestamps may stray into the next span
@@ -30,11 +30,12 @@ def group_spans(speech: Sequence[Span], seconds: float, pause: float = math.inf)
     return groups
 
 
-@dataclass(frozen=True)
+@dataclass
 class Excerpt:
     audio: Audio
     spans: Sequence[Span]  # in the recording
     shifts: Sequence[float]  # for each span, what turns a time in the excerpt into that in the recording
+    _speech: list[Span] | None = field(default=None, init=False, repr=False, compare=False)
 
     @classmethod
     def of(cls, spans: Sequence[Span], audio: Audio, origin: float) -> Self:
@@ -55,6 +56,12 @@ class Excerpt:
     @property
     def seconds(self) -> float:
         return len(self.audio) / SAMPLE_RATE
+
+    def speech(self) -> list[Span]:
+        """What the VAD hears in it. Python 3.11's cached_property would let only one thread listen at a time."""
+        if self._speech is None:
+            self._speech = find_speech(self.audio)
+        return self._speech
 
     def after(self, seconds: float) -> Self:
         return type(self)(self.audio[round(seconds * SAMPLE_RATE) :], self.spans, [s + seconds for s in self.shifts])

@@ -12,9 +12,8 @@ AGREEING = 0.75  # the ratio of two decodings' lengths, from which they agree on
 def repeats(text: str) -> bool:
     """Whether something is said so often running that another decoding should confirm it."""
     words = words_of(text)
-    return (len(words) - len(set(words)) > 2 and bool(_REPEATED.search(f" {' '.join(words)} "))) or cut_loops(
-        text
-    ) != text
+    in_a_row = len(words) - len(set(words)) > 2 and bool(_REPEATED.search(f" {' '.join(words)} "))
+    return in_a_row or cut_loops(text) != text
 
 
 def runs_away(text: str, seconds: float, *, ended: bool) -> bool:

@@ -14,7 +14,6 @@ from .matching import words_of
 from .segment_times import read_stretches, speech_times, with_words
 from .spotter import Spotter
 from .transcript import Segment
-from .vad import find_speech
 from .windows import Window
 
 TOKENS_A_SECOND = 12  # more than speech has in most scripts; it bounds the cost of a loop
@@ -158,7 +157,7 @@ class Search:
         if not self.vad:
             return False
         if (heard := window.speech_seconds) is None:
-            heard = sum(end - start for start, end in find_speech(window.excerpt.audio))
+            heard = sum(end - start for start, end in window.excerpt.speech())
         return heard <= BLIP_SECONDS
 
     def _is_phantom(self, attempt: Attempt) -> bool:

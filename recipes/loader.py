@@ -11,11 +11,10 @@ from pydantic.fields import FieldInfo
 
 from ..core.errors import UserError, refuse, suggest
 from ..core.tables import TABLE_SUFFIXES, read_lines
-from .schema import Recipe
+from .schema import CORPORA, Recipe
 
 SHIPPED = Path(__file__).parent
 
-CORPORA = ("data.path", "train.replay", "eval.retain", "distill.audio")
 
 Settings = dict[str, Any]  # dotted key -> value
 

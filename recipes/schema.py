@@ -2,6 +2,7 @@
 
 import json
 import re
+from operator import attrgetter
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self, TypeVar
 
@@ -44,6 +45,9 @@ Positive = Annotated[float, Field(gt=0)]
 Paths = Annotated[tuple[str, ...], BeforeValidator(lambda value: [value] if isinstance(value, str) else value)]
 Quantization = Literal["int8", "float16", "bfloat16", "float32"]
 Layer = Literal["q_proj", "k_proj", "v_proj", "out_proj", "fc1", "fc2"]
+
+
+CORPORA = ("data.path", "train.replay", "eval.retain", "distill.audio")  # the keys that name speech
 
 
 class Section(BaseModel):
@@ -306,13 +310,7 @@ class Recipe(Section):
 
     def corpora(self) -> list[tuple[str, str]]:
         """Each path to speech, with its key."""
-        paths = {
-            "data.path": self.data.path,
-            "train.replay": self.train.replay,
-            "eval.retain": self.eval.retain,
-            "distill.audio": self.distill.audio,
-        }
-        return [(key, path) for key, own in paths.items() for path in own]
+        return [(key, path) for key in CORPORA for path in attrgetter(key)(self)]
 
     def changed(self, section: str, **values: object) -> Self:
         """A copy with other values in one section."""
