@@ -15,6 +15,7 @@ from ..pipeline.facts import FILE, STAGE_FILES, exported
 from ..recipes.loader import FIELDS, flatten
 from ..recipes.schema import CORPORA, Recipe
 from .models import weights_digest
+from .pairing import find_denoiser
 from .run_folder import COMMAND, RunFolder
 
 # These change neither the model nor its scores, so a stopped run may go on with others.
@@ -36,7 +37,9 @@ def identify(command: str, recipe: Recipe, corpora: Mapping[str, Sequence[Clip]]
             identity[key] = _path_digest(Path(value))
         else:
             identity[key] = value
-    return identity
+    # Where the recipe names no denoiser, the one that is installed is used.
+    archive = find_denoiser(recipe)
+    return identity | {"denoiser.model": archive and _path_digest(archive)}
 
 
 def plain_settings(recipe: Recipe) -> dict[str, object]:

@@ -49,7 +49,7 @@ def default_lr(checkpoint: Checkpoint, method: str) -> float:
 
 def weights_digest(checkpoint: Checkpoint | None, tuned: Path | None) -> str:
     """Of a base model, and of a folder with an adapter or with merged weights."""
-    files = sorted(tuned.glob("*.safetensors")) + sorted(tuned.glob("adapter_*")) if tuned else []
+    files = sorted({*tuned.glob("*.safetensors"), *tuned.glob("adapter_*")}) if tuned else []
     return digest(checkpoint and checkpoint.fingerprint, [file_digest(file) for file in files])
 
 
