@@ -2,7 +2,7 @@ PYTHON ?= python3
 CODE ?= en
 BIN := .venv/bin
 INSTALLED := .venv/.installed
-PACKAGES := commands convert core data_prep eval normalizers pipeline recipes train
+PACKAGES := commands convert core data_prep eval experiment normalizers pipeline recipes train
 
 .PHONY: bench demo test lint types
 

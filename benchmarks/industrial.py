@@ -17,20 +17,20 @@ from faster_whisper import WhisperModel
 from support import held_out
 from threadpoolctl import threadpool_limits
 
-from whisper_adapt.commands.corrector_file import make_corrector
-from whisper_adapt.commands.decoding import mixture
-from whisper_adapt.commands.models import find_export
-from whisper_adapt.commands.pairing import Pairing
-from whisper_adapt.commands.run_folder import RunFolder
+from whisper_adapt.convert.models import find_export
 from whisper_adapt.core.hardware import cores
-from whisper_adapt.data_prep.noise import Noise
-from whisper_adapt.data_prep.perturbation import perturb
+from whisper_adapt.data_prep.augment.noise import Noise
+from whisper_adapt.eval.decoding import mixture
 from whisper_adapt.eval.terms import false_alarms, macro_scores
+from whisper_adapt.experiment.run_folder import RunFolder
+from whisper_adapt.pipeline.correctors.language_model import LanguageModel
 from whisper_adapt.pipeline.denoiser import Denoiser
-from whisper_adapt.pipeline.language_model import LanguageModel
 from whisper_adapt.pipeline.matching import Matchers
 from whisper_adapt.pipeline.recognizer import Recognizer
 from whisper_adapt.pipeline.vocabulary import names
+from whisper_adapt.train.correctors.gguf import make_corrector
+from whisper_adapt.train.correctors.perturbation import perturb
+from whisper_adapt.train.correctors.selection import Pairing
 
 TIMED = 30  # clips, one at a time
 NO_LIMIT = 100  # decibels; DeepFilterNet's default

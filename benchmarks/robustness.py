@@ -13,11 +13,11 @@ from pathlib import Path
 import numpy as np
 from support import held_out, join, wer
 
-from whisper_adapt.commands.models import find_export
-from whisper_adapt.commands.run_folder import RunFolder
+from whisper_adapt.convert.models import find_export
 from whisper_adapt.core.audio import find_media, read_audio
 from whisper_adapt.core.window import SAMPLE_RATE
 from whisper_adapt.eval.stock import transcribe_stock
+from whisper_adapt.experiment.run_folder import RunFolder
 from whisper_adapt.pipeline.recognizer import Recognizer
 from whisper_adapt.pipeline.vad import find_speech
 

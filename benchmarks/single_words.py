@@ -13,8 +13,8 @@ from support import wer
 
 from whisper_adapt.core.audio import find_media, read_audio
 from whisper_adapt.core.window import SAMPLE_RATE
+from whisper_adapt.data_prep.augment.noise import Noise
 from whisper_adapt.data_prep.layouts import NoCorpus
-from whisper_adapt.data_prep.noise import Noise
 from whisper_adapt.data_prep.readers import read_corpus
 from whisper_adapt.pipeline.recognizer import Recognizer
 from whisper_adapt.pipeline.vad import find_speech

@@ -11,15 +11,15 @@ from collections import Counter
 from pkgutil import resolve_name
 
 STAGES = {
-    "synthesis": "commands.loading:Loader.synthesize",
-    "reading and checking": "commands.loading:Loader.usable",
-    "aligning": "commands.loading:Loader.cut",
-    "importing torch, and the trial step": "commands.tuning:try_device",
-    "training and validation": "commands.tuning:tune",
+    "synthesis": "experiment.corpus:Loader.synthesize",
+    "reading and checking": "experiment.corpus:Loader.usable",
+    "aligning": "experiment.corpus:Loader.cut",
+    "importing torch, and the trial step": "train.finetune:try_device",
+    "training and validation": "train.finetune:tune",
     "export and its check": "commands.export:export",
-    "decoding": "commands.decoding:Decoder._decode",
-    "corrector": "commands.pairing:Pairing.pair",
-    "scores and reports": "commands.assessment:Assessment.run",
+    "decoding": "eval.decoding:Decoder._decode",
+    "corrector": "train.correctors.selection:Pairing.pair",
+    "scores and reports": "experiment.evaluation:Assessment.run",
 }
 seconds, running = Counter(), ["the rest"]
 

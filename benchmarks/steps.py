@@ -27,10 +27,10 @@ sys.modules.setdefault("whisper_adapt", ModuleType("whisper_adapt")).__path__ = 
 
 from whisper_adapt.core.runtime import keep_freed_memory, tune_torch
 from whisper_adapt.core.window import FULL_FRAMES, HOP
-from whisper_adapt.train.features import Draft, Sound, lay_out
 from whisper_adapt.train.layers import prepare_layers
-from whisper_adapt.train.model import FittedWhisper
-from whisper_adapt.train.plan import Planner
+from whisper_adapt.train.seq2seq.features import Draft, Sound, lay_out
+from whisper_adapt.train.seq2seq.model import FittedWhisper
+from whisper_adapt.train.seq2seq.sampler import Planner
 from whisper_adapt.train.step import DTYPES, Batch, Stepper, choose_precision
 
 SIZES = {  # width, encoder and decoder layers, mel bins

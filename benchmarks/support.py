@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from whisper_adapt.commands.run_folder import RunFolder
 from whisper_adapt.core.window import SAMPLE_RATE
 from whisper_adapt.data_prep.readers import read_corpus
 from whisper_adapt.eval.counts import count_edits
+from whisper_adapt.experiment.run_folder import RunFolder
 from whisper_adapt.normalizers import get_normalizer
 
 

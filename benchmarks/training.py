@@ -16,20 +16,20 @@ from pathlib import Path
 import numpy as np
 import soundfile
 
-from whisper_adapt.commands.loading import Loader
-from whisper_adapt.commands.run_folder import RunFolder
 from whisper_adapt.convert.checkpoints import find_checkpoint
-from whisper_adapt.convert.export import export
+from whisper_adapt.convert.ctranslate2 import export
 from whisper_adapt.core.hardware import cores
 from whisper_adapt.core.tables import write_table
 from whisper_adapt.core.window import SAMPLE_RATE, WINDOW_SECONDS
 from whisper_adapt.data_prep.capitals import lower_capitals
 from whisper_adapt.data_prep.readers import read_corpus
 from whisper_adapt.data_prep.splits import assign_splits
+from whisper_adapt.eval.report.tables import percent, with_interval
 from whisper_adapt.eval.scoring import Scorer
 from whisper_adapt.eval.statistics import compare
 from whisper_adapt.eval.stock import transcribe_stock
-from whisper_adapt.eval.tables import percent, with_interval
+from whisper_adapt.experiment.corpus import Loader
+from whisper_adapt.experiment.run_folder import RunFolder
 from whisper_adapt.normalizers import Rules
 from whisper_adapt.recipes.loader import load_recipe
 

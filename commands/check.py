@@ -5,15 +5,15 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from ..data_prep.augment.noise import Noise
 from ..data_prep.clip import Clip
 from ..data_prep.corpus import split_corpus
-from ..data_prep.noise import Noise
 from ..data_prep.problems import Problem, place_of, summarize_removals
+from ..eval.decoding import Decoder
 from ..eval.scoring import Record, Scorer
 from ..eval.untranscribed import scored_texts
+from ..experiment.corpus import Loader
 from ..recipes.loader import load_recipe
-from .decoding import Decoder
-from .loading import Loader
 
 RANKED = 50
 MISMATCH = 0.6  # of a row's characters that differ from what was heard, from which it is listed as a problem

@@ -6,16 +6,16 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ..convert.checkpoints import SIZES
+from ..convert.models import public_name
 from ..core.errors import UserError
 from ..core.files import digest, file_digest, write_json
 from ..eval.comparison import Entry, build_comparison
-from ..eval.report import write_comparison_files
+from ..eval.report.pages import write_comparison_files
 from ..eval.scoring import Scorer
+from ..experiment.identity import INCIDENTAL
+from ..experiment.run_folder import COMMAND, RUNS, RunFolder
 from ..recipes.loader import flatten
 from ..recipes.schema import Recipe
-from .identity import INCIDENTAL
-from .models import public_name
-from .run_folder import COMMAND, RUNS, RunFolder
 from .score import clean_hypotheses, read_systems
 
 # Their values may name a client or a speaker, and a comparison is safe to pass on.

@@ -9,18 +9,18 @@ from ..core.errors import UserError
 from ..core.files import atomic
 from ..core.progress import note
 from ..core.tokens import stand_ins_of
+from ..data_prep.augment.noise import Noise
 from ..data_prep.clip import Clip
-from ..data_prep.noise import Noise
 from ..data_prep.prepared import write_corpus
-from ..pipeline.facts import STAGE_FILES, Facts, verify_files
-from .assessment import Assessment
+from ..eval.leakage import Seen
+from ..experiment.corpus import Loader
+from ..experiment.evaluation import Assessment
+from ..experiment.identity import identify
+from ..experiment.job import refuse_withdrawn
+from ..experiment.run_folder import RunFolder
+from ..pipeline.manifest import STAGE_FILES, Facts, verify_files
+from ..train.correctors.selection import Pairing
 from .evaluate import find_models, inherit
-from .identity import identify
-from .job import refuse_withdrawn
-from .loading import Loader
-from .pairing import Pairing
-from .run_folder import RunFolder
-from .seen import Seen
 
 
 def corrector(*settings: str) -> Path:

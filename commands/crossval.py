@@ -6,26 +6,26 @@ from dataclasses import replace
 from pathlib import Path
 
 from ..convert.checkpoints import find_checkpoint
-from ..convert.export import save_tuned
+from ..convert.ctranslate2 import save_tuned
 from ..core.errors import UserError
 from ..core.progress import note
 from ..core.tables import write_table
+from ..data_prep.augment.noise import Noise
 from ..data_prep.clip import Clip
-from ..data_prep.noise import Noise
 from ..data_prep.prepared import write_corpus
 from ..data_prep.problems import write_problems, write_removals
+from ..eval.decoding import Decoder
 from ..eval.results import contrast
 from ..eval.scoring import Record, Scorer
 from ..eval.untranscribed import scored_texts
-from ..pipeline.facts import Facts
+from ..experiment.corpus import Loader
+from ..experiment.job import Job, fold_recordings, plan_job, settle
+from ..experiment.resuming import follow_files
+from ..experiment.run_folder import COMMAND, RunFolder
+from ..pipeline.manifest import Facts
 from ..recipes.loader import load_recipe
-from .decoding import Decoder
-from .job import Job, fold_recordings, plan_job, settle
-from .loading import Loader
-from .resuming import follow_files
-from .run_folder import COMMAND, RunFolder
+from ..train.processes import Tune, lead
 from .score import clean_hypotheses, read_systems
-from .team import Tune, lead
 from .train import export_run, run_job, score_run
 
 

@@ -4,22 +4,22 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from ..convert.checkpoints import find_checkpoint
-from ..convert.export import export_untuned
+from ..convert.ctranslate2 import export_untuned
+from ..convert.models import public_name
 from ..core.errors import UserError
 from ..core.progress import note
 from ..data_prep.clip import Clip
 from ..data_prep.corpus import Corpus, split_corpus
 from ..data_prep.problems import write_problems
+from ..eval.leakage import Seen
 from ..eval.scoring import Record
-from ..pipeline.facts import Facts
+from ..experiment.corpus import Loader
+from ..experiment.evaluation import Assessment
+from ..experiment.identity import identify
+from ..experiment.run_folder import RunFolder
+from ..pipeline.manifest import Facts
 from ..recipes.loader import load_recipe
 from ..recipes.schema import Recipe
-from .assessment import Assessment
-from .identity import identify
-from .loading import Loader
-from .models import public_name
-from .run_folder import RunFolder
-from .seen import Seen
 
 
 def evaluate(*settings: str) -> Path:

@@ -10,7 +10,8 @@ from typing import get_args
 import numpy as np
 
 from ..convert.checkpoints import Checkpoint, find_checkpoint
-from ..convert.export import convert, load_tuned, merge, save_checkpoint
+from ..convert.ctranslate2 import convert, load_tuned, merge, save_checkpoint
+from ..convert.models import public_name, weights_digest
 from ..core.audio import Audio, find_media, read_audio
 from ..core.errors import BadExport, UserError
 from ..core.files import atomic
@@ -19,14 +20,13 @@ from ..core.tables import read_lines
 from ..core.window import WINDOW_SECONDS
 from ..data_prep.languages import whisper_language
 from ..data_prep.readers import read_corpus
-from ..pipeline.facts import FILE, STAGE_FILES, Facts, verify_files
+from ..eval.validation import Yardstick
+from ..experiment.run_folder import RUNS, RunFolder
+from ..experiment.trials import choose_decoding
+from ..pipeline.manifest import FILE, STAGE_FILES, Facts, verify_files
 from ..pipeline.recognizer import Recognizer
 from ..pipeline.vocabulary import read_terms
 from ..recipes.schema import Quantization
-from .models import public_name, weights_digest
-from .run_folder import RUNS, RunFolder
-from .trials import choose_decoding
-from .yardstick import Yardstick
 
 FILES = {"config.json", "model.bin", "preprocessor_config.json", "tokenizer.json", "vocabulary.json", FILE}
 FILES |= set(STAGE_FILES)
@@ -163,7 +163,7 @@ def _check_clips(facts: Facts, yardstick: Yardstick | None, audio: Path | None) 
     if yardstick and (clips := yardstick.clips[:count]):
         count = int(np.searchsorted(np.cumsum([clip.seconds for clip in clips]), CHECKED_SECONDS)) + 1
         return [(clip.read(WINDOW_SECONDS), clip.language) for clip in clips[:count]]
-    from ..data_prep.voices import Synthesizer
+    from ..data_prep.synth.voices import Synthesizer
 
     note("With no validation clips and no --audio, the export is checked on synthetic speech.")
     with Synthesizer() as synthesizer:
@@ -180,8 +180,8 @@ def _check(
     clips: Sequence[tuple[Audio, str]],
 ) -> dict[str, object]:
     """Compare the export with the unmerged weights, as peft runs them."""
-    from ..train.agreement import TOLERATED, measure_agreement
-    from ..train.model import FittedWhisper
+    from ..train.seq2seq.agreement import TOLERATED, measure_agreement
+    from ..train.seq2seq.model import FittedWhisper
 
     model, engine = FittedWhisper(load_tuned(checkpoint, adapter)), Recognizer(folder).engine(many=False)
     suppressed = json.loads((folder / "config.json").read_text(encoding="utf-8"))["suppress_ids"]

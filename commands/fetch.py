@@ -3,13 +3,13 @@
 from pathlib import Path
 
 from ..convert.checkpoints import find_checkpoint
+from ..convert.models import choose_model
 from ..core.tokens import Tokens
 from ..data_prep.layouts.arrow import load_from_hub
-from ..data_prep.voices import fetch_voices
+from ..data_prep.synth.voices import fetch_voices
+from ..experiment.job import settle
 from ..recipes.grid import load_grid
-from .job import settle
-from .models import choose_model
-from .pairing import Pairing
+from ..train.correctors.selection import Pairing
 
 
 def fetch(*settings: str) -> list[str]:

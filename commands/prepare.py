@@ -10,9 +10,9 @@ from ..core.files import writing
 from ..data_prep.corpus import Corpus
 from ..data_prep.prepared import write_corpus
 from ..data_prep.problems import write_problems, write_removals
+from ..experiment.corpus import Loader
 from ..recipes.loader import load_recipe
 from ..recipes.schema import Recipe
-from .loading import Loader
 
 
 def prepare(*settings: str) -> tuple[Path, Corpus]:

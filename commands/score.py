@@ -16,9 +16,9 @@ from ..data_prep.readers import parse_time
 from ..data_prep.speakers import unify_speakers
 from ..eval.breakdowns import check_columns
 from ..eval.meaning import is_judged, read_verdict
+from ..eval.report.summary import Summary
 from ..eval.results import build_results, select
 from ..eval.scoring import Record, Scorer, System, system_name
-from ..eval.summary import Summary
 from ..normalizers import get_normalizer
 from ..pipeline.vocabulary import read_terms
 from ..recipes.loader import load_recipe

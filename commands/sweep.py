@@ -10,15 +10,15 @@ from ..core.errors import BadExport, Diverged, Hopeless, UserError
 from ..core.files import atomic, digest, remove_drafts, write_text
 from ..core.progress import note
 from ..data_prep.corpus import corpus_digest
+from ..experiment.corpus import Loader
+from ..experiment.identity import loading_digest
+from ..experiment.job import Job, plan_job, settle
+from ..experiment.run_folder import COMMAND, VARIES, RunFolder
 from ..recipes.grid import load_grid
+from ..train.finetune import try_device
+from ..train.processes import Tune, lead
 from .compare import Contender, describe, write_comparison
-from .identity import loading_digest
-from .job import Job, plan_job, settle
-from .loading import Loader
-from .run_folder import COMMAND, VARIES, RunFolder
-from .team import Tune, lead
 from .train import run_job
-from .tuning import try_device
 
 SLACK = 0.02  # a run is never given up while it is within this of the best
 

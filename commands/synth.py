@@ -4,8 +4,8 @@ import shutil
 from pathlib import Path
 
 from ..core.files import atomic
+from ..experiment.corpus import Loader
 from ..recipes.loader import load_recipe
-from .loading import Loader
 from .prepare import empty_out
 
 

@@ -10,9 +10,9 @@ from rich.console import Console
 from rich.table import Table as RichTable
 from rich.text import Text
 
+from ..eval.report.summary import Summary
+from ..eval.report.tables import Table
 from ..eval.scoring import Record
-from ..eval.summary import Summary
-from ..eval.tables import Table
 
 if TYPE_CHECKING:
     from ..data_prep.corpus import Corpus
@@ -22,7 +22,7 @@ LISTED_VALUES = 12
 
 def show_run(path: Path) -> None:
     """A finished folder's scores, where its files are, and the line that uses its model."""
-    from .run_folder import RunFolder
+    from ..experiment.run_folder import RunFolder
 
     run = RunFolder(path)
     summary = Summary(run.read_results())
@@ -39,7 +39,7 @@ def show_run(path: Path) -> None:
 def show_comparison(path: Path) -> None:
     """A sweep's or a comparison's tables, and where its files are."""
     from ..eval.comparison import Comparison
-    from .run_folder import RunFolder
+    from ..experiment.run_folder import RunFolder
 
     summary = Comparison(RunFolder(path).read_results())
     for model, table in summary.by_model().items():

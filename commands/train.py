@@ -6,27 +6,27 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from ..convert.export import export_untuned
+from ..convert.ctranslate2 import export_untuned
+from ..convert.models import public_name
 from ..core.errors import UserError
 from ..core.files import read_json
 from ..core.progress import note
 from ..data_prep.clip import SPLITS, Clip
 from ..data_prep.prepared import write_corpus
 from ..data_prep.problems import write_problems, write_removals
+from ..eval.leakage import Seen
 from ..eval.scoring import Record
+from ..experiment.corpus import Loader
+from ..experiment.distillation import beside_teacher
+from ..experiment.evaluation import Extra
+from ..experiment.job import Job, plan_job, settle
+from ..experiment.replay import label_replay
+from ..experiment.resuming import follow_files, migrate_identity, stored_clips
+from ..experiment.run_folder import RunFolder
 from ..recipes.loader import load_recipe
-from .assessment import Extra
+from ..train.finetune import Task, try_device
+from ..train.processes import Tune, lead
 from .export import export
-from .job import Job, plan_job, settle
-from .loading import Loader
-from .models import public_name
-from .replay import label_replay
-from .resuming import follow_files, migrate_identity, stored_clips
-from .run_folder import RunFolder
-from .seen import Seen
-from .teaching import beside_teacher
-from .team import Tune, lead
-from .tuning import Task, try_device
 
 
 def train(*settings: str) -> Path | None:

@@ -11,12 +11,12 @@ from ..core.audio import find_media
 from ..core.errors import UserError
 from ..core.files import digest, file_digest, write_text
 from ..core.progress import note, progress
-from ..pipeline.facts import exported
 from ..pipeline.formats import FORMATS, render, render_error
+from ..pipeline.manifest import exported
+from ..pipeline.out_folder import claim_targets, release
 from ..pipeline.recognizer import BEAM_SIZE, Recognizer
 from ..pipeline.transcript import Transcript
 from ..pipeline.vocabulary import read_terms
-from .out_folder import claim_targets, release
 
 
 def transcribe(
@@ -96,7 +96,7 @@ def _export(model: Path | str) -> Path:
         raise UserError(f"{model} has no export. Make one with: whisper-adapt export {model}")
     if path.is_file():
         raise UserError(f"{model} is a file. The model comes first: whisper-adapt transcribe MODEL AUDIO...")
-    from .models import find_export
+    from ..convert.models import find_export
 
     return find_export(str(path.resolve()) if path.is_dir() else str(model), "int8")
 

@@ -13,7 +13,7 @@ from pathlib import Path
 import numpy as np
 
 from ..core.errors import UserError
-from ..pipeline.ngrams import END, START, UNKNOWN, Ngrams, extended, fold_word, word_keys
+from ..pipeline.correctors.ngram_model import END, START, UNKNOWN, Ngrams, extended, fold_word, word_keys
 
 MAX_NGRAMS = 50_000_000
 

@@ -14,7 +14,7 @@ from huggingface_hub import snapshot_download
 from ..core.cache import cache_folder
 from ..core.errors import UserError, suggest
 from ..core.files import atomic, digest, file_digest
-from ..pipeline.facts import FILE
+from ..pipeline.manifest import FILE
 
 if TYPE_CHECKING:
     import torch

@@ -7,7 +7,7 @@ import regex
 
 from ..core.errors import UserError, suggest
 from ..core.files import file_digest
-from ..core.heard import Heard
+from ..core.hypothesis_cache import Heard
 from ..core.tables import Row
 from .cached_audio import erase_audio
 from .clip import LABEL_COLUMN, Clip

@@ -6,15 +6,15 @@ from dataclasses import dataclass, field, replace
 from ..core.errors import UserError
 from ..core.files import digest, file_digest, stream_digest
 from ..recipes.schema import Data
-from .audio_checks import check_audio
+from .align.segmenting import Segmented
 from .capitals import lower_capitals
+from .checks.audio import check_audio
+from .checks.text import check_text
 from .clip import Clip
 from .languages import assign_languages
 from .prepared import HASHES
 from .problems import Problem, Removal, Rows
-from .segmenting import Segmented
 from .splits import assign_splits, can_split, find_leaks, keep_copies_together
-from .text_checks import check_text
 
 
 @dataclass

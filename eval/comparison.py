@@ -3,10 +3,10 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
+from .report.summary import Summary
+from .report.tables import Table, change, percent
 from .results import build_results, contrast, select
 from .scoring import Record, Scorer, System
-from .summary import Summary
-from .tables import Table, change, percent
 
 LEADS = {
     "better": "Its lead over {rival} is real",

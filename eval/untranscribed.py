@@ -8,9 +8,9 @@ from rapidfuzz.distance import Levenshtein
 
 from ..core.audio import read_audio
 from ..core.text import spaced_words
-from ..data_prep.alignment import SURE_RUN_BYTES, letters, matching_runs
+from ..data_prep.align.letters import SURE_RUN_BYTES, letters, matching_runs
+from ..data_prep.align.segmenting import MIN_UNTRANSCRIBED
 from ..data_prep.clip import Clip
-from ..data_prep.segmenting import MIN_UNTRANSCRIBED
 from ..pipeline.transcript import Transcript, Word
 from ..pipeline.vad import find_speech
 

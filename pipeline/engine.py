@@ -17,7 +17,7 @@ from ..core.progress import note
 from ..core.tokens import Tokens
 from ..core.window import FRAME_STEP, HOP, MAX_TOKENS, SAMPLE_RATE
 from . import cuda
-from .facts import Facts
+from .manifest import Facts
 from .transcript import Word
 
 DEVICES = ("auto", "cpu", "cuda")

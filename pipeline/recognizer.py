@@ -18,13 +18,13 @@ from ..core.languages import language_code
 from ..core.tokens import Tokens
 from ..core.window import SAMPLE_RATE
 from .batching import ahead, in_batches
-from .corrector import METHODS, Corrector
+from .correctors import METHODS, Corrector
 from .cuda import is_out_of_memory
 from .engine import DEVICES, Engine
-from .facts import DENOISER_FILE, EXPORT_FILES, SPOTTER_FILE, Facts, exported, verify_files
+from .keyword_spotter import Spotter
+from .manifest import DENOISER_FILE, EXPORT_FILES, SPOTTER_FILE, Facts, exported, verify_files
 from .search import Decoded, Phantoms, Search
 from .sources import Source, read_pieces
-from .spotter import Spotter
 from .transcript import Transcript
 from .vocabulary import Term, names, prompt_of
 from .windows import Window, cut_windows

@@ -9,10 +9,10 @@ import numpy as np
 from ..core.text import cut_loops
 from ..core.window import FRAME_RATE, FULL_FRAMES, MAX_LABEL_TOKENS, PRINTABLE_TOKENS, SAMPLE_RATE
 from .engine import Engine, Hypothesis, States
+from .keyword_spotter import Spotter
 from .loops import agree, repeats, runs_away, tamed
 from .matching import words_of
 from .segment_times import read_stretches, speech_times, with_words
-from .spotter import Spotter
 from .transcript import Segment
 from .windows import Window
 

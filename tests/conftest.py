@@ -64,7 +64,7 @@ def checkpoint(make_model):
 
 @pytest.fixture(scope="session")
 def vocabulary(checkpoint):
-    from whisper_adapt.train.tokens import Vocabulary
+    from whisper_adapt.train.seq2seq.labels import Vocabulary
 
     return Vocabulary(checkpoint.tokenizer_file)
 
@@ -77,7 +77,7 @@ def corpus(tmp_path_factory) -> Path:
 @pytest.fixture(scope="session", autouse=True)
 def few_probes():
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("whisper_adapt.commands.decoding.NOISE_PROBES", 1)
+        patch.setattr("whisper_adapt.eval.decoding.NOISE_PROBES", 1)
         yield
 
 
@@ -122,7 +122,7 @@ def scripted(run, tmp_path, monkeypatch):
     Its VAD takes any sound for speech, unless `real_vad`.
     """
     from whisper_adapt.pipeline.engine import Engine, Hypothesis
-    from whisper_adapt.pipeline.facts import Facts
+    from whisper_adapt.pipeline.manifest import Facts
     from whisper_adapt.pipeline.recognizer import Recognizer
     from whisper_adapt.pipeline.search import Search
 

@@ -94,7 +94,7 @@ def wer(references, hypotheses):
 
 def load_corpus(*settings):
     """The corpus that training would get."""
-    from whisper_adapt.commands.loading import Loader
+    from whisper_adapt.experiment.corpus import Loader
     from whisper_adapt.recipes.loader import load_recipe
 
     loader = Loader(load_recipe(settings))
@@ -108,7 +108,7 @@ def said(text, language="en", audio="unused.wav", **fields):
 
 def speak(voice, text, seed=0):
     """One English sentence, the same each time."""
-    from whisper_adapt.data_prep.voices import Synthesizer
+    from whisper_adapt.data_prep.synth.voices import Synthesizer
 
     with Synthesizer(seed) as synthesizer:
         return synthesizer.speak(voice, [("en", text)], np.random.default_rng(seed))

@@ -11,13 +11,13 @@ from whisper_adapt.commands.cache import cache
 from whisper_adapt.commands.check import check
 from whisper_adapt.commands.corrector import corrector
 from whisper_adapt.commands.export import export
-from whisper_adapt.commands.job import plan_job
-from whisper_adapt.commands.loading import Loader
 from whisper_adapt.commands.train import train
 from whisper_adapt.core.cache import KINDS, cache_folder, cache_root
 from whisper_adapt.core.errors import UserError
 from whisper_adapt.data_prep.sources import Sources
 from whisper_adapt.eval.breakdowns import breakdowns
+from whisper_adapt.experiment.corpus import Loader
+from whisper_adapt.experiment.job import plan_job
 from whisper_adapt.normalizers import Rules
 from whisper_adapt.pipeline.recognizer import Recognizer
 from whisper_adapt.recipes.loader import load_recipe

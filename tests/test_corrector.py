@@ -8,25 +8,25 @@ import pytest
 from language_models import save_language_model
 from support import QUICK, results, rows, said, tone
 
-from whisper_adapt.commands.calibration import Trial, calibrate_repairs, calibrate_terms
 from whisper_adapt.commands.cli import main
 from whisper_adapt.commands.corrector import corrector
 from whisper_adapt.commands.evaluate import evaluate
 from whisper_adapt.commands.export import export
-from whisper_adapt.commands.lessons import write_lessons
 from whisper_adapt.commands.score import score
 from whisper_adapt.commands.train import train
-from whisper_adapt.commands.yardstick import Yardstick
 from whisper_adapt.core.errors import UserError
 from whisper_adapt.eval.results import select
-from whisper_adapt.pipeline.corrector import Corrector
+from whisper_adapt.eval.validation import Yardstick
+from whisper_adapt.pipeline.correctors import Corrector
+from whisper_adapt.pipeline.correctors.language_model import LanguageModel
 from whisper_adapt.pipeline.denoiser import Denoiser
-from whisper_adapt.pipeline.facts import Correction, Facts
-from whisper_adapt.pipeline.language_model import LanguageModel
+from whisper_adapt.pipeline.manifest import Correction, Facts
 from whisper_adapt.pipeline.recognizer import Recognizer
 from whisper_adapt.pipeline.transcript import Segment, Transcript
 from whisper_adapt.pipeline.vocabulary import Term
 from whisper_adapt.recipes.loader import load_recipe
+from whisper_adapt.train.correctors.calibration import Trial, calibrate_repairs, calibrate_terms
+from whisper_adapt.train.correctors.examples import write_lessons
 
 SMALL = [
     "recipe=industrial",
@@ -113,7 +113,7 @@ def test_another_export_keeps_the_corrector(paired, tmp_path):
 def test_c4_the_denoiser_is_on_only_where_it_helped_and_a_users_gguf_is_paired_untrained(
     paired, text_only, tmp_path, monkeypatch, helps
 ):
-    from whisper_adapt.commands.decoding import Decoder
+    from whisper_adapt.eval.decoding import Decoder
 
     def clips(self, clips, snr=None, **_):
         return [transcript(clip.text if snr is None or bool(self._denoiser) == helps else "zebra") for clip in clips]

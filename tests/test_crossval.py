@@ -7,14 +7,14 @@ import torch
 from support import results, rows, said
 
 from whisper_adapt.commands.crossval import crossval
-from whisper_adapt.commands.run_folder import RunFolder
 from whisper_adapt.convert.checkpoints import find_checkpoint
-from whisper_adapt.convert.export import merge
+from whisper_adapt.convert.ctranslate2 import merge
 from whisper_adapt.core.errors import UserError
 from whisper_adapt.data_prep.folds import assign_folds
-from whisper_adapt.data_prep.script import write_script
-from whisper_adapt.data_prep.synthesis import cast_sentences
-from whisper_adapt.pipeline.facts import Facts
+from whisper_adapt.data_prep.synth.corpus import cast_sentences
+from whisper_adapt.data_prep.synth.script import write_script
+from whisper_adapt.experiment.run_folder import RunFolder
+from whisper_adapt.pipeline.manifest import Facts
 from whisper_adapt.recipes.loader import load_recipe
 from whisper_adapt.recipes.schema import Crossval
 

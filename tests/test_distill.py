@@ -6,10 +6,10 @@ import pytest
 from support import QUICK, results, rows, tone, write_tone
 
 from whisper_adapt.commands.distill import distill
-from whisper_adapt.commands.labelling import label
-from whisper_adapt.commands.loading import Loader
 from whisper_adapt.core.errors import UserError
 from whisper_adapt.data_prep.clip import Clip
+from whisper_adapt.experiment.corpus import Loader
+from whisper_adapt.experiment.pseudo_labels import label
 from whisper_adapt.pipeline.recognizer import Recognizer
 from whisper_adapt.pipeline.transcript import Segment, Transcript
 from whisper_adapt.recipes.loader import load_recipe

@@ -13,13 +13,13 @@ from support import RATE, SHARED, needs_shared, speak, tone, wer
 
 from whisper_adapt.commands.transcribe import transcribe
 from whisper_adapt.convert.checkpoints import find_checkpoint
-from whisper_adapt.convert.export import export_untuned
+from whisper_adapt.convert.ctranslate2 import export_untuned
 from whisper_adapt.pipeline import windows
 from whisper_adapt.pipeline.recognizer import Recognizer
 from whisper_adapt.pipeline.segment_times import whole_words
 from whisper_adapt.pipeline.transcript import Word
 from whisper_adapt.pipeline.windows import cut_windows, served_frames
-from whisper_adapt.train.tokens import Vocabulary
+from whisper_adapt.train.seq2seq.labels import Vocabulary
 
 STOPS = " stop" * 9
 

@@ -16,12 +16,12 @@ from whisper_adapt.commands import export as command
 from whisper_adapt.commands.export import export
 from whisper_adapt.commands.fetch import fetch
 from whisper_adapt.commands.train import train
-from whisper_adapt.commands.trials import choose_decoding
-from whisper_adapt.commands.yardstick import Yardstick
 from whisper_adapt.convert.checkpoints import find_checkpoint
-from whisper_adapt.convert.export import export_untuned, merge
+from whisper_adapt.convert.ctranslate2 import export_untuned, merge
 from whisper_adapt.core.errors import UserError
-from whisper_adapt.pipeline.facts import Facts
+from whisper_adapt.eval.validation import Yardstick
+from whisper_adapt.experiment.trials import choose_decoding
+from whisper_adapt.pipeline.manifest import Facts
 from whisper_adapt.pipeline.recognizer import Recognizer
 from whisper_adapt.pipeline.vocabulary import Term
 from whisper_adapt.recipes.loader import load_recipe
@@ -151,7 +151,7 @@ def test_after_fetch_a_recipe_trains_with_the_hub_client_offline(tmp_path):
     assert fetch(*settings) == ["openai/whisper-tiny", "piper:en_US-john-medium"]
     program = (
         "import socket; socket.socket.connect = None\n"
-        "from whisper_adapt.commands import cli, decoding; decoding.NOISE_PROBES = 1; cli.main()"
+        "from whisper_adapt.commands import cli; from whisper_adapt.eval import decoding; decoding.NOISE_PROBES = 1; cli.main()"
     )
     command = [sys.executable, "-c", program, "train", *settings, *QUICK, f"out={tmp_path}"]
     done = subprocess.run(command, capture_output=True, text=True, env={**os.environ, "HF_HUB_OFFLINE": "1"})

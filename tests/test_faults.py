@@ -14,17 +14,17 @@ from support import QUICK, ROOT, results, rows, weights, write_corpus
 
 from whisper_adapt.commands import export as exporting
 from whisper_adapt.commands.cli import main
-from whisper_adapt.commands.loading import Loader
-from whisper_adapt.commands.run_folder import RunFolder
 from whisper_adapt.commands.train import train
 from whisper_adapt.core.errors import Diverged, UserError
+from whisper_adapt.experiment.corpus import Loader
+from whisper_adapt.experiment.run_folder import RunFolder
 from whisper_adapt.train.step import Stepper
 
 KILLS = 20
 
 
 def train_quickly(*settings):
-    from whisper_adapt.commands import decoding
+    from whisper_adapt.eval import decoding
 
     decoding.NOISE_PROBES = 0
     train(*settings)
@@ -32,7 +32,7 @@ def train_quickly(*settings):
 
 def test_twenty_kills_at_random_moments_lose_nothing(settings, tmp_path):
     context = multiprocessing.get_context("forkserver")  # a process that has imported torch starts at once
-    modules = ("commands.train", "train.loop", "train.methods", "train.agreement", "train.validation")
+    modules = ("commands.train", "train.loop", "train.seq2seq.build", "train.seq2seq.agreement", "train.seq2seq.greedy")
     context.set_forkserver_preload([__name__, *(f"whisper_adapt.{module}" for module in modules)])
 
     def attempt(name, seconds=None):
@@ -124,7 +124,7 @@ def test_two_commands_cannot_share_a_folder(settings, tmp_path, monkeypatch):
 def test_changed_data_is_named_and_not_resumed(settings, tmp_path, monkeypatch):
     command = [*settings, f"data.path={write_corpus(tmp_path / 'corpus')}", f"out={tmp_path / 'run'}"]
     with monkeypatch.context() as patch, pytest.raises(TypeError):
-        patch.setattr("whisper_adapt.train.validation.decode_clips", None)
+        patch.setattr("whisper_adapt.train.seq2seq.greedy.decode_clips", None)
         train(*command)
     assert RunFolder(tmp_path / "run").checkpoint.is_file()
     write_corpus(tmp_path / "corpus", train=9)

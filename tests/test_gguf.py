@@ -4,13 +4,13 @@ import torch
 from language_models import FAMILIES, save_language_model
 from transformers import AutoTokenizer
 
-from whisper_adapt.commands.corrector_file import TOLERATED, logit_gap, make_corrector
 from whisper_adapt.convert.gguf import find_language_model, write_gguf
 from whisper_adapt.core.errors import BadExport, UserError
-from whisper_adapt.pipeline.language_model import LanguageModel
-from whisper_adapt.pipeline.prompt import Prompt, term_instruction
+from whisper_adapt.pipeline.correctors.language_model import LanguageModel
+from whisper_adapt.pipeline.correctors.prompt import Prompt, term_instruction
 from whisper_adapt.recipes.schema import Corrector
-from whisper_adapt.train.corrector import load_language_model, row_loss
+from whisper_adapt.train.correctors.causal_lm import load_language_model, row_loss
+from whisper_adapt.train.correctors.gguf import TOLERATED, logit_gap, make_corrector
 
 INSTRUCTION = term_instruction(["crack", "dent"])
 HEARD = ["I see a hairline crak on the hood", "C'è un'ondulazione, 2024 — 裂纹!"]

@@ -8,10 +8,10 @@ from support import QUICK, load_corpus, results, rows, write_tone
 
 from whisper_adapt.commands.corrector import corrector
 from whisper_adapt.commands.evaluate import evaluate
-from whisper_adapt.commands.identity import INCIDENTAL, identify, loading_digest
 from whisper_adapt.commands.train import train
 from whisper_adapt.convert.checkpoints import Checkpoint
 from whisper_adapt.core.errors import UserError
+from whisper_adapt.experiment.identity import INCIDENTAL, identify, loading_digest
 from whisper_adapt.recipes.loader import FIELDS, load_recipe
 
 
@@ -35,7 +35,7 @@ def test_a_moved_project_resumes_with_its_splits(checkpoint, tmp_path, monkeypat
     shutil.copytree(checkpoint.folder, tmp_path / "here/base")
     monkeypatch.chdir(tmp_path / "here")
     with monkeypatch.context() as patch, pytest.raises(TypeError):
-        patch.setattr("whisper_adapt.train.validation.decode_clips", None)
+        patch.setattr("whisper_adapt.train.seq2seq.greedy.decode_clips", None)
         train(*command)
     before = {row["text"]: row["split"] for row in rows(tmp_path / "here/run/private/splits.csv")}
 

@@ -15,13 +15,13 @@ from whisper_adapt.commands.evaluate import evaluate
 from whisper_adapt.commands.prepare import prepare
 from whisper_adapt.commands.train import train
 from whisper_adapt.core.errors import UserError
+from whisper_adapt.data_prep.align.recognition import Listening, pieces
+from whisper_adapt.data_prep.align.segmenting import segment, split_sentences
 from whisper_adapt.data_prep.corpus import Corpus, cut_corpus
-from whisper_adapt.data_prep.listening import Listening, pieces
-from whisper_adapt.data_prep.phrases import Phrases
-from whisper_adapt.data_prep.segmenting import segment, split_sentences
-from whisper_adapt.data_prep.voices import Synthesizer
-from whisper_adapt.pipeline.hearing import Ear
+from whisper_adapt.data_prep.synth.phrases import Phrases
+from whisper_adapt.data_prep.synth.voices import Synthesizer
 from whisper_adapt.pipeline.transcript import Word
+from whisper_adapt.pipeline.word_timer import Ear
 from whisper_adapt.recipes.loader import load_recipe
 from whisper_adapt.recipes.schema import Data
 

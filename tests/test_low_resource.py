@@ -10,9 +10,9 @@ from whisper_adapt.commands.train import train
 from whisper_adapt.core.errors import UserError
 from whisper_adapt.data_prep.prepared import HASHES
 from whisper_adapt.pipeline.engine import Engine
-from whisper_adapt.pipeline.facts import Facts
+from whisper_adapt.pipeline.manifest import Facts
 from whisper_adapt.pipeline.recognizer import Recognizer
-from whisper_adapt.train.tokens import Vocabulary
+from whisper_adapt.train.seq2seq.labels import Vocabulary
 
 
 @pytest.fixture(scope="module")

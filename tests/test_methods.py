@@ -9,7 +9,7 @@ from support import QUICK, results, weights
 from whisper_adapt.commands.evaluate import evaluate
 from whisper_adapt.commands.train import train
 from whisper_adapt.core.errors import UserError
-from whisper_adapt.pipeline.facts import Facts
+from whisper_adapt.pipeline.manifest import Facts
 
 
 @pytest.fixture

@@ -8,16 +8,16 @@ from hypothesis import strategies as st
 from support import results, said
 
 from whisper_adapt.commands.corrector import corrector
-from whisper_adapt.commands.decoding import Decoder
-from whisper_adapt.commands.ngram_file import NgramSource
 from whisper_adapt.convert.arpa import read_arpa
 from whisper_adapt.core.errors import UserError
+from whisper_adapt.eval.decoding import Decoder
 from whisper_adapt.eval.results import select
-from whisper_adapt.pipeline.ngrams import KenLM, NgramModel
+from whisper_adapt.pipeline.correctors.ngram_model import KenLM, NgramModel
 from whisper_adapt.pipeline.recognizer import Recognizer
 from whisper_adapt.pipeline.transcript import Segment, Transcript
 from whisper_adapt.recipes.schema import Corrector
-from whisper_adapt.train.ngrams import estimate_ngrams
+from whisper_adapt.train.correctors.kneser_ney import estimate_ngrams
+from whisper_adapt.train.correctors.ngram import NgramSource
 
 ARPA = """\\data\\
 ngram 1=5

@@ -17,10 +17,10 @@ from whisper_adapt.commands.export import export
 from whisper_adapt.commands.synth import synth
 from whisper_adapt.commands.train import train
 from whisper_adapt.commands.transcribe import transcribe
-from whisper_adapt.convert.export import export_untuned
+from whisper_adapt.convert.ctranslate2 import export_untuned
 from whisper_adapt.core.cache import cache_root
 from whisper_adapt.core.errors import UserError
-from whisper_adapt.core.heard import Heard
+from whisper_adapt.core.hypothesis_cache import Heard
 from whisper_adapt.pipeline.formats import render
 from whisper_adapt.pipeline.recognizer import Recognizer
 from whisper_adapt.pipeline.transcript import Segment, Transcript
@@ -39,7 +39,7 @@ def stopped(settings, tmp_path, monkeypatch, heard):
     """The command of a run that was stopped after its last step in bf16."""
     command = [*settings, "train.precision=bf16", f"out={tmp_path / 'run'}"]
     with monkeypatch.context() as patch, pytest.raises(TypeError):
-        patch.setattr("whisper_adapt.train.validation.decode_clips", None)
+        patch.setattr("whisper_adapt.train.seq2seq.greedy.decode_clips", None)
         train(*command)
     return command
 

@@ -5,18 +5,18 @@ import pytest
 import soundfile
 from support import RATE, results, rows, speak, write_tone
 
-from whisper_adapt.commands.labelling import label
-from whisper_adapt.commands.seen import Seen
 from whisper_adapt.commands.train import train
-from whisper_adapt.commands.unlabelled import read_unlabelled
 from whisper_adapt.convert.checkpoints import find_checkpoint
-from whisper_adapt.convert.export import export_untuned
+from whisper_adapt.convert.ctranslate2 import export_untuned
 from whisper_adapt.core.errors import UserError
 from whisper_adapt.core.files import file_digest
 from whisper_adapt.data_prep.clip import Clip
 from whisper_adapt.data_prep.sources import Sources
-from whisper_adapt.eval.asides import aside_warnings
-from whisper_adapt.pipeline.facts import Facts
+from whisper_adapt.eval.leakage import Seen
+from whisper_adapt.eval.report.sections import aside_warnings
+from whisper_adapt.experiment.pseudo_labels import label
+from whisper_adapt.experiment.unlabelled import read_unlabelled
+from whisper_adapt.pipeline.manifest import Facts
 from whisper_adapt.recipes.loader import load_recipe
 
 

@@ -11,17 +11,17 @@ from faster_whisper import WhisperModel
 from faster_whisper.tokenizer import Tokenizer
 from support import QUICK, RATE, results, tone, tone_clips
 
-from whisper_adapt.commands import assessment
 from whisper_adapt.commands.cli import main
-from whisper_adapt.commands.decoding import Decoder
 from whisper_adapt.commands.evaluate import evaluate
 from whisper_adapt.commands.score import score
 from whisper_adapt.commands.train import train
 from whisper_adapt.convert.checkpoints import find_checkpoint
-from whisper_adapt.convert.export import export_untuned
+from whisper_adapt.convert.ctranslate2 import export_untuned
 from whisper_adapt.core.errors import UserError
-from whisper_adapt.data_prep.noise import Noise
-from whisper_adapt.eval.summary import Summary
+from whisper_adapt.data_prep.augment.noise import Noise
+from whisper_adapt.eval.decoding import Decoder
+from whisper_adapt.eval.report.summary import Summary
+from whisper_adapt.experiment import evaluation as assessment
 
 
 def test_the_run_folder(run, checkpoint):

@@ -14,10 +14,10 @@ from whisper_adapt.core.errors import UserError
 from whisper_adapt.core.text import cut_loops
 from whisper_adapt.data_prep.readers import read_corpus
 from whisper_adapt.eval.counts import Counts, count_edits
+from whisper_adapt.eval.report.summary import Summary
 from whisper_adapt.eval.results import build_results, select
 from whisper_adapt.eval.scoring import Scorer, System
 from whisper_adapt.eval.statistics import Groups, compare, interval
-from whisper_adapt.eval.summary import Summary
 from whisper_adapt.normalizers import Rules
 from whisper_adapt.pipeline.vocabulary import Term
 

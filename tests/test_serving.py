@@ -9,12 +9,12 @@ from support import RATE, results, wer
 from whisper_adapt.commands.evaluate import evaluate
 from whisper_adapt.commands.export import export
 from whisper_adapt.convert.checkpoints import find_checkpoint
-from whisper_adapt.convert.export import export_untuned, load_tuned
+from whisper_adapt.convert.ctranslate2 import export_untuned, load_tuned
 from whisper_adapt.core.features import log_mel, pad_mel
 from whisper_adapt.core.window import FULL_FRAMES
-from whisper_adapt.pipeline.facts import Facts
+from whisper_adapt.pipeline.manifest import Facts
 from whisper_adapt.pipeline.recognizer import Recognizer
-from whisper_adapt.train.agreement import TOLERATED
+from whisper_adapt.train.seq2seq.agreement import TOLERATED
 
 
 @pytest.fixture(scope="module")

@@ -9,10 +9,10 @@ from whisper_adapt.commands.cli import main
 from whisper_adapt.commands.compare import compare, describe
 from whisper_adapt.commands.sweep import sweep
 from whisper_adapt.commands.train import train
-from whisper_adapt.commands.yardstick import Yardstick
 from whisper_adapt.core.errors import UserError
 from whisper_adapt.eval.comparison import Comparison, Entry, build_comparison
 from whisper_adapt.eval.scoring import Scorer
+from whisper_adapt.eval.validation import Yardstick
 from whisper_adapt.normalizers import NAMES, Rules
 from whisper_adapt.recipes.grid import load_grid
 from whisper_adapt.train import loop

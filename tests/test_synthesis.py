@@ -5,13 +5,13 @@ import numpy as np
 import pytest
 from support import load_corpus, rows
 
-from whisper_adapt.commands.loading import Loader
 from whisper_adapt.commands.synth import synth
 from whisper_adapt.core.errors import UserError
-from whisper_adapt.data_prep.carriers import load_carriers
-from whisper_adapt.data_prep.phrases import Phrases
-from whisper_adapt.data_prep.script import write_script
-from whisper_adapt.data_prep.synthesis import cast_sentences
+from whisper_adapt.data_prep.synth.carriers import load_carriers
+from whisper_adapt.data_prep.synth.corpus import cast_sentences
+from whisper_adapt.data_prep.synth.phrases import Phrases
+from whisper_adapt.data_prep.synth.script import write_script
+from whisper_adapt.experiment.corpus import Loader
 from whisper_adapt.pipeline.matching import Matchers
 from whisper_adapt.pipeline.vocabulary import read_terms
 from whisper_adapt.recipes.loader import load_recipe
@@ -114,7 +114,7 @@ def test_only_a_spare_voice_may_be_missing(monkeypatch, capsys):
         if any(name in voice for name in missing):
             raise UserError("not here")
 
-    monkeypatch.setattr("whisper_adapt.data_prep.voices.fetch_voice", fetch_voice)
+    monkeypatch.setattr("whisper_adapt.data_prep.synth.voices.fetch_voice", fetch_voice)
     missing = ["norman"]
     assert not any("norman" in voice for _, _, voice in cast()) and "without the voice" in capsys.readouterr().err
     missing = ["john"]

@@ -8,18 +8,18 @@ import pytest
 from sklearn.metrics import precision_recall_fscore_support
 
 from whisper_adapt.core.errors import UserError
-from whisper_adapt.data_prep.perturbation import perturb
 from whisper_adapt.eval.statistics import Groups
 from whisper_adapt.eval.terms import score_terms
-from whisper_adapt.pipeline.corrector import Corrector
-from whisper_adapt.pipeline.facts import Correction, TermRule
+from whisper_adapt.pipeline.correctors import Corrector
+from whisper_adapt.pipeline.correctors.rescoring import best_candidate, find_candidates, judge_by, rewritten
+from whisper_adapt.pipeline.correctors.terms import by_likeness, choose_term
+from whisper_adapt.pipeline.keyword_spotter import Spotter
+from whisper_adapt.pipeline.manifest import Correction, TermRule
 from whisper_adapt.pipeline.matching import Matcher, words_of
-from whisper_adapt.pipeline.repair import best_candidate, find_candidates, judge_by, rewritten
-from whisper_adapt.pipeline.spotter import Spotter
-from whisper_adapt.pipeline.term_choice import by_likeness, choose_term
 from whisper_adapt.pipeline.transcript import Segment, Transcript, Word
 from whisper_adapt.pipeline.vocabulary import Term, read_terms
 from whisper_adapt.recipes.loader import load_recipe
+from whisper_adapt.train.correctors.perturbation import perturb
 
 INDUSTRIAL = read_terms(load_recipe(["recipe=industrial"]).vocabulary)
 WORDS = st.text("abcdeéßあ", min_size=1, max_size=6)
@@ -161,7 +161,7 @@ def test_the_spotter_names_a_term_that_the_text_lost_and_doubts_one_that_it_did_
 
 
 def test_a_trained_spotter_finds_a_pattern_anywhere_in_a_window(tmp_path):
-    from whisper_adapt.train.spotter import train_spotter
+    from whisper_adapt.train.correctors.spotter_network import train_spotter
 
     rng = np.random.default_rng(0)
     patterns = 2 * rng.normal(size=(3, 8)) * np.array([[0], [1], [1]])

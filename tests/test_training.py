@@ -16,18 +16,18 @@ from transformers import WhisperConfig, WhisperForConditionalGeneration
 
 from whisper_adapt.core.errors import Interrupted, UserError
 from whisper_adapt.core.features import log_mel, pad_mel
-from whisper_adapt.data_prep.augment import Augmenter
+from whisper_adapt.data_prep.augment.augmenter import Augmenter
 from whisper_adapt.recipes.loader import load_recipe
-from whisper_adapt.train import attention
-from whisper_adapt.train.batches import BatchBuilder
 from whisper_adapt.train.checkpoint import History, copy_adapter, read_history
-from whisper_adapt.train.features import lay_out
-from whisper_adapt.train.feeding import share_out
 from whisper_adapt.train.loop import fit, learning_rate
-from whisper_adapt.train.methods import build_model
-from whisper_adapt.train.plan import Group, Part, Window
+from whisper_adapt.train.seq2seq import attention
+from whisper_adapt.train.seq2seq.build import build_model
+from whisper_adapt.train.seq2seq.collate import BatchBuilder
+from whisper_adapt.train.seq2seq.features import lay_out
+from whisper_adapt.train.seq2seq.feeding import share_out
+from whisper_adapt.train.seq2seq.greedy import decode_clips
+from whisper_adapt.train.seq2seq.sampler import Group, Part, Window
 from whisper_adapt.train.step import Batch, Stepper, choose_precision, summed_loss
-from whisper_adapt.train.validation import decode_clips
 
 
 def adapted(checkpoint, *settings):

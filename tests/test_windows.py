@@ -14,14 +14,14 @@ from support import RATE, said, tone, tone_clips, write_tone
 from whisper_adapt.core.edges import sounding
 from whisper_adapt.core.features import log_mel, pad_mel
 from whisper_adapt.core.window import fitted_frames
-from whisper_adapt.data_prep.audio_checks import check_audio
-from whisper_adapt.data_prep.augment import Augmenter
+from whisper_adapt.data_prep.augment.augmenter import Augmenter
+from whisper_adapt.data_prep.augment.noise import Noise
+from whisper_adapt.data_prep.checks.audio import check_audio
 from whisper_adapt.data_prep.clip import SentenceTime
-from whisper_adapt.data_prep.noise import Noise
 from whisper_adapt.recipes.loader import load_recipe
 from whisper_adapt.recipes.schema import Chances
-from whisper_adapt.train.batches import BatchBuilder
-from whisper_adapt.train.plan import Group, Part, Planner, Window
+from whisper_adapt.train.seq2seq.collate import BatchBuilder
+from whisper_adapt.train.seq2seq.sampler import Group, Part, Planner, Window
 from whisper_adapt.train.step import IGNORED
 
 EVERY_KIND = ("windows={packed: 0.5, padded: 0.1, sketched: 0.2, no_speech: 0.1, prompted: 0.5}",)

@@ -10,7 +10,7 @@ import torch
 
 from ..core.errors import UserError
 from ..core.files import atomic
-from .model import FittedWhisper
+from .seq2seq.model import FittedWhisper
 from .step import Stepper
 
 NARROW_LEAD = 0.05  # of the error rate: about the chance difference of two epochs on a few hundred clips

@@ -15,11 +15,11 @@ from ..core.hardware import cores
 from ..core.progress import note, progress
 from ..core.runtime import keep_freed_memory
 from ..recipes.schema import Recipe, Train
-from .batches import BatchBuilder
 from .checkpoint import History, copy_adapter, resume, save_checkpoint
-from .feeding import feed
-from .model import FittedWhisper
-from .plan import Planner, Step
+from .seq2seq.collate import BatchBuilder
+from .seq2seq.feeding import feed
+from .seq2seq.model import FittedWhisper
+from .seq2seq.sampler import Planner, Step
 from .signals import held_signals
 from .step import Stepper
 

@@ -9,7 +9,7 @@ from accelerate import Accelerator
 from torch import Tensor
 from torch.nn.functional import cross_entropy, kl_div, pad
 
-from .model import FittedWhisper
+from .seq2seq.model import FittedWhisper
 
 IGNORED = -100  # a target that carries no loss
 LOGIT_STEP = 16  # logits are computed for a multiple of this many positions, to keep shapes few

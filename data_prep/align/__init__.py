@@ -1,0 +1,1 @@
+"""Aligning long recordings with their transcripts, and cutting them into segments."""

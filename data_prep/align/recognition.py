@@ -1,0 +1,88 @@
+"""Long recordings in pieces, and what a recognizer hears in them."""
+
+from bisect import bisect
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, replace
+from itertools import chain, pairwise
+from typing import TypeVar
+
+import numpy as np
+
+from ...core.audio import Audio, read_audio
+from ...core.progress import progress
+from ...pipeline.excerpts import MARGIN, Excerpt, group_spans
+from ...pipeline.sources import SEARCH_SECONDS, quietest
+from ...pipeline.transcript import Word
+from ...pipeline.vad import Span, find_speech
+from ..clip import Clip
+
+VERSION = 3  # of the way that we listen; part of the cache key
+PIECE_SECONDS = 300  # in memory at a time
+CHUNK_SECONDS = 11  # decoded at a time: in longer stretches, small models skip sentences
+UTTERANCE_SECONDS, UTTERANCE_PAUSE = 5, 0.7  # decoded at a time when listening again, and the pause that ends it
+
+Hear = Callable[[Audio], list[Word]]  # times the words of at most 30 s of audio
+T = TypeVar("T")
+R = TypeVar("R")
+
+
+@dataclass(frozen=True)
+class Listening:
+    """In seconds into the file."""
+
+    speech: list[Span]
+    words: list[Word]
+
+
+def pieces(clip: Clip, seconds: float = PIECE_SECONDS) -> list[Clip]:
+    """The clip, cut at quiet moments into pieces of about this length; itself if it is short."""
+    cuts = [clip.start]
+    for near in np.linspace(clip.start, clip.end, round(clip.seconds / seconds) + 1)[1:-1].tolist():
+        around = read_audio(clip.audio, near - SEARCH_SECONDS, near + SEARCH_SECONDS, clip.channel)
+        cuts.append(near - SEARCH_SECONDS + quietest(around))
+    return [replace(clip, start=start, end=end) for start, end in pairwise([*cuts, clip.end])]
+
+
+def listen(clip: Clip, hear: Hear, workers: int) -> Listening:
+    """Find the speech in a clip, and the words in it."""
+
+    def listen_to(piece: Clip) -> Listening:
+        audio = piece.read()
+        speech = [(piece.start + start, piece.start + end) for start, end in find_speech(audio, CHUNK_SECONDS)]
+        chunks = group_spans(speech, CHUNK_SECONDS)
+        return Listening(speech, [word for spans in chunks for word in _words(spans, audio, piece.start, hear)])
+
+    parts = _in_parallel(f"Aligning {clip.audio.name}", listen_to, pieces(clip, PIECE_SECONDS / 3), workers)
+    return Listening([span for part in parts for span in part.speech], [word for part in parts for word in part.words])
+
+
+def listen_again(clip: Clip, heard: Listening, placed: Sequence[Clip], hear: Hear, workers: int) -> Listening:
+    """Hear the speech outside the placed clips again, an utterance at a time: slower, but little is skipped."""
+    edges = [time for one in placed for time in (one.start, one.end)]
+
+    def listen_to(spans: list[Span]) -> list[Word]:
+        start, end = max(spans[0][0] - MARGIN, clip.start), min(spans[-1][1] + MARGIN, clip.end)
+        return list(_words(spans, read_audio(clip.audio, start, end, clip.channel), start, hear))
+
+    outside = [span for span in heard.speech if bisect(edges, sum(span) / 2) % 2 == 0]
+    chunks = group_spans(outside, UTTERANCE_SECONDS, UTTERANCE_PAUSE)
+    again = _in_parallel(f"Aligning the rest of {clip.audio.name}", listen_to, chunks, workers)
+    redone = [time for spans in chunks for time in (spans[0][0] - 1e-3, spans[-1][1] + 1e-3)]
+    kept = [word for word in heard.words if bisect(redone, (word.start + word.end) / 2) % 2 == 0]
+    return Listening(heard.speech, sorted(chain(kept, *again), key=lambda word: word.start))
+
+
+def _in_parallel(title: str, work: Callable[[T], R], items: Sequence[T], workers: int) -> list[R]:
+    results = []
+    with ThreadPoolExecutor(workers) as pool, progress(title, len(items)) as advance:
+        for result in pool.map(work, items):
+            results.append(result)
+            advance("")
+    return results
+
+
+def _words(spans: Sequence[Span], audio: Audio, origin: float, hear: Hear) -> Iterator[Word]:
+    """The words in some spans of speech, from audio that starts at `origin`."""
+    excerpt = Excerpt.of(spans, audio, origin)
+    return map(excerpt.place_word, hear(excerpt.audio))

@@ -1,0 +1,1 @@
+"""Data augmentation: speed, pitch, rooms, noise, radio channels and SpecAugment."""

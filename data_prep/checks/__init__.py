@@ -1,0 +1,1 @@
+"""Checks of a corpus's audio and transcripts."""

@@ -1,0 +1,1 @@
+"""Synthetic corpora, from terms, sentences or phrase templates."""

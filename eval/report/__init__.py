@@ -1,0 +1,1 @@
+"""Presenting results: tables, charts, reports and the model card."""

@@ -1,0 +1,94 @@
+"""The files that quote recordings: predictions.csv and errors.html."""
+
+import base64
+import io
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
+
+import jiwer
+import soundfile
+
+from ...core.files import write_text
+from ...core.tables import write_table
+from ...core.text import one_line
+from ...core.window import SAMPLE_RATE
+from ...data_prep.clip import Clip
+from ...data_prep.prepared import describe
+from ...pipeline.vocabulary import Term
+from ..counts import Metric, leading_metric
+from ..faults import count_terms
+from ..scoring import Aligned, Scorer, System
+from ..terms import Terms
+from .pages import TEMPLATES
+
+WORST_CLIPS = 30
+CONFUSIONS = 25
+PLAYED_SECONDS = 60  # of each clip, at most
+
+Difference = tuple[bool, str, str]  # whether a stretch is right; its reference; its hypothesis
+
+
+def write_predictions(path: Path, clips: Sequence[Clip], systems: Sequence[System], said: Terms = ()) -> None:
+    """A row for each clip and system, which `score` reads back. `said` is each clip's term."""
+    rows = []
+    for system in systems:
+        for number, (clip, hypothesis) in enumerate(zip(clips, system.hypotheses, strict=True)):
+            row = describe(clip) | system.who | {"reference": one_line(clip.text), "hypothesis": hypothesis}
+            row |= {"reference_term": said[number], "term": system.terms[number]} if system.terms else {}
+            row |= {"looped": str(system.looped[number]).lower()}
+            row |= {"untranscribed": system.untranscribed[number]} if any(system.untranscribed) else {}
+            rows.append(row | {name: value for name, value in clip.columns.items() if name not in row})
+    write_table(path, rows)
+
+
+def write_errors(path: Path, scorer: Scorer, systems: Sequence[System], normalizer: str, terms: Sequence[Term]) -> None:
+    """The last model's commonest confusions, missed terms and worst clips, on clean audio."""
+    metric = leading_metric([clip.text for clip in scorer.clips])
+    clean = [system for system in systems if system.condition == "clean" and system.is_alone]
+    aligned = {system.model: scorer.align(system.hypotheses, normalizer, [metric]) for system in clean}
+    model, last = list(aligned.items())[-1]
+    errors, lengths = last.counts[metric].errors, last.counts[metric].lengths
+    wrong = sorted(errors.nonzero()[0].tolist(), key=lambda row: (-errors[row], lengths[row]))
+    confusions = Counter(
+        (said, written) for row in wrong for right, said, written in _differences(last, row, metric) if not right
+    )
+    worst = [
+        {
+            "clip": scorer.clips[row],
+            "errors": errors[row],
+            "length": lengths[row],
+            "audio": _playable(scorer.clips[row]),
+            "differences": {name: _differences(texts, row, metric) for name, texts in aligned.items()},
+        }
+        for row in wrong[:WORST_CLIPS]
+    ]
+    said, found = count_terms(scorer, last, normalizer, terms)
+    page = TEMPLATES.get_template("errors.html").render(
+        model=model,
+        normalizer=normalizer,
+        unit="words" if metric == "wer" else "characters",
+        confusions=confusions.most_common(CONFUSIONS),
+        missed=[(term, missed, said[term]) for term, missed in (said - found).most_common()],
+        worst=worst,
+    )
+    write_text(path, page)
+
+
+def _differences(aligned: Aligned, row: int, metric: Metric) -> list[Difference]:
+    """Stretches that are right and wrong in turn. Edits that touch are one confusion: "slats low", "sled slow"."""
+    process, space = (jiwer.process_words, " ") if metric == "wer" else (jiwer.process_characters, "")
+    output = process(aligned.references[row], aligned.hypotheses[row])
+    stretches: list[tuple[bool, list[str], list[str]]] = []
+    for edit in output.alignments[0]:
+        if not stretches or stretches[-1][0] != (edit.type == "equal"):
+            stretches.append((edit.type == "equal", [], []))
+        stretches[-1][1].extend(output.references[0][edit.ref_start_idx : edit.ref_end_idx])
+        stretches[-1][2].extend(output.hypotheses[0][edit.hyp_start_idx : edit.hyp_end_idx])
+    return [(right, space.join(said), space.join(written)) for right, said, written in stretches]
+
+
+def _playable(clip: Clip) -> str:
+    audio, file = clip.read(PLAYED_SECONDS), io.BytesIO()
+    soundfile.write(file, audio, SAMPLE_RATE, format="MP3")
+    return "data:audio/mpeg;base64," + base64.b64encode(file.getvalue()).decode()

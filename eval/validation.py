@@ -1,0 +1,72 @@
+"""The measure by which epochs, runs and prompts are chosen: one error rate on the validation clips."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+from statistics import fmean
+from typing import Literal, Self
+
+from ..core.audio import Audio
+from ..core.files import digest
+from ..data_prep.augment.noise import Noise
+from ..data_prep.clip import Clip
+from ..data_prep.corpus import corpus_digest
+from ..data_prep.splits import rank
+from ..pipeline.matching import Matchers
+from ..pipeline.vocabulary import Term, read_terms
+from ..recipes.schema import Normalize, Recipe
+from .counts import Metric, leading_metric
+from .decoding import Decoder, mixture
+from .results import contrast
+from .scoring import Record, Scorer
+
+
+@dataclass(frozen=True)
+class Yardstick:
+    clips: list[Clip]
+    normalizer: str
+    rules: Normalize
+    terms: Sequence[Term] = ()  # if there are any, a clip is right or wrong by its term alone
+    noise: Noise = Noise()  # noqa: RUF009 (frozen)
+    snr: float | None = None
+
+    @classmethod
+    def of(cls, recipe: Recipe, validation: Sequence[Clip]) -> Self:
+        ranked = sorted(validation, key=lambda clip: (not clip.text, rank(clip)))
+        return cls(ranked[: recipe.train.validation_clips], recipe.eval.normalizer, recipe.normalize)
+
+    def for_training(self, recipe: Recipe) -> Self:
+        """In term mode, the words around a term do not matter, and only loud noise tells models apart."""
+        if recipe.corrector.mode != "term":
+            return self
+        noise, snr = Noise.load(recipe.augment.noise), min(recipe.eval.snr, default=None)
+        return replace(self, terms=read_terms(recipe.vocabulary), noise=noise, snr=snr)
+
+    @cached_property
+    def metric(self) -> Metric | Literal["term error"]:
+        return "term error" if self.terms else leading_metric([clip.text for clip in self.clips])
+
+    @property
+    def fingerprint(self) -> str:
+        """Equal for runs whose rates can be compared."""
+        heard = self.terms, self.noise.fingerprint, self.snr
+        return digest(corpus_digest(self.clips), self.normalizer, self.rules.model_dump(), heard)
+
+    def read(self, clip: Clip) -> Audio:
+        return mixture(clip, self.noise, self.snr)
+
+    def error_rate(self, hypotheses: Sequence[str]) -> float:
+        if self.metric == "term error":
+            matchers, pairs = Matchers(self.terms), zip(self.clips, hypotheses, strict=True)
+            return fmean(matchers[c.language].find(c.text) != matchers[c.language].find(text) for c, text in pairs)
+        scorer = Scorer(self.clips, self.rules.rules())
+        return scorer.align(hypotheses, self.normalizer, [self.metric]).counts[self.metric].rate
+
+    def contrast(self, first: Sequence[str], second: Sequence[str]) -> Record:
+        return contrast(Scorer(self.clips, self.rules.rules()), {"first": first, "second": second}, self.normalizer)
+
+    def hear(self, name: str, model: Path, beam_size: int) -> list[str]:
+        """The hypotheses of a CTranslate2 folder."""
+        heard = Decoder(name, model, beam_size, self.noise, cached=name == "base").clips(self.clips, self.snr)
+        return [transcript.text for transcript in heard]

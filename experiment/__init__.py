@@ -1,0 +1,1 @@
+"""A run's stages in order, its folder and its identity."""

@@ -1,0 +1,52 @@
+"""Other speech: audio that training replays with the base model's labels, and corpora that must not get worse."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from ..core.errors import UserError
+from ..core.progress import note
+from ..data_prep.clip import Clip
+from ..data_prep.corpus import inspect_corpus, sound_digest
+from ..data_prep.splits import position
+from ..recipes.schema import Data, Recipe
+from .corpus import Loader
+from .pseudo_labels import label
+
+
+def read_retained(recipe: Recipe, loader: Loader) -> list[list[Clip]]:
+    """For each `eval.retain`, its test split or else all of it; half of its speakers, if it is also replayed."""
+    corpora = []
+    for path in recipe.eval.retain:
+        rows = loader.sources.read("eval.retain", path)
+        try:
+            corpus = inspect_corpus([rows], Data(), loader.count_tokens)
+        except UserError as error:
+            advice = str(error).partition(" Say which:")  # data.language is about data.path alone
+            raise UserError(f"eval.retain: {advice[0]}{' Add a language column.' if advice[1] else ''}") from None
+        if corpus.broken:
+            note(f"eval.retain: skipped {len(corpus.broken)} broken row(s), such as {corpus.broken[0]}")
+        clips = [clip for clip in corpus.clips if clip.split == "test"]
+        if not clips and path in recipe.train.replay:
+            groups = sorted({clip.speaker or clip.recording_key for clip in corpus.clips}, key=position)
+            half = set(groups[: (len(groups) + 1) // 2])
+            clips = [clip for clip in corpus.clips if (clip.speaker or clip.recording_key) in half]
+        if not corpus.clips:
+            raise UserError(f"eval.retain: {path} has no row that can be used.")
+        corpora.append(clips or corpus.clips)
+    return corpora
+
+
+def label_replay(recipe: Recipe, audio: Sequence[Clip], model: Path, trained: Sequence[Clip]) -> list[Clip]:
+    """As many labelled clips as the run can use, weighted to make up their share of each epoch."""
+    an_epoch = recipe.train.replay_share * sum(clip.weight for clip in trained)
+    queue = sorted(audio, key=sound_digest)
+    labelled: list[Clip] = []
+    while queue and (wanted := round(an_epoch * recipe.train.epochs) + 1 - len(labelled)) > 0:
+        # Few at a time where they are long, so that hours of audio are not labelled for minutes of training.
+        count = next((place + 1 for place, clip in enumerate(queue[:wanted]) if clip.is_long), wanted)
+        labelled += label(queue[:count], model)[0]
+        del queue[:count]
+    if audio and not labelled:
+        raise UserError("train.replay: the base model hears no speech in this audio.")
+    return [replace(clip, split="train", replayed=True, weight=an_epoch / len(labelled)) for clip in labelled]

@@ -1,0 +1,194 @@
+"""The folder that a command writes, and the rule that no run is overwritten."""
+
+import re
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Self
+
+from filelock import FileLock, Timeout
+
+from ..core.errors import UserError
+from ..core.files import digest, read_json, remove_drafts, write_json, write_text, writing
+from ..core.tables import Columns, read_table, write_table
+from ..data_prep.prepared import CONTENT
+from ..eval.results import FORMAT
+from ..pipeline.manifest import verify_files
+from ..recipes.loader import dump_recipe, load_recipe
+from ..recipes.schema import Recipe
+
+RUNS = Path("runs")
+COMMAND = "the command"  # a key of every identity
+PRECISION = "train.precision"  # a stopped run may go on in another, as on another GPU
+VARIES = "(several)"  # in a sweep's identity, for a value that its runs do not share
+
+
+@dataclass(frozen=True)
+class RunFolder:
+    path: Path
+
+    @classmethod
+    def choose(cls, recipe: Recipe, name: str, identity: Mapping[str, object]) -> Self:
+        """`out`, or else a folder that is named from what the run depends on."""
+        model = re.sub(r"[^\w.-]", "_", Path(recipe.model).name)
+        return cls(recipe.out or RUNS / f"{name}-{model}-{digest(identity)[:8]}")
+
+    @classmethod
+    def around(cls, path: Path) -> Self | None:
+        """The run that a path is, or whose model/ it is."""
+        runs = (cls(path), cls(path.parent))
+        return next((run for run in runs if run.recipe.is_file() and path in (run.path, run.model)), None)
+
+    @property
+    def recipe(self) -> Path:
+        return self.path / "recipe.yaml"
+
+    @property
+    def adapter(self) -> Path:
+        return self.path / "adapter"
+
+    @property
+    def merged(self) -> Path:
+        """The whole model, for transformers, where no adapter can hold what was trained."""
+        return self.path / "merged"
+
+    @property
+    def weights(self) -> Path:
+        return self.merged if self.merged.is_dir() else self.adapter
+
+    @property
+    def model(self) -> Path:
+        return self.path / "model"
+
+    @property
+    def results(self) -> Path:
+        """Written last: a run is finished when this exists."""
+        return self.path / "results.json"
+
+    @property
+    def report(self) -> Path:
+        return self.path / "report.html"
+
+    @property
+    def private(self) -> Path:
+        return self.path / "private"
+
+    @property
+    def checkpoint(self) -> Path:
+        return self.private / "checkpoint.pt"
+
+    @property
+    def training(self) -> Path:
+        """The record of the training, written once the weights are saved."""
+        return self.private / "training.json"
+
+    @property
+    def diverged(self) -> Path:
+        """Tells a sweep not to try again."""
+        return self.private / "diverged.txt"
+
+    @property
+    def logs(self) -> Path:
+        return self.private / "logs"
+
+    @property
+    def predictions(self) -> Path:
+        return self.private / "predictions.csv"
+
+    @property
+    def inherited(self) -> Path:
+        """The splits of the runs that this one goes on from."""
+        return self.private / "earlier-splits.csv"
+
+    @property
+    def splits(self) -> Path:
+        """Whose speech the run used, and for what."""
+        return self.private / "splits.csv"
+
+    @property
+    def problems(self) -> Path:
+        return self.private / "problems.csv"
+
+    @property
+    def removals(self) -> Path:
+        return self.private / "removed.csv"
+
+    @property
+    def stamp(self) -> Path:
+        return self.private / "identity.json"
+
+    def holds(self, model: Path) -> bool:
+        """Whether a model's folder is this run, its merged weights or one of its exports."""
+        return model in (self.path, self.merged, self.model, *self.path.glob("model-*"))
+
+    def read_results(self) -> dict[str, Any]:
+        results = read_json(self.results, "Delete it, and run the command that made the folder again.")
+        if results.get("format") != FORMAT:
+            raise UserError(f"{self.results} was written by a later whisper-adapt. Upgrade this one.")
+        return results
+
+    def is_finished(self) -> bool:
+        """Results that cannot be used are refused."""
+        return self.results.exists() and bool(self.read_results())
+
+    def read_identity(self) -> dict[str, Any]:
+        return read_json(self.stamp, "Give another out.") if self.stamp.is_file() else {}
+
+    def write_identity(self, identity: Mapping[str, object]) -> None:
+        write_json(self.stamp, identity)
+
+    def read_recipe(self) -> Recipe:
+        return load_recipe([f"recipe={self.recipe}"])
+
+    def read_splits(self, *, inherited: bool = True) -> list[dict[str, str]]:
+        """A row for each clip of the run's corpus and its predecessors'; none if private/ was not passed on."""
+        columns = Columns({CONTENT: [CONTENT]}, [CONTENT])
+        tables = (self.splits, self.inherited) if inherited else (self.splits,)
+        return [row for table in tables if table.is_file() for _, row in read_table(table, columns)]
+
+    def inherit_splits(self, earlier: "RunFolder | None") -> None:
+        if earlier and (rows := earlier.read_splits()):
+            write_table(self.inherited, rows)
+
+    def tuned(self) -> tuple[str, Path | None]:
+        """The model and the adapter that together are the tuned weights."""
+        if not (self.recipe.is_file() and self.weights.is_dir()):
+            raise UserError(f"{self.path} is not a run with tuned weights. If it stopped, run its command again.")
+        verify_files(self.weights)
+        return (str(self.merged.resolve()), None) if self.merged.is_dir() else (self.read_recipe().model, self.adapter)
+
+    @contextmanager
+    def claim(self, recipe: Recipe | None, identity: Mapping[str, object]) -> Iterator[None]:
+        """Hold the folder, which must be new, empty, or this same run's."""
+        self.check(identity)
+        try:
+            with writing(self.path, "Give another out."):
+                self.private.mkdir(mode=0o700, parents=True, exist_ok=True)
+                lock = FileLock(self.private / ".lock").acquire(timeout=0)
+        except Timeout:
+            raise UserError(f"Another command is working in {self.path}. Wait for it, or give another out.") from None
+        with lock:
+            self.check(identity)
+            remove_drafts(self.path)
+            remove_drafts(self.private)
+            if not self.stamp.exists() or self.checkpoint.exists():
+                self.write_identity(identity)
+            if recipe and not self.recipe.exists():
+                write_text(self.recipe, dump_recipe(recipe))
+            yield
+
+    def check(self, identity: Mapping[str, object]) -> None:
+        """Refuse a folder that holds anything but this run."""
+        advice = "Give another out, or leave out unset."
+        if held := self.read_identity():
+            free = [PRECISION] if self.checkpoint.exists() else []
+            pairs = {key: (held.get(key), value) for key, value in identity.items() if key not in free}
+            if changed := [key for key, (old, new) in pairs.items() if old != new and VARIES not in (old, new)]:
+                changed = [COMMAND] if COMMAND in changed else changed
+                raise UserError(f"{self.path} holds another run, which differs in: {', '.join(changed)}. {advice}")
+        elif self.path.is_file() or any(
+            entry != self.private and (entry.parent != self.private or not entry.name.startswith("."))
+            for entry in (*self.path.glob("*"), *self.private.glob("*"))
+        ):
+            raise UserError(f"{self.path} already holds other files. {advice}")

@@ -1,0 +1,1 @@
+"""Training correctors, and choosing among them on validation."""

@@ -1,0 +1,106 @@
+"""LoRA or QLoRA for a causal language model, on questions and answers that follow one prefix."""
+
+import math
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import torch
+from peft import LoraConfig, get_peft_model
+from torch import Tensor
+from torch.nn.functional import cross_entropy, pad
+from transformers import AutoModelForCausalLM, get_linear_schedule_with_warmup
+
+from ...convert.checkpoints import quiet_loading
+from ...core.errors import Diverged
+from ...core.hardware import cores
+from ...core.progress import progress
+from ...core.runtime import keep_freed_memory
+from ...recipes.schema import Corrector
+from ..device import launched_precision
+from ..layers import prepare_layers
+from ..seq2seq.build import quantized
+from ..step import DTYPES, IGNORED, LOGIT_STEP, MAX_GRADIENT_NORM, choose_precision
+
+RANK, ALPHA, WARMUP = 16, 32, 0.05
+ROW_TOKENS = 384  # of examples in a step, after the prefix
+
+Example = tuple[Sequence[int], Sequence[int]]  # a question, and its answer
+
+
+def load_language_model(folder: Path, dtype: torch.dtype, **options: Any) -> Any:
+    quiet_loading()
+    # Only plain attention has Gemma 2's cap on scores.
+    return AutoModelForCausalLM.from_pretrained(folder, dtype=dtype, attn_implementation="eager", **options)
+
+
+def train_corrector(
+    folder: Path,
+    prefix: Sequence[int],
+    examples: Sequence[Example],
+    settings: Corrector,
+    seed: int,
+    device: torch.device,
+) -> Any:
+    """The model under its adapter, after one pass over the examples in their order."""
+    torch.set_num_threads(cores())
+    keep_freed_memory()
+    dtype = DTYPES[(launched_precision() or choose_precision(device)).replace("fp16", "fp32")]  # Gemma overflows in it
+    base = load_language_model(folder, dtype, **quantized(settings.base_bits, dtype, device))
+    torch.manual_seed(seed)
+    model = get_peft_model(base, LoraConfig(r=RANK, lora_alpha=ALPHA, target_modules="all-linear")).to(device)
+    prepare_layers(model)
+    weights, rows = [weight for weight in model.parameters() if weight.requires_grad], _rows(examples)
+    optimizer = torch.optim.AdamW(weights, settings.lr, weight_decay=0.0, fused=True)
+    schedule = get_linear_schedule_with_warmup(optimizer, int(WARMUP * len(rows)), len(rows))
+    with progress("Training the corrector", len(rows)) as advance:
+        for row in rows:
+            loss = row_loss(model, prefix, row)
+            loss.backward()
+            torch.nn.utils.clip_grad_norm_(weights, MAX_GRADIENT_NORM)
+            optimizer.step()
+            schedule.step()
+            optimizer.zero_grad()
+            if not math.isfinite(value := loss.item()):
+                raise Diverged(f"The corrector's loss is not a number. Try a corrector.lr below {settings.lr:g}.")
+            advance(f"loss {value:.3f}")
+    return model
+
+
+def row_loss(model: Any, prefix: Sequence[int], examples: Sequence[Example]) -> Tensor:
+    """The mean loss of the answers. The examples share a row and its prefix, and cannot see each other."""
+    tokens, places, owners, targets = [*prefix], [*range(len(prefix))], [0] * len(prefix), [IGNORED] * len(prefix)
+    for number, (question, answer) in enumerate(examples, 1):
+        tokens += (own := [*question, *answer[:-1]])
+        places += range(len(prefix), len(prefix) + len(own))
+        owners += [number] * len(own)
+        targets += [*[IGNORED] * (len(question) - 1), *answer]
+    table = torch.tensor([tokens, places, owners, targets])
+    labelled = (table[3] != IGNORED).nonzero()[:, 0]
+    extra = (0, -len(labelled) % LOGIT_STEP)
+    wanted, labelled = pad(table[3, labelled], extra, value=IGNORED), pad(labelled, extra)
+    # Rows of one length keep kernels and memory blocks reusable.
+    ids, positions, owner, _ = pad(table, (0, max(0, len(prefix) + ROW_TOKENS - len(tokens)))).to(model.device)
+    visible = ((owner[:, None] == owner) | (owner == 0)).tril()
+    dtype = model.get_input_embeddings().weight.dtype
+    mask = torch.where(visible, 0, torch.finfo(dtype).min).to(dtype)[None, None]
+    logits = model(
+        input_ids=ids[None],
+        position_ids=positions[None],
+        attention_mask=mask,
+        logits_to_keep=labelled.to(model.device),
+        use_cache=False,
+    ).logits[0]
+    return cross_entropy(logits.float(), wanted.to(model.device), ignore_index=IGNORED)
+
+
+def _rows(examples: Sequence[Example]) -> list[list[Example]]:
+    rows: list[list[Example]] = []
+    room = 0
+    for example in examples:
+        if (size := len(example[0]) + len(example[1]) - 1) > room:
+            rows.append([])
+            room = ROW_TOKENS
+        rows[-1].append(example)
+        room -= size
+    return rows

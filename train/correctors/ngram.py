@@ -1,0 +1,51 @@
+"""An export's n-gram model: the user's own, or one from their text and the training transcripts."""
+
+import shutil
+from collections.abc import Sequence
+from functools import lru_cache
+from itertools import chain
+from pathlib import Path
+
+from ...convert.arpa import read_arpa
+from ...core.errors import UserError
+from ...core.files import atomic, file_digest
+from ...core.tables import read_lines
+from ...data_prep.clip import Clip
+from ...pipeline.correctors.ngram_model import NgramModel, Ngrams, is_kenlm, split_words
+from ...recipes.schema import Corrector
+from .kneser_ney import estimate_ngrams
+
+
+@lru_cache(maxsize=1)
+def _read_once(file: Path, _content: str) -> Ngrams:
+    """The runs of a sweep share it."""
+    return read_arpa(file)
+
+
+class NgramSource:
+    """Made before any slow work, so that a file that cannot be read is refused then."""
+
+    def __init__(self, settings: Corrector) -> None:
+        self._file, self._lines = settings.ngrams, read_lines(settings.text) if settings.text else []
+        self._given: Ngrams | None = None
+        if settings.text and not any(map(split_words, self._lines)):
+            raise UserError(f"{settings.text} has no words. Write a sentence on each line.")
+        if self._file and not self._file.is_file():
+            raise UserError(f"{self._file} is not a file.")
+        if self._file and is_kenlm(self._file):
+            NgramModel(self._file)
+        elif self._file:
+            self._given = _read_once(self._file, file_digest(self._file))
+
+    def write(self, file: Path, clips: Sequence[Clip]) -> None:
+        """Lines of the text that are held-out transcripts are left out, or the scores would flatter."""
+        with atomic(file) as draft:
+            if self._given:
+                self._given.save(draft)
+            elif self._file:
+                shutil.copyfile(self._file, draft)
+            else:
+                held_out = {tuple(split_words(clip.text)) for clip in clips if clip.split != "train"}
+                text = (words for words in map(split_words, self._lines) if tuple(words) not in held_out)
+                spoken = (split_words(clip.text) for clip in clips if clip.split == "train")
+                estimate_ngrams(chain(text, spoken)).save(draft)

@@ -1,0 +1,1 @@
+"""Whisper's side of training: its model, windows, labels and loss."""

@@ -1,0 +1,132 @@
+"""From planned windows to tensors. Features are made afresh and never stored."""
+
+import math
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+import torch
+
+from ...core.audio import Audio
+from ...core.window import HOP, MAX_LABEL_TOKENS, SAMPLE_RATE, WINDOW_SECONDS
+from ...data_prep.augment.augmenter import Augmenter
+from ...data_prep.augment.noise import clatter
+from ...data_prep.clip import Clip
+from ..step import IGNORED, Batch
+from .features import Draft, Sound, lay_out
+from .labels import Label, Vocabulary
+from .sampler import Group, Part, Window
+
+LABEL_STEP = 4  # label lengths are multiples of this
+KEPT_AUDIO_SECONDS = 3600  # decoded audio held between epochs: 230 MB
+CLATTER_CHANCE = 0.6  # for a window without speech
+PROMPT_TOKENS, PACKED_PROMPT_TOKENS = 24, 160  # at most
+
+
+class BatchBuilder:
+    """Builds any window of a corpus from its seed, whatever was built before."""
+
+    def __init__(self, clips: Sequence[Clip], vocabulary: Vocabulary, augmenter: Augmenter, bins: int) -> None:
+        self.clips, self.vocabulary, self.augmenter, self.bins = clips, vocabulary, augmenter, bins
+        # With the timestamps between a clip's sentences.
+        self.token_counts = [len(self._tokens(n)) + 2 * len(clip.sentences[1:]) for n, clip in enumerate(clips)]
+        self._by_language = defaultdict(list)
+        for index, clip in enumerate(clips):
+            self._by_language[clip.language].append(index)
+        self._kept: dict[int, Audio] = {}
+        self._keeps = int(np.searchsorted(np.cumsum([clip.seconds for clip in clips]), KEPT_AUDIO_SECONDS))
+
+    def draft(self, group: Group, rows: Sequence[int] | None = None) -> Draft:
+        """Some of a group's windows, or all. They are padded alike, whichever are chosen."""
+        windows = group.windows if rows is None else [group.windows[row] for row in rows]
+        frames, positions, bias = lay_out(group.longest, group.padding, np.random.default_rng(group.windows[0].seed))
+        sound, labels = self.sound(windows, frames), [self.label(window) for window in windows]
+        length = LABEL_STEP * math.ceil(max(len(label.inputs) for label in labels) / LABEL_STEP)
+        inputs = torch.full((len(labels), length), self.vocabulary.special.eot)
+        targets = torch.full((len(labels), length), IGNORED)
+        for row, label in enumerate(labels):
+            inputs[row, : len(label.inputs)] = torch.tensor(label.inputs)
+            targets[row, : len(label.targets)] = torch.tensor(label.targets)
+        return Draft(sound, Batch.of(torch.empty(0), inputs, targets, positions, bias, group.replayed, group.depth))
+
+    def sound(self, windows: Sequence[Window], frames: int) -> Sound:
+        audio, lengths = np.zeros((len(windows), frames * HOP), np.float32), np.zeros(len(windows), int)
+        hidden = np.zeros((len(windows), self.bins, frames), bool)
+        for row, window in enumerate(windows):
+            own, spans = self.audio(window), [(part.start, part.end) for part in window.parts]
+            audio[row, : len(own)], lengths[row] = own, len(own) // HOP
+            self.augmenter.mask(hidden[row, :, : lengths[row]], spans, np.random.default_rng([window.seed, 1]))
+        return Sound(*map(torch.from_numpy, (audio, lengths, hidden)))
+
+    def audio(self, window: Window) -> Audio:
+        rng = np.random.default_rng([window.seed, 0])
+        samples = round(window.seconds * SAMPLE_RATE)
+        if not window.parts:
+            level = 0 if rng.random() < 0.1 else 10 ** (rng.uniform(-70, -15) / 20)
+            noise = self.augmenter.noise.draw(samples, rng)
+            if rng.random() < CLATTER_CHANCE:
+                noise = clatter(samples, rng) + noise * np.float32(10 ** rng.uniform(-1.5, 0))
+            return noise * np.float32(level)
+        audio = np.zeros(samples, np.float32)
+        for part in (*window.parts, window.cut) if window.cut else window.parts:
+            first = round(part.start * SAMPLE_RATE)
+            heard = self._read(part.clip)[round(part.skipped * SAMPLE_RATE) :]
+            heard = heard[: round(part.seconds * part.speed * SAMPLE_RATE)]
+            voice = self.augmenter.voice(heard, part.speed, rng)[: samples - first]
+            audio[first : first + len(voice)] += voice
+        return self.augmenter.channel(audio, rng)
+
+    def label(self, window: Window) -> Label:
+        stamp = self.vocabulary.timestamp
+        spoken = [part for part in window.parts if self.clips[part.clip].text]
+        body = [token for part in spoken for token in (self._timed(part) if window.timed else self._tokens(part.clip))]
+        if window.cut and spoken:
+            body.append(stamp(window.cut.start))  # a lone start tells the decoder to resume there
+        if window.timed and not spoken:
+            body = [stamp(0)]  # decoders force a first timestamp
+        prompt = self._prompt(window, np.random.default_rng([window.seed, 2])) if window.prompted else []
+        return self.vocabulary.label(body, window.language, timed=window.timed, speech=bool(spoken), prompt=prompt)
+
+    def _tokens(self, index: int) -> list[int]:
+        return self.vocabulary.encode(self.clips[index].text)
+
+    def _timed(self, part: Part) -> list[int]:
+        """A clip's sentences, each between its timestamps in the window."""
+        clip, tokens = self.clips[part.clip], []
+        fits = self.token_counts[part.clip] <= MAX_LABEL_TOKENS
+        for start, end, text in (clip if fits else replace(clip, sentences=())).timed_text():
+            times = (part.start + max(0.0, time - part.skipped) / part.speed for time in (start, end))
+            first, last = (self.vocabulary.timestamp(min(time, part.end)) for time in times)
+            tokens += [first, *self.vocabulary.special.encode(text), last]
+        return tokens
+
+    def _prompt(self, window: Window, rng: np.random.Generator) -> list[int]:
+        """Previous text as faster-whisper passes it, with its timestamps, or a list of words."""
+        own = [part.clip for part in window.parts]
+        pool = self._by_language[window.language]
+        others = [pool[draw] for draw in rng.integers(len(pool), size=12) if pool[draw] not in own]
+        limit = PACKED_PROMPT_TOKENS if len(own) > 1 else PROMPT_TOKENS
+        if rng.random() < (0.8 if len(own) > 1 else 0.4):
+            prompt: list[int] = []
+            time = 0.0
+            for index in others[: rng.integers(1, 13)]:
+                seconds = min(self.clips[index].seconds, WINDOW_SECONDS)
+                time = time if time + seconds <= WINDOW_SECONDS else 0.0
+                stamps = self.vocabulary.timestamp(time), self.vocabulary.timestamp(time := time + seconds)
+                prompt += [stamps[0], *self._tokens(index), stamps[1]] if window.timed else self._tokens(index)
+            return prompt[-limit:]
+        # Mostly words that are not said, so that a prompt is a hint and never something to copy.
+        sources = others[:6] + own[: rng.integers(2)]
+        words = [word for index in sources for word in self._some_words(index, rng)]
+        return self.vocabulary.encode(", ".join(words[index] for index in rng.permutation(len(words))))[:limit]
+
+    def _some_words(self, index: int, rng: np.random.Generator) -> list[str]:
+        words = self.clips[index].text.split()
+        return [words[rng.integers(len(words))].strip(".,;:!?")] if words else []
+
+    def _read(self, index: int) -> Audio:
+        audio = self._kept[index] if index in self._kept else self.clips[index].read()
+        if index < self._keeps:
+            self._kept[index] = audio
+        return audio

@@ -1,0 +1,76 @@
+"""A batch's padding, and its log-mel features, which are made on the device that trains."""
+
+import math
+from functools import cache
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn.functional import pad
+from transformers.audio_utils import mel_filter_bank
+
+from ...core.window import FFT, FRAME_STEP, FULL_FRAMES, HOP, SAMPLE_RATE, fitted_frames
+from ..step import Batch, to_device
+from .sampler import Padding
+
+MIN_SKETCH = 12  # encoder positions that stand for all the padding of a 30 s window, at least
+EDGE_POSITIONS = 2  # of padding that the convolutions mix with the audio, and that are kept as they are
+
+
+class Sound(NamedTuple):
+    """Windows as they were heard, and what SpecAugment hides of them."""
+
+    audio: Tensor  # (windows, samples), padded with zeros
+    lengths: Tensor  # of each window, in frames
+    hidden: Tensor  # (windows, bins, frames), with the frames of the padded window
+
+    def features(self, device: torch.device) -> Tensor:
+        """Those of `core.features`, which the recognizer computes without torch."""
+        audio, lengths, hidden = (to_device(part, device) for part in self)
+        bins, frames = hidden.shape[1:]
+        window, filters = _tables(bins, device)
+        spectrum = torch.stft(pad(audio, (0, FFT)), FFT, HOP, window=window, return_complex=True)
+        power = spectrum.real.square() + spectrum.imag.square()
+        decades = (filters @ power).clamp(min=1e-10).log10()
+        places, lengths = torch.arange(decades.shape[2], device=device), lengths[:, None, None]
+        loudest = decades.masked_fill(places > lengths, -10).amax((1, 2), keepdim=True)
+        mel = (decades.maximum(loudest - 8) / 4 + 1) * (places < lengths)
+        fill = mel.sum((1, 2), keepdim=True) / (bins * lengths.clamp(min=1))  # not zero, which is how padding looks
+        return torch.where(hidden, fill, pad(mel, (0, frames - mel.shape[2])))
+
+
+class Draft(NamedTuple):
+    """A batch that lacks its features, as a loader hands it over."""
+
+    sound: Sound
+    rest: Batch
+
+    def on(self, device: torch.device) -> Batch:
+        return self.rest._replace(features=self.sound.features(device))
+
+
+def lay_out(longest: int, padding: Padding, rng: np.random.Generator) -> tuple[int, Tensor | None, Tensor | None]:
+    """A batch's frames; for sketched padding, also each encoder position's place and attention bias.
+
+    Padding differs only by position, so a sample of it can stand for the whole: each sampled position draws
+    the attention of the stretch that it was taken from. That shows the model a 30 s window at nearly the
+    cost of a fitted one.
+    """
+    exact = longest // 2 + EDGE_POSITIONS  # the encoder halves the frame rate
+    frames, positions, bias = FULL_FRAMES, None, None
+    if padding == "fitted":
+        frames = fitted_frames(longest)
+    elif padding == "sketched" and (short := FRAME_STEP * math.ceil(2 * (exact + MIN_SKETCH) / FRAME_STEP)) < frames:
+        frames, samples = short, short // 2 - exact
+        stretch = (FULL_FRAMES // 2 - exact) / samples
+        sampled = exact + stretch * (np.arange(samples) + rng.random(samples))
+        positions = torch.cat([torch.arange(exact), torch.from_numpy(sampled).long()])
+        bias = torch.cat([torch.zeros(exact), torch.full((samples,), math.log(stretch))])
+    return frames, positions, bias
+
+
+@cache
+def _tables(bins: int, device: torch.device) -> tuple[Tensor, Tensor]:
+    filters = mel_filter_bank(FFT // 2 + 1, bins, 0, SAMPLE_RATE / 2, SAMPLE_RATE, "slaney", "slaney")
+    return torch.hann_window(FFT, device=device), torch.from_numpy(filters.T).float().contiguous().to(device)

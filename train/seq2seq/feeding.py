@@ -1,0 +1,47 @@
+"""Each process's share of a step, as tensors."""
+
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Executor, ThreadPoolExecutor
+
+from accelerate import Accelerator
+
+from ...core.hardware import cores
+from ...pipeline.batching import ahead
+from ..step import Batch
+from .collate import BatchBuilder
+from .features import Draft
+from .sampler import Step
+
+MAX_WORKERS, BURST_STEPS = 12, 12
+
+
+def share_out(step: Step, processes: int) -> list[list[list[int]]]:
+    """For each process and each of the step's groups, its rows. The costliest go first, to whoever has least."""
+    shares: list[list[list[int]]] = [[[] for _ in step] for _ in range(processes)]
+    loads = [0] * processes
+    for frames, number in sorted(((group.frames, number) for number, group in enumerate(step)), reverse=True):
+        for row in range(len(step[number].windows)):
+            process = loads.index(min(loads))
+            shares[process][number].append(row)
+            loads[process] += frames
+    return shares
+
+
+def feed(steps: Sequence[Step], builder: BatchBuilder, accelerator: Accelerator) -> Iterator[list[Batch]]:
+    """Threads build the batches. Worker processes would need shared memory, of which a container has little."""
+    device = accelerator.device
+
+    def build(step: Step) -> list[Draft]:
+        own = share_out(step, accelerator.num_processes)[accelerator.process_index]
+        return [builder.draft(group, rows) for group, rows in zip(step, own, strict=True) if rows]
+
+    with ThreadPoolExecutor(workers := min(cores(), MAX_WORKERS)) as pool:
+        built = _in_bursts(build, steps, pool) if device.type == "cpu" else ahead(build, steps, pool, 2 * workers)
+        for drafts in built:
+            yield [draft.on(device) for draft in drafts]
+
+
+def _in_bursts(build: Callable[[Step], list[Draft]], steps: Sequence[Step], pool: Executor) -> Iterator[list[Draft]]:
+    """All cores build a few steps, and then all train. A worker beside torch's threads would make them wait."""
+    for first in range(0, len(steps), BURST_STEPS):
+        yield from list(pool.map(build, steps[first : first + BURST_STEPS]))

@@ -1,0 +1,207 @@
+"""Which clips share a window, a batch and a step in one epoch. No audio is read here."""
+
+import math
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Literal
+
+import numpy as np
+
+from ...core.window import (
+    FRAME_RATE,
+    FRAMING_TOKENS,
+    FULL_FRAMES,
+    HOP,
+    PRINTABLE_TOKENS,
+    SAMPLE_RATE,
+    WINDOW_SECONDS,
+    fitted_frames,
+)
+
+if TYPE_CHECKING:
+    from ...data_prep.clip import Clip
+    from ...recipes.schema import Train, Windows
+
+Padding = Literal["fitted", "sketched", "full"]
+
+WANTED_STEPS, MIN_BATCH, MAX_BATCH = 450, 4, 16
+TIMED_CHANCE = 0.75  # for a lone clip in a 30 s window: stock faster-whisper asks for timestamps by default
+PACKED_TIMED_CHANCE = 0.65  # its batched pipeline asks for none
+PACKED_PROMPT_CHANCE = 0.5  # long audio is decoded with the previous text
+PACKED_DEPTH = 0.25  # these costly windows are there to teach the decoder, so only the encoder's top learns from them
+KEPT_SILENCE = 0.0, 0.2  # seconds, at each end of a trimmed clip: a push-to-talk button or a VAD leaves none
+MAX_LEAD = 0.9  # seconds; decoders allow no first timestamp past 1 s
+MEAN_GAP, MAX_GAP = 0.6, 3.0  # seconds between packed clips
+MIN_CUT = 0.2  # seconds of a cut clip that must be heard
+
+
+@dataclass(frozen=True, slots=True)
+class Part:
+    """A clip's place in a window."""
+
+    clip: int
+    speed: float
+    start: float  # seconds into the window
+    seconds: float  # at that speed
+    skipped: float = 0.0  # seconds of silence at the clip's start that are left out
+
+    @property
+    def end(self) -> float:
+        return self.start + self.seconds
+
+
+@dataclass(frozen=True, slots=True)
+class Window:
+    """One row of a batch. With no parts, it holds noise."""
+
+    parts: tuple[Part, ...]
+    seconds: float
+    language: str
+    seed: int
+    cut: Part | None = None  # speech that crosses the window's end: heard, and left for the next window
+    timed: bool = False
+    prompted: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Group:
+    """Windows that go through the model together."""
+
+    windows: tuple[Window, ...]
+    padding: Padding
+    replayed: bool = False
+    depth: float = 1.0  # the share of the encoder that learns from them
+
+    @property
+    def clips(self) -> int:
+        return sum(len(window.parts) for window in self.windows)
+
+    @property
+    def longest(self) -> int:
+        """In frames, before padding."""
+        return max(round(window.seconds * SAMPLE_RATE) for window in self.windows) // HOP
+
+    @property
+    def frames(self) -> int:
+        """About what each window costs."""
+        return FULL_FRAMES if self.padding == "full" else fitted_frames(self.longest)
+
+
+Step = list[Group]
+
+
+@dataclass(frozen=True)
+class Planner:
+    """Plans epochs in which every clip is trained on as often as its weight says: once, unless corpora are mixed."""
+
+    clips: Sequence["Clip"]
+    token_counts: Sequence[int]
+    shares: "Windows"
+    settings: "Train"
+    draw_speed: Callable[[np.random.Generator], float]
+
+    @property
+    def batch_size(self) -> int:
+        """Unless the recipe says, small enough that a small corpus still gets steps to learn in."""
+        by_corpus = sum(not clip.replayed for clip in self.clips) * self.settings.epochs // WANTED_STEPS
+        return self.settings.batch_size or min(max(by_corpus, MIN_BATCH), MAX_BATCH)
+
+    def epoch(self, epoch: int) -> list[Step]:
+        """The epoch's steps: a function of the seed and the epoch alone."""
+        rng = np.random.default_rng([self.settings.seed, epoch])
+        order = rng.permutation(len(self.clips))
+        # Rounding a running total gives each clip its weight on average, and never an empty epoch.
+        times = np.diff(np.ceil(np.cumsum([self.clips[index].weight for index in order])), prepend=0).astype(int)
+        order = order if (times == 1).all() else rng.permutation(np.repeat(order, times))
+        parts = [self._part(int(index), rng) for index in order]
+        replayed = [self._window([part], rng) for part in parts if self.clips[part.clip].replayed]
+        parts = [part for part in parts if not self.clips[part.clip].replayed]
+        shares = self.shares
+        ends = np.cumsum([shares.packed, shares.padded, shares.sketched]) * len(parts)
+        first, second, third = (ends + rng.random()).astype(int)
+        packed, padded, sketched, fitted = (parts[:first], parts[first:second], parts[second:third], parts[third:])
+
+        lone = {
+            padding: [self._window([part], rng) for part in chosen]
+            for padding, chosen in (("full", padded), ("sketched", sketched), ("fitted", fitted))
+        }
+        for number in range(math.ceil(shares.no_speech * len(parts))):
+            # As long as the clips, so that length gives nothing away, and in proportion to each padding.
+            like = self._window([parts[rng.integers(len(parts))]], rng)
+            padding = "sketched" if number % 3 < 2 and sketched else "fitted" if fitted else "full"
+            lone[padding].append(replace(like, parts=()))
+
+        groups = [Group((window,), "full", depth=PACKED_DEPTH) for window in self._pack(packed, rng)]
+        groups += self._bucket(lone["full"], "full", rng)
+        groups += self._bucket(lone["sketched"], "sketched", rng)
+        groups += self._bucket(lone["fitted"], "fitted", rng)
+        # Other speech is served in 30 s windows, as the untuned model knows no others.
+        groups += [replace(group, replayed=True) for group in self._bucket(replayed, "sketched", rng)]
+        return self._steps([groups[index] for index in rng.permutation(len(groups))])
+
+    def _part(self, index: int, rng: np.random.Generator) -> Part:
+        clip, speed = self.clips[index], self.draw_speed(rng)
+        start, end = clip.start, clip.end
+        if clip.sounding and rng.random() < self.shares.trimmed:
+            before, after = rng.uniform(*KEPT_SILENCE, 2)
+            start, end = max(start, clip.sounding[0] - before), min(end, clip.sounding[1] + after)
+        if (end - start) / speed > WINDOW_SECONDS:
+            speed = 1.0
+        return Part(index, speed, 0.0, min((end - start) / speed, WINDOW_SECONDS), start - clip.start)
+
+    def _window(self, parts: Sequence[Part], rng: np.random.Generator) -> Window:
+        return Window(tuple(parts), parts[-1].end, self.clips[parts[0].clip].language, int(rng.integers(2**63)))
+
+    def _bucket(self, windows: list[Window], padding: Padding, rng: np.random.Generator) -> Iterator[Group]:
+        """Batches of similar duration. A batch is prompted as a whole, so that its labels match in length."""
+        windows = sorted(windows, key=lambda w: (fitted_frames(int(w.seconds * FRAME_RATE)), w.seed))
+        size = self.batch_size
+        for first in range(0, len(windows), size):
+            prompted = rng.random() < self.shares.prompted
+            batch = (
+                replace(window, prompted=prompted, timed=padding != "fitted" and rng.random() < TIMED_CHANCE)
+                for window in windows[first : first + size]
+            )
+            yield Group(tuple(batch), padding)
+
+    def _pack(self, parts: Sequence[Part], rng: np.random.Generator) -> Iterator[Window]:
+        """Clips of one language in a row, with gaps, as a window of a long recording holds them."""
+        queues = defaultdict(list)
+        for part in parts:
+            queues[self.clips[part.clip].language].append(part)
+        for queue in queues.values():
+            while queue:
+                first = queue.pop()
+                row = [replace(first, start=min(rng.uniform(0, MAX_LEAD), WINDOW_SECONDS - first.seconds))]
+                tokens, cut = self.token_counts[first.clip] + FRAMING_TOKENS + 1, None
+                while queue:
+                    part = replace(queue[-1], start=row[-1].end + min(rng.exponential(MEAN_GAP), MAX_GAP))
+                    if part.end > WINDOW_SECONDS:
+                        heard = part.start < WINDOW_SECONDS - MIN_CUT and self.token_counts[part.clip]
+                        cut = part if heard and tokens < PRINTABLE_TOKENS else None
+                        break
+                    tokens += self.token_counts[part.clip] + 2
+                    if tokens >= PRINTABLE_TOKENS:
+                        break
+                    row.append(part)
+                    queue.pop()
+                window, timed = self._window(row, rng), rng.random() < PACKED_TIMED_CHANCE
+                cut = cut if timed else None
+                yield replace(
+                    window,
+                    seconds=WINDOW_SECONDS if cut else min(WINDOW_SECONDS, window.seconds + rng.uniform(0, MAX_GAP)),
+                    cut=cut,
+                    timed=timed,
+                    prompted=self.shares.prompted > 0 and rng.random() < PACKED_PROMPT_CHANCE,
+                )
+
+    def _steps(self, groups: Sequence[Group]) -> list[Step]:
+        """Deal the groups out in order, so that steps hold about the same number of clips."""
+        steps: defaultdict[int, Step] = defaultdict(list)
+        done, total = 0, sum(group.clips for group in groups)
+        count = math.ceil(total / (self.batch_size * self.settings.accumulation))
+        for group in groups:
+            steps[min(int((done + group.clips / 2) / total * count), count - 1)].append(group)
+            done += group.clips
+        return list(steps.values())
