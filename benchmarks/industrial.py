@@ -20,7 +20,7 @@ from threadpoolctl import threadpool_limits
 from whisper_adapt.convert.models import find_export
 from whisper_adapt.core.hardware import cores
 from whisper_adapt.data_prep.augment.noise import Noise
-from whisper_adapt.eval.decoding import mixture
+from whisper_adapt.eval.decoding import mix_with_noise
 from whisper_adapt.eval.terms import false_alarms, macro_scores
 from whisper_adapt.experiment.run_folder import RunFolder
 from whisper_adapt.pipeline.correctors.language_model import LanguageModel
@@ -59,7 +59,7 @@ def main():
         train_papers_corrector(args.run, recipe, pairing, matchers, args.keep)
     denoise, chooser = Denoiser(pairing.archive, NO_LIMIT), LanguageModel(args.keep, pairing.instruction)
     untuned, ours = str(find_export(recipe.model, "int8")), Recognizer(args.run)
-    jobs = [(mixture(clip, noise, args.snr), clip.language) for clip in clips]
+    jobs = [(mix_with_noise(clip, noise, args.snr), clip.language) for clip in clips]
 
     def hear(whisper, audio, language):
         segments, _ = whisper.transcribe(denoise(audio), language=language, temperature=0, without_timestamps=True)

@@ -28,9 +28,9 @@ sys.modules.setdefault("whisper_adapt", ModuleType("whisper_adapt")).__path__ = 
 from whisper_adapt.core.runtime import keep_freed_memory, tune_torch
 from whisper_adapt.core.window import FULL_FRAMES, HOP
 from whisper_adapt.train.layers import prepare_layers
-from whisper_adapt.train.seq2seq.features import Draft, Sound, lay_out
+from whisper_adapt.train.seq2seq.features import RawBatch, Waveforms, lay_out
 from whisper_adapt.train.seq2seq.model import FittedWhisper
-from whisper_adapt.train.seq2seq.sampler import Planner
+from whisper_adapt.train.seq2seq.sampler import EpochSampler
 from whisper_adapt.train.step import DTYPES, Batch, Stepper, choose_precision
 
 SIZES = {  # width, encoder and decoder layers, mel bins
@@ -71,8 +71,8 @@ def random_draft(group, bins, rng):
     rows, (frames, positions, bias) = len(group.windows), lay_out(group.longest, group.padding, rng)
     lengths, hidden = torch.full((rows,), group.longest), torch.zeros(rows, bins, frames, dtype=torch.bool)
     tokens = torch.randint(50_000, (rows, tokens_in(max(window.seconds for window in group.windows))))
-    sound = Sound(torch.randn(rows, frames * HOP), lengths, hidden)
-    return Draft(sound, Batch.of(torch.empty(0), tokens, tokens, positions, bias, depth=group.depth))
+    sound = Waveforms(torch.randn(rows, frames * HOP), lengths, hidden)
+    return RawBatch(sound, Batch.of(torch.empty(0), tokens, tokens, positions, bias, depth=group.depth))
 
 
 def ours(size, seconds, batch, steps, precision):
@@ -86,7 +86,9 @@ def ours(size, seconds, batch, steps, precision):
     clip = SimpleNamespace(start=0, end=seconds, sounding=None, weight=1, replayed=False, language="en")
     clips = [clip] * batch * steps
     settings = SimpleNamespace(batch_size=batch, accumulation=1, epochs=2, seed=0)
-    planner = Planner(clips, [tokens_in(seconds)] * len(clips), SimpleNamespace(**DEFAULTS["windows"]), settings, _same)
+    planner = EpochSampler(
+        clips, [tokens_in(seconds)] * len(clips), SimpleNamespace(**DEFAULTS["windows"]), settings, _same
+    )
     for epoch in range(2):
         drafts = [[random_draft(group, SIZES[size][3], rng) for group in step] for step in planner.epoch(epoch)]
         started = time.perf_counter()

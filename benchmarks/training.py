@@ -28,7 +28,7 @@ from whisper_adapt.eval.report.tables import percent, with_interval
 from whisper_adapt.eval.scoring import Scorer
 from whisper_adapt.eval.statistics import compare
 from whisper_adapt.eval.stock import transcribe_stock
-from whisper_adapt.experiment.corpus import Loader
+from whisper_adapt.experiment.corpus import CorpusLoader
 from whisper_adapt.experiment.run_folder import RunFolder
 from whisper_adapt.normalizers import Rules
 from whisper_adapt.recipes.loader import load_recipe
@@ -107,7 +107,7 @@ def main():
             run(*usual, "--epochs", args.epochs, "--adapter", kept / "adapter")
         if not (kept / "model").is_dir():
             export(checkpoint, kept / "adapter", kept / "model", "int8")
-        loader = Loader(load_recipe(settings))
+        loader = CorpusLoader(load_recipe(settings))
         clips = [clip for clip in loader.cut(loader.usable()).clips if clip.split == "test"]
         scorer = Scorer(clips, Rules())
         for name, options in DECODINGS.items():

@@ -9,10 +9,10 @@ from ..data_prep.augment.noise import Noise
 from ..data_prep.clip import Clip
 from ..data_prep.corpus import split_corpus
 from ..data_prep.problems import Problem, place_of, summarize_removals
-from ..eval.decoding import Decoder
+from ..eval.decoding import CorpusDecoder
 from ..eval.scoring import Record, Scorer
 from ..eval.untranscribed import scored_texts
-from ..experiment.corpus import Loader
+from ..experiment.corpus import CorpusLoader
 from ..recipes.loader import load_recipe
 
 RANKED = 50
@@ -26,7 +26,7 @@ def check(*settings: str) -> Record:
     With `model=`, also the rows that fit their audio least.
     """
     recipe = load_recipe(settings)
-    loader = Loader(recipe)
+    loader = CorpusLoader(recipe)
     corpus = loader.inspect()
     clips = [clip for part in split_corpus(corpus, recipe.data) for clip in part]
     hours: dict[str, defaultdict[str, float]] = {name: defaultdict(float) for name in ("split", "language", "speaker")}
@@ -47,8 +47,8 @@ def check(*settings: str) -> Record:
     return report | {"problems": [problem.record() for problem in sorted(problems, key=lambda p: not p.broken)]}
 
 
-def _rank(clips: Sequence[Clip], loader: Loader) -> tuple[list[Record], list[Problem]]:
-    decoder = Decoder("given", loader.export, 1, Noise(), cached=True)
+def _rank(clips: Sequence[Clip], loader: CorpusLoader) -> tuple[list[Record], list[Problem]]:
+    decoder = CorpusDecoder("given", loader.export, 1, Noise(), cached=True)
     heard = scored_texts(clips, decoder.clips(clips))
     scorer = Scorer(clips, loader.recipe.normalize.rules())
     distances = []

@@ -12,13 +12,13 @@ from ..core.tokens import stand_ins_of
 from ..data_prep.augment.noise import Noise
 from ..data_prep.clip import Clip
 from ..data_prep.prepared import write_corpus
-from ..eval.leakage import Seen
-from ..experiment.corpus import Loader
-from ..experiment.evaluation import Assessment
+from ..eval.leakage import LeakageFilter
+from ..experiment.corpus import CorpusLoader
+from ..experiment.evaluation import Evaluation
 from ..experiment.identity import identify
 from ..experiment.job import refuse_withdrawn
 from ..experiment.run_folder import RunFolder
-from ..pipeline.manifest import STAGE_FILES, Facts, verify_files
+from ..pipeline.manifest import STAGE_FILES, Manifest, verify_files
 from ..train.correctors.selection import Pairing
 from .evaluate import find_models, inherit
 
@@ -33,15 +33,15 @@ def corrector(*settings: str) -> Path:
         raise UserError("Say what the corrector does: corrector.mode=term, transcript or ngram.")
     if not exclusions:
         refuse_withdrawn(recipe.changed("train", start_from=None))
-    pairing, loader = Pairing(recipe), Loader(recipe, inherited_exclusions=exclusions)
+    pairing, loader = Pairing(recipe), CorpusLoader(recipe, inherited_exclusions=exclusions)
     corpus = loader.usable()
-    assessment = Assessment(recipe, corpus.clips, loader)
+    assessment = Evaluation(recipe, corpus.clips, loader)
     recipe = recipe.model_copy(update={"model": loader.model})
     models, name = find_models(recipe, run)
     role, source = list(models.items())[-1]
 
     corpus = loader.cut(corpus)
-    seen = Seen(run.read_splits() if run else [], recipe.eval.split)
+    seen = LeakageFilter(run.read_splits() if run else [], recipe.eval.split)
     scored = seen.fresh([clip for clip in corpus.clips if clip.split == recipe.eval.split])
     if not scored:
         raise UserError(f"The run trained on every {recipe.eval.split} clip. Give other speech.")
@@ -65,7 +65,7 @@ def corrector(*settings: str) -> Path:
 def _copy_alone(source: Path, target: Path, clips: Sequence[Clip]) -> None:
     """The export without any earlier corrector or denoiser."""
     verify_files(source)
-    facts, languages = Facts.read(source), sorted({clip.language for clip in clips})
+    facts, languages = Manifest.read(source), sorted({clip.language for clip in clips})
     facts = replace(facts, stand_ins=stand_ins_of(clips) | facts.stand_ins)
     with atomic(target) as draft:
         shutil.copytree(source, draft, ignore=shutil.ignore_patterns(*STAGE_FILES))

@@ -14,15 +14,15 @@ from ..data_prep.augment.noise import Noise
 from ..data_prep.clip import Clip
 from ..data_prep.prepared import write_corpus
 from ..data_prep.problems import write_problems, write_removals
-from ..eval.decoding import Decoder
+from ..eval.decoding import CorpusDecoder
 from ..eval.results import contrast
 from ..eval.scoring import Record, Scorer
 from ..eval.untranscribed import scored_texts
-from ..experiment.corpus import Loader
+from ..experiment.corpus import CorpusLoader
 from ..experiment.job import Job, fold_recordings, plan_job, settle
 from ..experiment.resuming import follow_files
 from ..experiment.run_folder import COMMAND, RunFolder
-from ..pipeline.manifest import Facts
+from ..pipeline.manifest import Manifest
 from ..recipes.loader import load_recipe
 from ..train.processes import Tune, lead
 from .score import clean_hypotheses, read_systems
@@ -38,7 +38,7 @@ def _crossval(settings: Sequence[str], tune: Tune) -> Path:
     recipe = settle(load_recipe(settings))
     if recipe.crossval.fold:
         raise UserError("crossval.fold is for `whisper-adapt train`, which then trains that fold alone.")
-    job = plan_job(recipe, Loader(recipe))
+    job = plan_job(recipe, CorpusLoader(recipe))
     recipe, identity = job.recipe, job.identity | {COMMAND: "crossval"}
     fold_recordings(recipe, job.loader)
     run = RunFolder.choose(recipe, f"{recipe.name}-crossval", identity)
@@ -73,7 +73,7 @@ def _merge(job: Job, folds: Sequence[RunFolder], run: RunFolder) -> None:
     tunings = [(find_checkpoint(model), adapter) for model, adapter in (fold.tuned() for fold in folds)]
     adapters = [adapter for _, adapter in tunings if adapter]
     model = average_adapters(job.checkpoint, adapters) if adapters and are_plain(adapters) else average_weights(tunings)
-    each = [Facts.read(fold.weights) for fold in folds]
+    each = [Manifest.read(fold.weights) for fold in folds]
     facts = replace(
         each[0],
         stand_ins={language: token for one in each for language, token in one.stand_ins.items()},
@@ -86,7 +86,7 @@ def _merge(job: Job, folds: Sequence[RunFolder], run: RunFolder) -> None:
 
 def _training(job: Job, folds: Sequence[RunFolder], run: RunFolder) -> Record:
     each, clips = [fold.read_results()["train"] for fold in folds], job.split("train")
-    seconds, facts = sum(one["seconds"] for one in each), Facts.read(run.weights)
+    seconds, facts = sum(one["seconds"] for one in each), Manifest.read(run.weights)
     return {key: value for key, value in each[0].items() if key not in ("losses", "lr")} | {
         "seconds": seconds,
         "clips_per_second": sum(one["seconds"] * one["clips_per_second"] for one in each) / seconds,
@@ -109,7 +109,9 @@ def _scores(job: Job, folds: Sequence[RunFolder], scorer: Scorer, heard: Mapping
         pooled += clips
         for name, texts in own.items():
             hypotheses[name] += texts
-        decoded = Decoder(fold.path.name, fold.model, settings.beam_size, Noise(), cached=False).clips(scorer.clips)
+        decoded = CorpusDecoder(fold.path.name, fold.model, settings.beam_size, Noise(), cached=False).clips(
+            scorer.clips
+        )
         pair = {"fold": scored_texts(scorer.clips, decoded), "merged": heard["tuned"]}
         results = fold.read_results()
         records.append(

@@ -11,13 +11,13 @@ from ..core.progress import note
 from ..data_prep.clip import Clip
 from ..data_prep.corpus import Corpus, split_corpus
 from ..data_prep.problems import write_problems
-from ..eval.leakage import Seen
+from ..eval.leakage import LeakageFilter
 from ..eval.scoring import Record
-from ..experiment.corpus import Loader
-from ..experiment.evaluation import Assessment
+from ..experiment.corpus import CorpusLoader
+from ..experiment.evaluation import Evaluation
 from ..experiment.identity import identify
 from ..experiment.run_folder import RunFolder
-from ..pipeline.manifest import Facts
+from ..pipeline.manifest import Manifest
 from ..recipes.loader import load_recipe
 from ..recipes.schema import Recipe
 
@@ -28,14 +28,14 @@ def evaluate(*settings: str) -> Path:
     A run is scored beside its base model, and its recipe gives the defaults.
     """
     recipe, run, exclusions = inherit(settings)
-    loader = Loader(recipe, inherited_exclusions=exclusions)
+    loader = CorpusLoader(recipe, inherited_exclusions=exclusions)
     corpus = loader.usable()
     rows = run.read_splits() if run else []
     if run and not rows:
         note(f"{run.path} has no private/splits.csv, so clips that it was trained on cannot be left out.")
-    seen = Seen(rows, recipe.eval.split)
+    seen = LeakageFilter(rows, recipe.eval.split)
     clips, facts = _held_out(corpus, recipe, seen)
-    assessment = Assessment(recipe, clips, loader)
+    assessment = Evaluation(recipe, clips, loader)
     recipe = recipe.model_copy(update={"model": loader.model})
     models, name = find_models(recipe, run)
 
@@ -67,7 +67,7 @@ def inherit(settings: Sequence[str]) -> tuple[Recipe, RunFolder | None, bool]:
     return recipe, run, "data.exclude_speakers" not in keys
 
 
-def _held_out(corpus: Corpus, recipe: Recipe, seen: Seen) -> tuple[Sequence[Clip], Record]:
+def _held_out(corpus: Corpus, recipe: Recipe, seen: LeakageFilter) -> tuple[Sequence[Clip], Record]:
     """The wanted split, or the whole of a corpus that has no test split; never what the run learnt from."""
     split: str | None = recipe.eval.split
     clips = corpus.clips if split == "test" else [c for part in split_corpus(corpus, recipe.data) for c in part]
@@ -86,7 +86,7 @@ def find_models(recipe: Recipe, run: RunFolder | None) -> tuple[dict[str, Path],
     """The CTranslate2 folders to score, and the name of the model that they come from."""
     folder = Path(recipe.model)
     if not run and (folder / "model.bin").is_file():
-        facts = Facts.read(folder)
+        facts = Manifest.read(folder)
         return {"tuned" if facts.tuned else "base": folder}, facts.base_model or folder.name
     if run and not run.weights.is_dir():  # `corrector` made it, around another model
         models, name = find_models(paired := run.read_recipe(), RunFolder.around(Path(paired.model)))

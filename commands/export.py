@@ -20,15 +20,15 @@ from ..core.tables import read_lines
 from ..core.window import WINDOW_SECONDS
 from ..data_prep.languages import whisper_language
 from ..data_prep.readers import read_corpus
-from ..eval.validation import Yardstick
+from ..eval.validation import ValidationSet
 from ..experiment.run_folder import RUNS, RunFolder
 from ..experiment.trials import choose_decoding
-from ..pipeline.manifest import FILE, STAGE_FILES, Facts, verify_files
+from ..pipeline.manifest import MANIFEST_FILE, STAGE_FILES, Manifest, verify_files
 from ..pipeline.recognizer import Recognizer
 from ..pipeline.vocabulary import read_terms
 from ..recipes.schema import Quantization
 
-FILES = {"config.json", "model.bin", "preprocessor_config.json", "tokenizer.json", "vocabulary.json", FILE}
+FILES = {"config.json", "model.bin", "preprocessor_config.json", "tokenizer.json", "vocabulary.json", MANIFEST_FILE}
 FILES |= set(STAGE_FILES)
 CHECKED_SECONDS, CHECKED_CLIPS = 60, 16
 CHECKED_FULL_WINDOWS = 4  # each costs as much as eight short clips
@@ -62,43 +62,45 @@ def export(
     path = Path(source).expanduser()
     run = RunFolder.around(path.resolve())
     checkpoint, adapter = _weights(path if path.is_dir() else str(source), run, base)
-    facts = trained = Facts.read(adapter or checkpoint.folder)
-    facts = replace(
-        facts,
-        base_model=facts.base_model or public_name(checkpoint.name),
+    manifest = trained = Manifest.read(adapter or checkpoint.folder)
+    manifest = replace(
+        manifest,
+        base_model=manifest.base_model or public_name(checkpoint.name),
         tuned=bool(adapter) or not checkpoint.name.startswith("openai/"),
-        languages=[whisper_language(name, facts.stand_ins) for name in language.split(",")]
+        languages=[whisper_language(name, manifest.stand_ins) for name in language.split(",")]
         if language
-        else facts.languages,
-        vocabulary=read_terms(vocabulary) or facts.vocabulary,
+        else manifest.languages,
+        vocabulary=read_terms(vocabulary) or manifest.vocabulary,
         quantization=quantization,
         source=weights_digest(checkpoint, adapter),
     )
-    if not set(facts.languages) <= set(trained.languages):
-        facts = replace(facts, fitted_seconds=0.0)  # they were not trained in the new language
-    paired = Facts.read(run.model) if run else Facts()
-    if paired.correction and paired.correction.mode == "term" and facts.vocabulary != paired.vocabulary:
+    if not set(manifest.languages) <= set(trained.languages):
+        manifest = replace(manifest, fitted_seconds=0.0)  # they were not trained in the new language
+    paired = Manifest.read(run.model) if run else Manifest()
+    if paired.correction and paired.correction.mode == "term" and manifest.vocabulary != paired.vocabulary:
         raise UserError("The run's corrector knows other terms. Use `whisper-adapt corrector` for new ones.")
     out = (out or _default_out(path, run, quantization)).resolve()
-    _check_free(out, facts)
+    _check_free(out, manifest)
     if merged and (merged.resolve().is_relative_to(out) or merged.is_file() or any(merged.glob("*"))):
         raise UserError(f"{merged} is taken. Give --merged a new folder, outside the export.")
     yardstick = _validation(run) if run else None
-    clips = _check_clips(facts, yardstick, audio)
+    clips = _check_clips(manifest, yardstick, audio)
 
     note(f"Exporting to CTranslate2 at {quantization}.")
     with atomic(out) as draft:
-        convert(merge(checkpoint, adapter, facts), checkpoint, draft, quantization, facts)
-        facts = replace(facts, check=_check(checkpoint, adapter, draft, quantization, facts, clips))
+        convert(merge(checkpoint, adapter, manifest), checkpoint, draft, quantization, manifest)
+        manifest = replace(manifest, check=_check(checkpoint, adapter, draft, quantization, manifest, clips))
         if yardstick and yardstick.clips:
-            facts = choose_decoding(draft, facts, yardstick)
+            manifest = choose_decoding(draft, manifest, yardstick)
         for stage in _stages(run.model, paired) if run else ():
             shutil.copyfile(stage, draft / stage.name)
-        replace(facts, correction=paired.correction, corrector=paired.corrector, denoiser=paired.denoiser).write(draft)
+        replace(manifest, correction=paired.correction, corrector=paired.corrector, denoiser=paired.denoiser).write(
+            draft
+        )
     if merged:
         with atomic(merged.resolve()) as draft:
             save_checkpoint(
-                merge(checkpoint, adapter, facts), checkpoint, draft, replace(facts, check=None, quantization="")
+                merge(checkpoint, adapter, manifest), checkpoint, draft, replace(manifest, check=None, quantization="")
             )
     return out
 
@@ -125,10 +127,15 @@ def _weights(source: Path | str, run: RunFolder | None, base: str | None) -> tup
         raise UserError(f"The adapter's base model was not found. Name it with --base.\n{error}") from None
 
 
-def _stages(model: Path, facts: Facts) -> list[Path]:
+def _stages(model: Path, manifest: Manifest) -> list[Path]:
     """The files of an export's other stages, but for a model of whole transcripts that is not served."""
     verify_files(model)
-    unserved = facts.correction and facts.correction.mode != "term" and not facts.corrector and facts.correction.file
+    unserved = (
+        manifest.correction
+        and manifest.correction.mode != "term"
+        and not manifest.corrector
+        and manifest.correction.file
+    )
     return [model / name for name in STAGE_FILES if (model / name).is_file() and name != unserved]
 
 
@@ -139,23 +146,23 @@ def _default_out(path: Path, run: RunFolder | None, quantization: str) -> Path:
     return run.path / f"model-{quantization}" if run.model.is_dir() else run.model
 
 
-def _check_free(out: Path, facts: Facts) -> None:
+def _check_free(out: Path, manifest: Manifest) -> None:
     """Only an earlier export of the same weights may be replaced, and never the one that a run's scores describe."""
     if out.is_dir() and (run := RunFolder.around(out)) and out == run.model:
         raise UserError(f"{out} is the model that its run scored, so it never changes. Give another --out.")
     held = {entry.name for entry in out.glob("*")}
-    if out.is_file() or (held and not (held <= FILES and Facts.read(out).source == facts.source)):
+    if out.is_file() or (held and not (held <= FILES and Manifest.read(out).source == manifest.source)):
         raise UserError(f"{out} already holds other files. Give another --out.")
 
 
-def _validation(run: RunFolder) -> Yardstick:
+def _validation(run: RunFolder) -> ValidationSet:
     """Those of the run's validation clips that are still where they were."""
     rows = read_corpus(run.splits, keep=lambda row: row["split"] == "validation").clips if run.splits.is_file() else []
-    return Yardstick.of(run.read_recipe(), rows)
+    return ValidationSet.of(run.read_recipe(), rows)
 
 
-def _check_clips(facts: Facts, yardstick: Yardstick | None, audio: Path | None) -> list[tuple[Audio, str]]:
-    count, language = CHECKED_CLIPS if facts.fitted_seconds else CHECKED_FULL_WINDOWS, [*facts.languages, "en"][0]
+def _check_clips(manifest: Manifest, yardstick: ValidationSet | None, audio: Path | None) -> list[tuple[Audio, str]]:
+    count, language = CHECKED_CLIPS if manifest.fitted_seconds else CHECKED_FULL_WINDOWS, [*manifest.languages, "en"][0]
     if audio:
         if not (files := find_media(audio)):
             raise UserError(f"There is no recording at {audio}.")
@@ -176,7 +183,7 @@ def _check(
     adapter: Path | None,
     folder: Path,
     quantization: str,
-    facts: Facts,
+    manifest: Manifest,
     clips: Sequence[tuple[Audio, str]],
 ) -> dict[str, object]:
     """Compare the export with the unmerged weights, as peft runs them."""
@@ -185,7 +192,7 @@ def _check(
 
     model, engine = FittedWhisper(load_tuned(checkpoint, adapter)), Recognizer(folder).engine(many=False)
     suppressed = json.loads((folder / "config.json").read_text(encoding="utf-8"))["suppress_ids"]
-    found = measure_agreement(model, engine, clips, suppressed, fitted=facts.fitted_seconds > 0)
+    found = measure_agreement(model, engine, clips, suppressed, fitted=manifest.fitted_seconds > 0)
     if not found.regret <= TOLERATED[quantization]:
         advice = "" if quantization == "float32" else " Try `whisper-adapt export` with --quantization float32."
         raise BadExport(

@@ -10,7 +10,7 @@ from ..core.files import writing
 from ..data_prep.corpus import Corpus
 from ..data_prep.prepared import write_corpus
 from ..data_prep.problems import write_problems, write_removals
-from ..experiment.corpus import Loader
+from ..experiment.corpus import CorpusLoader
 from ..recipes.loader import load_recipe
 from ..recipes.schema import Recipe
 
@@ -18,7 +18,7 @@ from ..recipes.schema import Recipe
 def prepare(*settings: str) -> tuple[Path, Corpus]:
     """Write metadata.csv, problems.csv and removed.csv in `out`, and return that folder and the corpus."""
     recipe = load_recipe(settings)
-    out, loader = empty_out(recipe), Loader(recipe)
+    out, loader = empty_out(recipe), CorpusLoader(recipe)
     corpus = loader.cut(loader.usable())
     with writing(out, "Give another out."):
         out.mkdir(parents=True, exist_ok=True)

@@ -6,11 +6,11 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from ..core.errors import BadExport, Diverged, Hopeless, UserError
+from ..core.errors import BadExport, Diverged, StoppedEarly, UserError
 from ..core.files import atomic, digest, remove_drafts, write_text
 from ..core.progress import note
 from ..data_prep.corpus import corpus_digest
-from ..experiment.corpus import Loader
+from ..experiment.corpus import CorpusLoader
 from ..experiment.identity import loading_digest
 from ..experiment.job import Job, plan_job, settle
 from ..experiment.run_folder import COMMAND, VARIES, RunFolder
@@ -35,9 +35,9 @@ def _sweep(settings: Sequence[str], tune: Tune) -> Path:
     grid = load_grid(settings)
     if len(grid.recipes) < 2:
         raise UserError("A sweep needs a key with several values, such as train.lr=1e-4,3e-4,1e-3.")
-    loaders: dict[str, Loader] = {}
+    loaders: dict[str, CorpusLoader] = {}
     recipes = map(settle, grid.recipes)
-    jobs = [plan_job(recipe, loaders.setdefault(loading_digest(recipe), Loader(recipe))) for recipe in recipes]
+    jobs = [plan_job(recipe, loaders.setdefault(loading_digest(recipe), CorpusLoader(recipe))) for recipe in recipes]
     jobs = list({digest(job.identity): job for job in jobs}.values())
     first, identities = jobs[0].recipe, [job.identity for job in jobs]
     identity = {
@@ -96,7 +96,7 @@ def _run(job: Job, run: RunFolder, tune: Tune, ceilings: Sequence[float]) -> str
     except BadExport as error:  # int8 can wreck a model that a high rate has already damaged
         note(str(error))
         return "not exported"
-    except Hopeless as error:
+    except StoppedEarly as error:
         note(f"Far behind another run, it was {error}. Without sweep.stop_ratio, it goes on.")
         return "stopped"
     return "finished"

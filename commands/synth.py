@@ -4,7 +4,7 @@ import shutil
 from pathlib import Path
 
 from ..core.files import atomic
-from ..experiment.corpus import Loader
+from ..experiment.corpus import CorpusLoader
 from ..recipes.loader import load_recipe
 from .prepare import empty_out
 
@@ -13,7 +13,7 @@ def synth(*settings: str) -> Path:
     """Write the recipe's synthetic corpus to `out`, and return that folder. It can be moved."""
     recipe = load_recipe(settings)
     out = empty_out(recipe)
-    corpus = Loader(recipe).synthesize()
+    corpus = CorpusLoader(recipe).synthesize()
     with atomic(out) as draft:
         shutil.copytree(corpus, draft)
     return out

@@ -95,7 +95,7 @@ def _place(record: Record) -> str:
 def _show(summary: Summary, tables: list[Table]) -> None:
     print("", summary.verdict(), summary.basis(), *summary.warnings(), sep="\n")
     _draw(tables)
-    for title, table in summary.asides():
+    for title, table in summary.optional_tables():
         print(f"\n{title}:")
         _draw([table])
 

@@ -14,9 +14,9 @@ from ..core.progress import note
 from ..data_prep.clip import SPLITS, Clip
 from ..data_prep.prepared import write_corpus
 from ..data_prep.problems import write_problems, write_removals
-from ..eval.leakage import Seen
+from ..eval.leakage import LeakageFilter
 from ..eval.scoring import Record
-from ..experiment.corpus import Loader
+from ..experiment.corpus import CorpusLoader
 from ..experiment.distillation import beside_teacher
 from ..experiment.evaluation import Extra
 from ..experiment.job import Job, plan_job, settle
@@ -37,7 +37,7 @@ def train(*settings: str) -> Path | None:
 
     def command(tune: Tune) -> Path:
         recipe = settle(load_recipe(settings))
-        job = plan_job(recipe, Loader(recipe))
+        job = plan_job(recipe, CorpusLoader(recipe))
         run = RunFolder.choose(job.recipe, recipe.name, job.identity)
         run_job(job, run, tune)
         return run.path
@@ -126,12 +126,14 @@ def score_run(job: Job, run: RunFolder, base: Path, facts: Record, extra: Extra 
     extras = [extra] if extra else []
     if (teaching := job.loader.teaching) and not job.recipe.crossval.fold:
         extras.append(partial(beside_teacher, job.recipe, teaching, run.model))
-    job.assessment.run(clips, {"base": base, "tuned": run.model}, run, facts, Seen(run.read_splits(), split), extras)
+    job.assessment.run(
+        clips, {"base": base, "tuned": run.model}, run, facts, LeakageFilter(run.read_splits(), split), extras
+    )
 
 
 def _scored(job: Job) -> list[Clip]:
     """The clips to score: none that an earlier run, which this one goes on from, has learnt from."""
     split = job.recipe.eval.split
-    if clips := Seen(job.earlier.read_splits() if job.earlier else (), split).fresh(job.split(split)):
+    if clips := LeakageFilter(job.earlier.read_splits() if job.earlier else (), split).fresh(job.split(split)):
         return clips
     raise UserError(f"The run that this one starts from trained on every {split} clip. Give other speech.")

@@ -59,7 +59,7 @@ def transcribe(
     if out:
         targets = [out / place.with_suffix(f".{format}") for _, place in files]
         options = recognizer.candidates(language), beam_size, terms, word_times, vad, corrector, denoise
-        command = digest(file_digest(recognizer.folder / "model.bin"), recognizer.facts, options, format, files)
+        command = digest(file_digest(recognizer.folder / "model.bin"), recognizer.manifest, options, format, files)
         missing = claim_targets(out, targets, command)
         files, targets = [*compress(files, missing)], [*compress(targets, missing)]
     results = recognizer.transcribe_all([file for file, _ in files], language)

@@ -14,7 +14,7 @@ from huggingface_hub import snapshot_download
 from ..core.cache import cache_folder
 from ..core.errors import UserError, suggest
 from ..core.files import atomic, digest, file_digest
-from ..pipeline.manifest import FILE
+from ..pipeline.manifest import MANIFEST_FILE
 
 if TYPE_CHECKING:
     import torch
@@ -30,7 +30,7 @@ SIZES = {
 TOKENIZERS = {51864: "tiny.en", 51865: "tiny", 51866: "turbo"}  # by the size of the vocabulary
 # Repositories hold the same weights in several formats; the first that is there is enough.
 WEIGHTS = (("model.safetensors", "model-*.safetensors"), ("pytorch_model.bin", "pytorch_model-*.bin"))
-SETTINGS = ("config.json", "generation_config.json", "tokenizer.json", "vocab.json", FILE)
+SETTINGS = ("config.json", "generation_config.json", "tokenizer.json", "vocab.json", MANIFEST_FILE)
 
 
 @dataclass(frozen=True)

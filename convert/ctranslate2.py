@@ -9,7 +9,7 @@ from ..core.cache import cache_folder
 from ..core.errors import UserError
 from ..core.files import atomic, write_json
 from ..core.window import FFT, HOP, SAMPLE_RATE, WINDOW_SECONDS
-from ..pipeline.manifest import EXPORT_FILES, FILE, Facts, verify_files
+from ..pipeline.manifest import EXPORT_FILES, MANIFEST_FILE, Manifest, verify_files
 from .checkpoints import Checkpoint
 
 if TYPE_CHECKING:
@@ -34,7 +34,7 @@ def with_adapter(model: "WhisperForConditionalGeneration", adapter: Path, **opti
         raise UserError(f"The adapter {adapter} is damaged, or was made for another model ({reason}).") from None
 
 
-def merge(checkpoint: Checkpoint, adapter: Path | None, facts: Facts) -> "WhisperForConditionalGeneration":
+def merge(checkpoint: Checkpoint, adapter: Path | None, manifest: Manifest) -> "WhisperForConditionalGeneration":
     """One model, with settings for decoding that fit it."""
     tuned = load_tuned(checkpoint, adapter)
     model: Any = tuned.merge_and_unload() if adapter else tuned
@@ -46,7 +46,7 @@ def merge(checkpoint: Checkpoint, adapter: Path | None, facts: Facts) -> "Whispe
         vocabulary = checkpoint.load_tokenizer().get_vocab()
         first, last = vocabulary["<|startoftranscript|>"], vocabulary["<|translate|>"]
         generation.lang_to_id = {token: index for token, index in vocabulary.items() if first < index < last}
-    generation.suppress_tokens = sorted(set(generation.suppress_tokens or ()) - set(facts.symbols))
+    generation.suppress_tokens = sorted(set(generation.suppress_tokens or ()) - set(manifest.symbols))
     # A pruned model may keep its teacher's heads, and word times would then crash.
     layers, heads = config.decoder_layers, config.decoder_attention_heads
     listed = getattr(generation, "alignment_heads", None)
@@ -55,14 +55,16 @@ def merge(checkpoint: Checkpoint, adapter: Path | None, facts: Facts) -> "Whispe
     return model  # type: ignore[no-any-return]
 
 
-def save_checkpoint(model: "WhisperForConditionalGeneration", like: Checkpoint, folder: Path, facts: Facts) -> None:
+def save_checkpoint(
+    model: "WhisperForConditionalGeneration", like: Checkpoint, folder: Path, manifest: Manifest
+) -> None:
     """Write a model that transformers loads, with the tokenizer of the checkpoint that it came from."""
     model.save_pretrained(folder)
     like.load_tokenizer().save_pretrained(folder)
-    _describe(folder, model.config.num_mel_bins, facts)
+    _describe(folder, model.config.num_mel_bins, manifest)
 
 
-def save_tuned(model: Any, base: Checkpoint, adapter: Path, merged: Path, facts: Facts) -> None:
+def save_tuned(model: Any, base: Checkpoint, adapter: Path, merged: Path, manifest: Manifest) -> None:
     """Write a peft model's adapter, or any other model whole, each to its folder."""
     from peft import PeftModel
 
@@ -72,13 +74,13 @@ def save_tuned(model: Any, base: Checkpoint, adapter: Path, merged: Path, facts:
             model.peft_config["default"].base_model_name_or_path = base.name
             model.save_pretrained(str(draft), save_embedding_layers=False)
             (draft / "README.md").unlink(missing_ok=True)  # an empty form that names this machine's cache
-            facts.write(draft)
+            manifest.write(draft)
         else:
-            save_checkpoint(model, base, draft, facts)
+            save_checkpoint(model, base, draft, manifest)
 
 
 def convert(
-    model: "WhisperForConditionalGeneration", like: Checkpoint, folder: Path, quantization: str, facts: Facts
+    model: "WhisperForConditionalGeneration", like: Checkpoint, folder: Path, quantization: str, manifest: Manifest
 ) -> None:
     """Write a merged model for CTranslate2."""
     from ctranslate2.converters import TransformersConverter
@@ -89,10 +91,10 @@ def convert(
     converter.convert(str(folder), quantization=quantization)
     # Without this, faster-whisper silently takes tiny's tokenizer.
     shutil.copyfile(like.tokenizer_file, folder / "tokenizer.json")
-    _describe(folder, model.config.num_mel_bins, replace(facts, quantization=quantization))
+    _describe(folder, model.config.num_mel_bins, replace(manifest, quantization=quantization))
 
 
-def _describe(folder: Path, bins: int, facts: Facts) -> None:
+def _describe(folder: Path, bins: int, manifest: Manifest) -> None:
     features = {
         "feature_extractor_type": "WhisperFeatureExtractor",
         "feature_size": bins,  # without it, faster-whisper silently takes 80
@@ -102,14 +104,14 @@ def _describe(folder: Path, bins: int, facts: Facts) -> None:
         "n_fft": FFT,
     }
     write_json(folder / "preprocessor_config.json", features)
-    facts.write(folder)
+    manifest.write(folder)
 
 
 def export(checkpoint: Checkpoint, adapter: Path | None, out: Path, quantization: str) -> None:
     """Merge and convert, with no check. `out` appears whole or not at all."""
-    facts = Facts.read(adapter or checkpoint.folder)
+    manifest = Manifest.read(adapter or checkpoint.folder)
     with atomic(out) as draft:
-        convert(merge(checkpoint, adapter, facts), checkpoint, draft, quantization, facts)
+        convert(merge(checkpoint, adapter, manifest), checkpoint, draft, quantization, manifest)
 
 
 def export_untuned(checkpoint: Checkpoint, quantization: str) -> Path:
@@ -129,4 +131,4 @@ def _is_whole(folder: Path) -> bool:
         verify_files(folder)
     except UserError:
         return False
-    return all((folder / name).is_file() for name in (*EXPORT_FILES, FILE))
+    return all((folder / name).is_file() for name in (*EXPORT_FILES, MANIFEST_FILE))

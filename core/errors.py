@@ -18,7 +18,7 @@ class BadExport(UserError):
     """An export does not decode as its weights do."""
 
 
-class Hopeless(Exception):
+class StoppedEarly(Exception):
     """A run of a sweep is too far behind to go on."""
 
 

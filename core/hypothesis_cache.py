@@ -14,7 +14,7 @@ FILE = "heard.sqlite"
 DAMAGED = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
 
 
-class Heard:
+class HypothesisCache:
     """Values by a key that the caller makes from content. Each entry can be traced to its recording and its speakers.
 
     A damaged store is started anew. Where the cache cannot be written to, entries last only as long as this object.

@@ -7,7 +7,7 @@ import regex
 
 from ..core.errors import UserError, suggest
 from ..core.files import file_digest
-from ..core.hypothesis_cache import Heard
+from ..core.hypothesis_cache import HypothesisCache
 from ..core.tables import Row
 from .cached_audio import erase_audio
 from .clip import LABEL_COLUMN, Clip
@@ -50,7 +50,7 @@ class Withdrawal:
         """Delete what the cache holds of their speech, also from rows that are gone by now."""
         if self.names:
             erased = erase_audio(self.names, self._files, {clip.audio for clip in kept})
-            with Heard() as heard:
+            with HypothesisCache() as heard:
                 heard.forget(erased.union(stretch.recording for stretch in self._stretches), self.names)
 
     def refuse_unknown(self) -> None:

@@ -115,7 +115,7 @@ def cut_corpus(corpus: Corpus, data: Data, segment: Callable[[Clip], Segmented])
     return result
 
 
-def sound_digest(clip: Clip) -> str:
+def audio_digest(clip: Clip) -> str:
     """A hash of what is heard, whatever its file is called."""
     return digest(file_digest(clip.audio), f"{clip.start:.3f}-{clip.end:.3f}", clip.channel)
 
@@ -128,6 +128,6 @@ def corpus_digest(clips: Sequence[Clip]) -> str:
         recording = recordings.setdefault(clip.recording_key, len(recordings))
         columns = {name: cell for name, cell in clip.columns.items() if name not in HASHES}
         labels = clip.text, clip.language, clip.split, clip.speaker, clip.sentences, clip.weight
-        return sound_digest(clip), recording, labels, columns
+        return audio_digest(clip), recording, labels, columns
 
     return stream_digest(map(content, clips))

@@ -18,8 +18,8 @@ WHISPER_LANGUAGES: tuple[str, ...] = _LANGUAGE_CODES
 AUTO = "auto"  # stand-in
 MAX_CHARACTERS = 20_000  # of a long transcript
 SURVEY_ROWS = 400
-SURE = 0.3  # the detector's confidence, among all its languages, from which a row counts in a survey
-SURE_ROWS = 0.15  # the share of rows that must be that sure
+MIN_ROW_CONFIDENCE = 0.3  # the detector's confidence, among all its languages, from which a row counts in a survey
+MIN_CONFIDENT_SHARE = 0.15  # the share of rows that must be that sure
 CORPUS_SHARE = 0.1  # the share of sure rows that makes a language one of the corpus's
 
 
@@ -72,9 +72,9 @@ def assign_languages(
 def _survey(texts: Sequence[str], named: Sequence[str]) -> list[str]:
     """The languages that a corpus is clearly in."""
     sample = list(texts[:: max(1, len(texts) // SURVEY_ROWS)])
-    sure = Counter(code for code, probability in guess_languages(sample) if probability >= SURE)
-    found = [code for code, rows in sure.most_common() if rows >= CORPUS_SHARE * sure.total()]
-    if sure.total() < SURE_ROWS * len(sample) or not found or not set(found) <= set(WHISPER_LANGUAGES):
+    confident = Counter(code for code, probability in guess_languages(sample) if probability >= MIN_ROW_CONFIDENCE)
+    found = [code for code, rows in confident.most_common() if rows >= CORPUS_SHARE * confident.total()]
+    if confident.total() < MIN_CONFIDENT_SHARE * len(sample) or not found or not set(found) <= set(WHISPER_LANGUAGES):
         raise UserError(
             f"{len(texts)} rows name no language, and their text does not settle it. "
             "Say which: data.language=de, or data.language=de,en for several."

@@ -14,17 +14,17 @@ import numpy as np
 from ..core.audio import Audio
 from ..core.errors import UserError
 from ..core.files import digest, file_digest
-from ..core.hypothesis_cache import Heard
+from ..core.hypothesis_cache import HypothesisCache
 from ..core.progress import progress
 from ..core.window import SAMPLE_RATE
 from ..data_prep.align.recognition import pieces
 from ..data_prep.augment.noise import Noise
 from ..data_prep.clip import Clip
-from ..data_prep.corpus import sound_digest
+from ..data_prep.corpus import audio_digest
 from ..data_prep.speakers import speakers_of
 from ..pipeline.denoiser import Denoiser
-from ..pipeline.keyword_spotter import Spotter
-from ..pipeline.manifest import SPOTTER_FILE, Facts
+from ..pipeline.keyword_spotter import KeywordSpotter
+from ..pipeline.manifest import SPOTTER_FILE, Manifest
 from ..pipeline.recognizer import ANY, Recognizer
 from ..pipeline.transcript import Segment, Transcript
 
@@ -42,10 +42,10 @@ class _Job(NamedTuple):
     speakers: frozenset[str] = frozenset()
 
 
-def mixture(clip: Clip, noise: Noise, snr: float | None, draw: int = 0) -> Audio:
+def mix_with_noise(clip: Clip, noise: Noise, snr: float | None, draw: int = 0) -> Audio:
     """The clip, in a stretch of noise that its content and `draw` pick."""
     audio = clip.read()
-    return audio if snr is None else noise.add(audio, snr, np.random.default_rng(int(sound_digest(clip), 16) + draw))
+    return audio if snr is None else noise.add(audio, snr, np.random.default_rng(int(audio_digest(clip), 16) + draw))
 
 
 def _probe(noise: Noise, number: int) -> Audio:
@@ -53,7 +53,7 @@ def _probe(noise: Noise, number: int) -> Audio:
     return noise.draw(PROBE_SECONDS * SAMPLE_RATE, rng) * np.float32(10 ** (rng.uniform(-50, -20) / 20))
 
 
-class Decoder:
+class CorpusDecoder:
     """One CTranslate2 model, with no corrector. With `cached`, hypotheses are kept by all that they depend on."""
 
     def __init__(self, name: str, folder: Path, beam_size: int, noise: Noise, *, cached: bool) -> None:
@@ -76,8 +76,8 @@ class Decoder:
         denoised = self._denoiser and self._denoiser.fingerprint
         jobs = [
             _Job(
-                digest(self._identity, sound_digest(piece), mixed, denoised, piece.language, tokens.stand_ins),
-                partial(mixture, piece, self.noise, snr, draw),
+                digest(self._identity, audio_digest(piece), mixed, denoised, piece.language, tokens.stand_ins),
+                partial(mix_with_noise, piece, self.noise, snr, draw),
                 piece.language or ANY,
                 file_digest(piece.audio),
                 speakers_of(piece),
@@ -101,23 +101,23 @@ class Decoder:
     def recognizer(self) -> Recognizer:
         """It runs any spotter, so that each corrector can be tried on the same transcripts."""
         recognizer = Recognizer(self.folder, self.beam_size, corrector="none", denoise=False)
-        recognizer.spot = Spotter(file) if (file := self.folder / SPOTTER_FILE).is_file() else None
+        recognizer.spot = KeywordSpotter(file) if (file := self.folder / SPOTTER_FILE).is_file() else None
         return recognizer
 
     @cached_property
     def _identity(self) -> str:
         libraries = version("faster-whisper"), version("ctranslate2")
-        facts = Facts.read(self.folder)
+        manifest = Manifest.read(self.folder)
         fitted, prompt = (
-            facts.fitted_seconds and (facts.fitted_seconds, facts.languages),
-            facts.prompted and facts.vocabulary,
+            manifest.fitted_seconds and (manifest.fitted_seconds, manifest.languages),
+            manifest.prompted and manifest.vocabulary,
         )
         files = [file_digest(file) for name in ("model.bin", SPOTTER_FILE) if (file := self.folder / name).is_file()]
         model = files, fitted, prompt
         return digest(VERSION, libraries, model, self.beam_size)
 
     def _decode(self, title: str, jobs: Sequence[_Job], *, vad: bool = True) -> list[Transcript]:
-        with Heard(lasting=self.cached) as cache:
+        with HypothesisCache(lasting=self.cached) as cache:
             found = {job.key: cache.get(job.key) for job in jobs}
             missing = list({job.key: job for job in jobs if found[job.key] is None}.values())
             with progress(f"Decoding {title} ({self.name})", len(missing), quiet=not missing) as advance:

@@ -11,7 +11,7 @@ from ..data_prep.stretches import Stretch, Stretches
 OVERLAP = 0.05  # seconds that a clip may share with one that was trained on: times are rounded
 
 
-class Seen:
+class LeakageFilter:
     """From the rows of a run's splits. Validation counts as seen, unless it is the split that is scored.
 
     Audio is recognized by its file's bytes or by its samples, so under any name and in any lossless format.

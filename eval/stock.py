@@ -8,7 +8,7 @@ from ..core.progress import progress
 from ..data_prep.clip import Clip
 from ..pipeline.recognizer import Recognizer
 from ..pipeline.transcript import Segment, Transcript
-from .untranscribed import set_apart
+from .untranscribed import split_untranscribed
 
 
 def transcribe_stock(folder: Path, clips: Sequence[Clip], **options: object) -> list[str]:
@@ -19,7 +19,9 @@ def transcribe_stock(folder: Path, clips: Sequence[Clip], **options: object) -> 
     def text(clip: Clip) -> str:
         segments, _ = engine.model.transcribe(clip.read(), engine.tokens.token_of(clip.language), **options)
         timed = tuple(Segment(segment.text, segment.start, segment.end, clip.language) for segment in segments)
-        return set_apart(clip, Transcript("".join(segment.text for segment in timed).strip(), segments=timed))[0]
+        return split_untranscribed(
+            clip, Transcript("".join(segment.text for segment in timed).strip(), segments=timed)
+        )[0]
 
     texts = []
     with ThreadPoolExecutor(engine.replicas) as pool, progress("Stock faster-whisper", len(clips)) as advance:

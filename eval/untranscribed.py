@@ -8,7 +8,7 @@ from rapidfuzz.distance import Levenshtein
 
 from ..core.audio import read_audio
 from ..core.text import spaced_words
-from ..data_prep.align.letters import SURE_RUN_BYTES, letters, matching_runs
+from ..data_prep.align.letters import RELIABLE_RUN_BYTES, letters, matching_runs
 from ..data_prep.align.segmenting import MIN_UNTRANSCRIBED
 from ..data_prep.clip import Clip
 from ..pipeline.transcript import Transcript, Word
@@ -23,10 +23,10 @@ DISTINCT_SHARE = 0.5  # of its runs of three words, or it is a loop
 
 
 def scored_texts(clips: Sequence[Clip], transcripts: Sequence[Transcript]) -> list[str]:
-    return [set_apart(clip, transcript)[0] for clip, transcript in zip(clips, transcripts, strict=True)]
+    return [split_untranscribed(clip, transcript)[0] for clip, transcript in zip(clips, transcripts, strict=True)]
 
 
-def set_apart(clip: Clip, heard: Transcript) -> tuple[str, str]:
+def split_untranscribed(clip: Clip, heard: Transcript) -> tuple[str, str]:
     """The hypothesis to score, and the passages that were taken out of it.
 
     A passage is taken out only where the transcript goes on from before it to after it, and the audio shows that
@@ -60,8 +60,8 @@ def _insertions(reference: str, words: Sequence[Word]) -> Iterator[range]:
     written, spoken = letters(reference), "".join(spelled)
     owners = [row for row, word in enumerate(spelled) for _ in word] + [len(words)]
     runs = matching_runs(written, spoken)
-    sure = [(a, b, size) for a, b, size in runs if len(written[a : a + size].encode()) >= 2 * SURE_RUN_BYTES]
-    for (a, b, size), (c, d, _) in pairwise([(0, 0, 0), *sure, (len(written), len(spoken), 0)]) if sure else ():
+    reliable = [(a, b, size) for a, b, size in runs if len(written[a : a + size].encode()) >= 2 * RELIABLE_RUN_BYTES]
+    for (a, b, size), (c, d, _) in pairwise([(0, 0, 0), *reliable, (len(written), len(spoken), 0)]) if reliable else ():
         if len(written[a + size : c].encode()) > MISHEARD_BYTES or len(spoken[b + size : d].encode()) < MIN_BYTES:
             continue
         first, last = owners[b + size], min(owners[d] + 1, len(words))

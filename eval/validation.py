@@ -17,13 +17,13 @@ from ..pipeline.matching import Matchers
 from ..pipeline.vocabulary import Term, read_terms
 from ..recipes.schema import Normalize, Recipe
 from .counts import Metric, leading_metric
-from .decoding import Decoder, mixture
+from .decoding import CorpusDecoder, mix_with_noise
 from .results import contrast
 from .scoring import Record, Scorer
 
 
 @dataclass(frozen=True)
-class Yardstick:
+class ValidationSet:
     clips: list[Clip]
     normalizer: str
     rules: Normalize
@@ -54,7 +54,7 @@ class Yardstick:
         return digest(corpus_digest(self.clips), self.normalizer, self.rules.model_dump(), heard)
 
     def read(self, clip: Clip) -> Audio:
-        return mixture(clip, self.noise, self.snr)
+        return mix_with_noise(clip, self.noise, self.snr)
 
     def error_rate(self, hypotheses: Sequence[str]) -> float:
         if self.metric == "term error":
@@ -68,5 +68,5 @@ class Yardstick:
 
     def hear(self, name: str, model: Path, beam_size: int) -> list[str]:
         """The hypotheses of a CTranslate2 folder."""
-        heard = Decoder(name, model, beam_size, self.noise, cached=name == "base").clips(self.clips, self.snr)
+        heard = CorpusDecoder(name, model, beam_size, self.noise, cached=name == "base").clips(self.clips, self.snr)
         return [transcript.text for transcript in heard]

@@ -9,25 +9,25 @@ from pathlib import Path
 from ..convert.models import choose_model, find_export, find_tokenizer
 from ..core.errors import UserError, refuse
 from ..core.files import digest, file_digest
-from ..core.hypothesis_cache import Heard
+from ..core.hypothesis_cache import HypothesisCache
 from ..core.progress import note
 from ..core.tokens import Tokens
-from ..data_prep.align.recognition import VERSION, Hear, Listening, listen, listen_again
+from ..data_prep.align.recognition import VERSION, Recognition, TimeWords, recognize, recognize_again
 from ..data_prep.align.segmenting import Segmented, segment
 from ..data_prep.clip import Clip
-from ..data_prep.corpus import Corpus, cut_corpus, inspect_corpus, sound_digest
+from ..data_prep.corpus import Corpus, audio_digest, cut_corpus, inspect_corpus
 from ..data_prep.problems import note_problems
 from ..data_prep.sources import Sources
 from ..data_prep.speakers import speakers_of
 from ..data_prep.synth.corpus import synthesize_corpus
 from ..data_prep.synth.script import write_script
 from ..data_prep.synth.word_pool import tokenizer_words
-from ..pipeline.manifest import Facts, exported
+from ..pipeline.manifest import Manifest, exported
 from ..pipeline.recognizer import Recognizer
 from ..pipeline.transcript import Word
-from ..pipeline.word_timer import Ear
+from ..pipeline.word_timer import WordTimer
 from ..recipes.schema import Recipe
-from .distillation import Teaching, teach
+from .distillation import Distillation, teach
 from .run_folder import RunFolder
 from .stand_ins import give_stand_ins
 
@@ -35,7 +35,7 @@ GOOD_ENOUGH = 0.005  # of the words dropped, up to which a recording is not list
 DIGITS_A_WORD = 0.002  # below this, a transcript spells its numbers out
 
 
-class Loader:
+class CorpusLoader:
     """Excluded speakers who were inherited from a run's recipe need not be in the corpus."""
 
     def __init__(self, recipe: Recipe, *, inherited_exclusions: bool = False) -> None:
@@ -89,7 +89,7 @@ class Loader:
         return replace(own, clips=self._with_stand_ins(own.clips + taught), sizes=[*own.sizes, len(taught)])
 
     @cached_property
-    def teaching(self) -> Teaching | None:
+    def teaching(self) -> Distillation | None:
         return teach(self.recipe, self._transcribed, self.sources) if self.recipe.distill.teacher else None
 
     @cached_property
@@ -121,36 +121,36 @@ class Loader:
         return Tokens(find_tokenizer(self.model))
 
     @cached_property
-    def _ear(self) -> Ear:
-        return Ear(Recognizer(self.export))
+    def _ear(self) -> WordTimer:
+        return WordTimer(Recognizer(self.export))
 
     def _with_stand_ins(self, clips: list[Clip]) -> list[Clip]:
         def earlier() -> dict[str, str]:
             if run := self.recipe.train.start_from:
-                return Facts.read(RunFolder(run).weights).stand_ins
-            return Facts.read(exported(path) or path).stand_ins if (path := Path(self.model)).is_absolute() else {}
+                return Manifest.read(RunFolder(run).weights).stand_ins
+            return Manifest.read(exported(path) or path).stand_ins if (path := Path(self.model)).is_absolute() else {}
 
         return give_stand_ins(clips, self.recipe.data.stand_in, earlier, lambda: self.export)
 
     def _segment(self, clip: Clip) -> Segmented:
         digits = len(re.findall(r"\d+", clip.text)) > DIGITS_A_WORD * len(clip.text.split())
 
-        def listened(work: Callable[[Hear, int], Listening], *key: object) -> Listening:
+        def listened(work: Callable[[TimeWords, int], Recognition], *key: object) -> Recognition:
             name = digest(
-                VERSION, file_digest(self.export / "model.bin"), sound_digest(clip), clip.language, clip.stand_in, *key
+                VERSION, file_digest(self.export / "model.bin"), audio_digest(clip), clip.language, clip.stand_in, *key
             )
-            with Heard() as cache:
+            with HypothesisCache() as cache:
                 if (found := cache.get(name)) is None:
                     self._ear.tokens.adopt([clip])
                     hear = partial(self._ear.time_words, language=clip.language, digits=digits)
                     found = vars(work(hear, self._ear.engine.replicas))
                     cache.put(name, found, file_digest(clip.audio), speakers_of(clip))
-            return Listening([tuple(span) for span in found["speech"]], [Word(*word) for word in found["words"]])
+            return Recognition([tuple(span) for span in found["speech"]], [Word(*word) for word in found["words"]])
 
-        heard = listened(partial(listen, clip), digits)
+        heard = listened(partial(recognize, clip), digits)
         first = segment(clip, heard, self.count_tokens)
         if first.dropped <= GOOD_ENOUGH * first.words:
             return first
         placed = [one.aligned for one in first.segments]
-        again = listened(partial(listen_again, clip, heard, placed), digits, [(c.start, c.end) for c in placed])
+        again = listened(partial(recognize_again, clip, heard, placed), digits, [(c.start, c.end) for c in placed])
         return min(first, segment(clip, again, self.count_tokens), key=lambda result: result.dropped)

@@ -13,16 +13,16 @@ from ..core.tokens import stand_ins_of
 from ..data_prep.augment.noise import Noise
 from ..data_prep.capitals import lower_capitals
 from ..data_prep.clip import SPLITS, Clip
-from ..data_prep.corpus import Corpus, sound_digest, split_corpus
+from ..data_prep.corpus import Corpus, audio_digest, split_corpus
 from ..data_prep.sources import Sources
 from ..data_prep.splits import assign_splits
-from ..eval.decoding import Decoder
+from ..eval.decoding import CorpusDecoder
 from ..eval.latency import clips_to_time, time_recognizer
-from ..eval.leakage import Seen
+from ..eval.leakage import LeakageFilter
 from ..eval.results import contrast
 from ..eval.scoring import Record, Scorer
 from ..eval.untranscribed import scored_texts
-from ..pipeline.manifest import Facts
+from ..pipeline.manifest import Manifest
 from ..pipeline.recognizer import Recognizer
 from ..recipes.schema import Recipe
 from .pseudo_labels import label
@@ -31,24 +31,24 @@ from .unlabelled import read_unlabelled
 
 
 @dataclass(frozen=True)
-class Teaching:
+class Distillation:
     teacher: Path  # a CTranslate2 folder
     clips: list[Clip]  # model-labelled, and with their splits
     dropped: Counter[str]  # by the reason
 
 
-def teach(recipe: Recipe, corpus: Corpus, sources: Sources) -> Teaching:
+def teach(recipe: Recipe, corpus: Corpus, sources: Sources) -> Distillation:
     """All labels are trained on, except for the splits that the transcribed corpus lacks."""
     settings, transcribed = recipe.distill, [clip for part in split_corpus(corpus, recipe.data) for clip in part]
     assert settings.teacher
     held_out, known = [clip for clip in transcribed if clip.split != "train"], {clip.sound_hash for clip in transcribed}
     audio = read_unlabelled("distill.audio", recipe, sources, held_out)
-    audio = list({key: clip for clip in audio if (key := clip.sound_hash or sound_digest(clip)) not in known}.values())
+    audio = list({key: clip for clip in audio if (key := clip.sound_hash or audio_digest(clip)) not in known}.values())
     if not audio:
         raise UserError("distill.audio: all of it is transcribed in data.path. Give other recordings.")
     teacher = find_export(settings.teacher, recipe.export.quantization)
     languages = [*map(language_code, recipe.data.language)] or sorted({clip.language for clip in transcribed})
-    languages = languages or Facts.read(teacher).languages
+    languages = languages or Manifest.read(teacher).languages
     tokens = stand_ins_of(transcribed)
     # The recognizer chooses among several languages.
     audio = [
@@ -64,21 +64,21 @@ def teach(recipe: Recipe, corpus: Corpus, sources: Sources) -> Teaching:
     have = {clip.split for clip in transcribed}
     have = set(SPLITS) if "" in have else have  # those are cut from the segments of a long recording
     clips = assign_splits([replace(clip, split="") for clip in lower_capitals(clips)[0]], recipe.data)
-    return Teaching(teacher, [replace(c, split="train") if c.split in have else c for c in clips], dropped)
+    return Distillation(teacher, [replace(c, split="train") if c.split in have else c for c in clips], dropped)
 
 
 def beside_teacher(
-    recipe: Recipe, teaching: Teaching, student: Path, scorer: Scorer, clean: Mapping[str, Sequence[str]]
+    recipe: Recipe, teaching: Distillation, student: Path, scorer: Scorer, clean: Mapping[str, Sequence[str]]
 ) -> Record:
     """For results.json. Both are scored on the clips that the teacher, if it is a run, did not learn from either."""
     name, beam = recipe.distill.teacher or "", recipe.eval.beam_size
     run = RunFolder.around(Path(name)) if Path(name).is_absolute() else None
-    fresh = set(map(id, Seen(run.read_splits() if run else (), recipe.eval.split).fresh(scorer.clips)))
+    fresh = set(map(id, LeakageFilter(run.read_splits() if run else (), recipe.eval.split).fresh(scorer.clips)))
     rows = [row for row, clip in enumerate(scorer.clips) if id(clip) in fresh]
     if not (clips := [scorer.clips[row] for row in rows]):
         note("The teacher trained on every scored clip, so it is not set beside the student.")
         return {}
-    decoder = Decoder("teacher", teaching.teacher, beam, Noise(), cached=True)
+    decoder = CorpusDecoder("teacher", teaching.teacher, beam, Noise(), cached=True)
     heard = {"teacher": scored_texts(clips, decoder.clips(clips)), "student": [clean["tuned"][row] for row in rows]}
     record = contrast(Scorer(clips, scorer.rules), heard, recipe.eval.normalizer)
     timed = clips_to_time(clips)

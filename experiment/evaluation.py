@@ -9,9 +9,9 @@ from ..core.progress import note
 from ..data_prep.augment.noise import Noise
 from ..data_prep.clip import Clip
 from ..eval.breakdowns import check_columns
-from ..eval.decoding import DEFAULT_SNRS, Decoder
+from ..eval.decoding import DEFAULT_SNRS, CorpusDecoder
 from ..eval.faults import share
-from ..eval.leakage import Seen
+from ..eval.leakage import LeakageFilter
 from ..eval.report.error_page import write_errors, write_predictions
 from ..eval.report.pages import write_model_card, write_report
 from ..eval.results import build_results, contrast, select
@@ -19,10 +19,10 @@ from ..eval.scoring import Record, Scorer
 from ..eval.stock import transcribe_stock
 from ..eval.untranscribed import scored_texts
 from ..normalizers import get_normalizer
-from ..pipeline.manifest import Facts
+from ..pipeline.manifest import Manifest
 from ..pipeline.vocabulary import read_terms
 from ..recipes.schema import Recipe
-from .corpus import Loader
+from .corpus import CorpusLoader
 from .replay import read_retained
 from .run_folder import RunFolder
 from .systems import Stages
@@ -30,10 +30,10 @@ from .systems import Stages
 Extra = Callable[[Scorer, Mapping[str, Sequence[str]]], Record]  # more results, from each model's clean hypotheses
 
 
-class Assessment:
+class Evaluation:
     """Made before any slow work, so that a wrong file or column is refused then."""
 
-    def __init__(self, recipe: Recipe, clips: Sequence[Clip], loader: Loader) -> None:
+    def __init__(self, recipe: Recipe, clips: Sequence[Clip], loader: CorpusLoader) -> None:
         self.recipe, self.settings = recipe, recipe.eval
         self.rules = recipe.normalize.rules()
         self.noise = Noise.load(recipe.eval.noise)
@@ -52,7 +52,7 @@ class Assessment:
         models: Mapping[str, Path],
         folder: RunFolder,
         facts: Record,
-        seen: Seen,
+        seen: LeakageFilter,
         extras: Sequence[Extra] = (),
     ) -> None:
         """Score the CTranslate2 folders, named base and tuned. results.json is written last, with `facts` in it."""
@@ -65,7 +65,7 @@ class Assessment:
         elsewhere: list[dict[str, Sequence[str]]] = [{} for _ in retained]
         stages, terms = Stages(self.recipe, self.terms, list(models.values())[-1]), self.terms
         decoders = {
-            name: Decoder(name, model, settings.beam_size, self.noise, cached=name == "base")
+            name: CorpusDecoder(name, model, settings.beam_size, self.noise, cached=name == "base")
             for name, model in models.items()
         }
         for name, decoder in decoders.items():
@@ -84,7 +84,7 @@ class Assessment:
             faults["text_on_noise"] = share(sum(on_noise[faults["model"]]), len(on_noise[faults["model"]]))
         results |= {
             "decoding": {"beam_size": settings.beam_size, "noise": "recorded" if settings.noise else "generated"},
-            "export": Facts.read(models["tuned"]).check if "tuned" in models else None,
+            "export": Manifest.read(models["tuned"]).check if "tuned" in models else None,
             "shared_speakers": seen.shared_speakers(clips),
             "retain": self._retention(retained, elsewhere, seen),
             "stock": self._stock(scorer, models, clean) if settings.stock else [],
@@ -100,7 +100,7 @@ class Assessment:
         write_json(folder.results, results)
 
     def _retention(
-        self, corpora: Sequence[Sequence[Clip]], hypotheses: Sequence[Mapping[str, Sequence[str]]], seen: Seen
+        self, corpora: Sequence[Sequence[Clip]], hypotheses: Sequence[Mapping[str, Sequence[str]]], seen: LeakageFilter
     ) -> list[Record]:
         """Under `multilingual`, as the domain's normalizer need not suit other speech."""
         records = []

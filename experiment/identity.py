@@ -12,7 +12,7 @@ from ..core.audio import find_media
 from ..core.files import digest, file_digest
 from ..data_prep.clip import Clip
 from ..data_prep.corpus import corpus_digest
-from ..pipeline.manifest import FILE, STAGE_FILES, exported
+from ..pipeline.manifest import MANIFEST_FILE, STAGE_FILES, exported
 from ..recipes.loader import FIELDS, flatten
 from ..recipes.schema import CORPORA, Recipe
 from ..train.correctors.selection import find_denoiser
@@ -57,7 +57,7 @@ def _model_digest(name: str) -> str | None:
     if not (path := Path(name)).is_absolute():
         return find_checkpoint(name).fingerprint
     if folder := exported(path):
-        return digest([_path_digest(folder / file) for file in ("model.bin", FILE, *STAGE_FILES)])
+        return digest([_path_digest(folder / file) for file in ("model.bin", MANIFEST_FILE, *STAGE_FILES)])
     return Checkpoint(name, path).fingerprint if path.is_dir() else _path_digest(path)
 
 

@@ -12,12 +12,12 @@ from ..data_prep.clip import Clip
 from ..data_prep.consent import Withdrawal
 from ..data_prep.corpus import split_corpus
 from ..data_prep.folds import assign_folds
-from ..eval.validation import Yardstick
+from ..eval.validation import ValidationSet
 from ..recipes.schema import Lora, Recipe
 from ..train.correctors.selection import Pairing
 from ..train.finetune import try_device
-from .corpus import Loader
-from .evaluation import Assessment
+from .corpus import CorpusLoader
+from .evaluation import Evaluation
 from .identity import identify
 from .run_folder import RunFolder
 from .unlabelled import read_unlabelled
@@ -28,8 +28,8 @@ class Job:
     recipe: Recipe  # with its model and learning rate settled
     checkpoint: Checkpoint
     start: Path | None  # an earlier run's adapter
-    loader: Loader
-    assessment: Assessment
+    loader: CorpusLoader
+    assessment: Evaluation
     pairing: Pairing
     replay: list[Clip]  # not yet labelled
     identity: dict[str, object]
@@ -56,11 +56,11 @@ class Job:
         return [clip for clip in self.clips if clip.split == name]
 
     @cached_property
-    def yardstick(self) -> Yardstick:
-        return Yardstick.of(self.recipe, self.split("validation")).for_training(self.recipe)
+    def yardstick(self) -> ValidationSet:
+        return ValidationSet.of(self.recipe, self.split("validation")).for_training(self.recipe)
 
 
-def fold_recordings(recipe: Recipe, loader: Loader) -> tuple[list[Clip], dict[str, int]]:
+def fold_recordings(recipe: Recipe, loader: CorpusLoader) -> tuple[list[Clip], dict[str, int]]:
     """The training split, uncut, and each of its recordings' fold."""
     whole = [clip for part in split_corpus(loader.corpus, recipe.data) for clip in part if clip.split in ("train", "")]
     return whole, assign_folds(whole, recipe.crossval, recipe.data.seed)
@@ -97,12 +97,12 @@ def refuse_withdrawn(recipe: Recipe) -> None:
             raise UserError(f"{run.path} has no private/splits.csv to show whose speech it learnt from. {advice}")
 
 
-def plan_job(recipe: Recipe, loader: Loader) -> Job:
+def plan_job(recipe: Recipe, loader: CorpusLoader) -> Job:
     """The job for a settled recipe. Recipes with the same data may share a loader."""
     refuse_withdrawn(recipe)
     Noise.load(recipe.augment.noise)  # refuses a folder without any
     pairing = Pairing(recipe)
-    assess = cache(lambda: Assessment(recipe, loader.corpus.clips, loader))
+    assess = cache(lambda: Evaluation(recipe, loader.corpus.clips, loader))
     # Synthesis and labelling are slow, so the model and the device come first; else the corpus, which is oftener wrong.
     slow = bool(recipe.distill.teacher or (recipe.has_text and not recipe.data.path)) and not loader.has_corpus
     if not slow:

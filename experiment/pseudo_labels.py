@@ -13,7 +13,7 @@ from ..core.text import spaced_words
 from ..core.window import FRAMING_TOKENS, PRINTABLE_TOKENS
 from ..data_prep.augment.noise import Noise
 from ..data_prep.clip import MODEL_LABELLED, Clip, SentenceTime
-from ..eval.decoding import Decoder
+from ..eval.decoding import CorpusDecoder
 from ..pipeline.matching import words_of
 from ..pipeline.recognizer import BEAM_SIZE
 from ..pipeline.transcript import Segment, Transcript
@@ -26,7 +26,7 @@ def label(
 
     A long recording gives a clip for each segment. A clip that names no language gets the one that the model detects.
     """
-    decoder = Decoder("labelling", model, BEAM_SIZE, Noise(), cached=True)
+    decoder = CorpusDecoder("labelling", model, BEAM_SIZE, Noise(), cached=True)
     kept, dropped = [], Counter[str]()
     for whole, heard in zip(clips, decoder.clips(clips), strict=True):
         for clip, segments in _clips(whole, heard):

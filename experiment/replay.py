@@ -7,14 +7,14 @@ from pathlib import Path
 from ..core.errors import UserError
 from ..core.progress import note
 from ..data_prep.clip import Clip
-from ..data_prep.corpus import inspect_corpus, sound_digest
+from ..data_prep.corpus import audio_digest, inspect_corpus
 from ..data_prep.splits import position
 from ..recipes.schema import Data, Recipe
-from .corpus import Loader
+from .corpus import CorpusLoader
 from .pseudo_labels import label
 
 
-def read_retained(recipe: Recipe, loader: Loader) -> list[list[Clip]]:
+def read_retained(recipe: Recipe, loader: CorpusLoader) -> list[list[Clip]]:
     """For each `eval.retain`, its test split or else all of it; half of its speakers, if it is also replayed."""
     corpora = []
     for path in recipe.eval.retain:
@@ -40,7 +40,7 @@ def read_retained(recipe: Recipe, loader: Loader) -> list[list[Clip]]:
 def label_replay(recipe: Recipe, audio: Sequence[Clip], model: Path, trained: Sequence[Clip]) -> list[Clip]:
     """As many labelled clips as the run can use, weighted to make up their share of each epoch."""
     an_epoch = recipe.train.replay_share * sum(clip.weight for clip in trained)
-    queue = sorted(audio, key=sound_digest)
+    queue = sorted(audio, key=audio_digest)
     labelled: list[Clip] = []
     while queue and (wanted := round(an_epoch * recipe.train.epochs) + 1 - len(labelled)) > 0:
         # Few at a time where they are long, so that hours of audio are not labelled for minutes of training.

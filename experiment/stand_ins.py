@@ -10,7 +10,7 @@ from ..core.progress import note
 from ..core.tokens import stand_ins_of
 from ..core.window import FULL_FRAMES, WINDOW_SECONDS
 from ..data_prep.clip import Clip
-from ..data_prep.corpus import sound_digest
+from ..data_prep.corpus import audio_digest
 from ..data_prep.languages import AUTO, WHISPER_LANGUAGES, stand_in_of
 from ..pipeline.recognizer import Recognizer
 
@@ -45,6 +45,6 @@ def _most_detected(clips: Sequence[Clip], free: Sequence[str], model: Path) -> s
     recognizer.tokens.stand_ins.clear()  # so that tokens come back under their own names
     engine, some = recognizer.engine(many=False), [c for c in clips if c.split != "test"] or clips
     votes: Counter[str] = Counter()
-    for clip in sorted(some, key=sound_digest)[:HEARD_CLIPS]:
+    for clip in sorted(some, key=audio_digest)[:HEARD_CLIPS]:
         votes.update(engine.detect(engine.encode([clip.read(WINDOW_SECONDS)], FULL_FRAMES), [free]))
     return votes.most_common(1)[0][0]

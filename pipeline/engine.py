@@ -17,7 +17,7 @@ from ..core.progress import note
 from ..core.tokens import Tokens
 from ..core.window import FRAME_STEP, HOP, MAX_TOKENS, SAMPLE_RATE
 from . import cuda
-from .manifest import Facts
+from .manifest import Manifest
 from .transcript import Word
 
 DEVICES = ("auto", "cpu", "cuda")
@@ -49,7 +49,7 @@ class Engine:
             try:
                 self.device, self.replicas, self.batch_size = "cuda", GPU_REPLICAS, BATCH["cuda"]
                 cuda.preload_cublas()
-                computed = cuda.compute_type(Facts.read(folder).quantization)
+                computed = cuda.compute_type(Manifest.read(folder).quantization)
                 self.model = WhisperModel(str(folder), "cuda", compute_type=computed, num_workers=GPU_REPLICAS)
                 self.try_out()  # libraries load on first use
                 return

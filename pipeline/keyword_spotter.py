@@ -30,7 +30,7 @@ def term_scores(states: Array, weights: Mapping[str, Array], drop: Callable[[Arr
     return hidden @ weights["out"] + weights["bias"]
 
 
-class Spotter:
+class KeywordSpotter:
     def __init__(self, file: Path) -> None:
         try:
             self._weights = dict(np.load(file))

@@ -26,7 +26,7 @@ def agree(first: str, second: str) -> bool:
     return shorter >= AGREEING * longer
 
 
-def tamed(text: str, seconds: float) -> str:
+def without_loops(text: str, seconds: float) -> str:
     """Without loops, including those that drift, and so never quite repeat."""
     text = cut_loops(text)
     return text[: round(QUICK_SPEECH * seconds)] if too_fast(text, seconds) else text

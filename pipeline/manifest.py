@@ -8,7 +8,7 @@ from ..core.errors import UserError
 from ..core.files import file_digest, read_json, write_json
 from .vocabulary import Term
 
-FILE = "whisper_adapt.json"
+MANIFEST_FILE = "whisper_adapt.json"
 EXPORT_FILES = "model.bin", "config.json", "tokenizer.json"  # without which an export cannot decode
 CORRECTOR_FILE, SPOTTER_FILE, NGRAM_FILE = "corrector.gguf", "spotter.npz", "ngrams.bin"
 DENOISER_FILE = "denoiser.tar.gz"
@@ -25,7 +25,7 @@ class TermRule:
 
 
 @dataclass(frozen=True)
-class Correction:
+class CorrectorConfig:
     """How the folder's corrector is asked, and how far validation showed that it can be believed."""
 
     mode: str = "term"  # transcript or ngram
@@ -49,7 +49,7 @@ class Correction:
 
 
 @dataclass(frozen=True)
-class Facts:
+class Manifest:
     """The defaults describe a model that was not trained here."""
 
     base_model: str = ""
@@ -60,7 +60,7 @@ class Facts:
     symbols: list[int] = field(default_factory=list)  # tokens that Whisper suppresses, and that it was trained on
     vocabulary: list[Term] = field(default_factory=list)
     prompted: bool = False  # whether validation was better with the vocabulary as a prompt
-    correction: Correction | None = None
+    correction: CorrectorConfig | None = None
     corrector: str | None = None  # the method that was best on validation, if any helped
     denoiser: float | None = None  # its limit in decibels, if it helped
     quantization: str = ""  # of an export's weights
@@ -69,7 +69,7 @@ class Facts:
 
     @classmethod
     def read(cls, folder: Path) -> Self:
-        if not (file := folder / FILE).is_file():
+        if not (file := folder / MANIFEST_FILE).is_file():
             return cls()
         stored = read_json(file, ADVICE)
         if stored.get("format") != FORMAT:
@@ -78,7 +78,7 @@ class Facts:
         stored.setdefault("quantization", (stored.get("check") or {}).get("quantization", ""))
         if correction := stored.get("correction"):
             rules = {method: TermRule(**rule) for method, rule in correction["rules"].items()}
-            stored["correction"] = Correction(**{**correction, "rules": rules})
+            stored["correction"] = CorrectorConfig(**{**correction, "rules": rules})
         return cls(**{known.name: stored[known.name] for known in fields(cls) if known.name in stored})
 
     def write(self, folder: Path) -> None:
@@ -86,12 +86,14 @@ class Facts:
         files = [*(folder / name for name in ("model.bin", *STAGE_FILES)), *sorted(folder.glob("*.safetensors"))]
         checksums = {file.name: file_digest(file) for file in files if file.is_file()}
         derived = {"format": FORMAT, "fitted_windows": self.fitted_seconds > 0}
-        write_json(folder / FILE, {**derived, **asdict(self), "checksums": checksums})
+        write_json(folder / MANIFEST_FILE, {**derived, **asdict(self), "checksums": checksums})
 
 
 def verify_files(folder: Path) -> None:
     """Refuse weights that are not as they were written. Zeroed bytes would load, and give other words."""
-    checksums = read_json(folder / FILE, ADVICE).get("checksums", {}) if (folder / FILE).is_file() else {}
+    checksums = (
+        read_json(folder / MANIFEST_FILE, ADVICE).get("checksums", {}) if (folder / MANIFEST_FILE).is_file() else {}
+    )
     for name, checksum in checksums.items():
         if (folder / name).is_file() and file_digest(folder / name) != checksum:
             raise UserError(f"{folder / name} is damaged: it is not the file that was written. {ADVICE}")

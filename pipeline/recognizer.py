@@ -21,10 +21,10 @@ from .batching import ahead, in_batches
 from .correctors import METHODS, Corrector
 from .cuda import is_out_of_memory
 from .engine import DEVICES, Engine
-from .keyword_spotter import Spotter
-from .manifest import DENOISER_FILE, EXPORT_FILES, SPOTTER_FILE, Facts, exported, verify_files
-from .search import Decoded, Phantoms, Search
-from .sources import Source, read_pieces
+from .keyword_spotter import KeywordSpotter
+from .manifest import DENOISER_FILE, EXPORT_FILES, SPOTTER_FILE, Manifest, exported, verify_files
+from .search import Decoded, Hallucinations, Search
+from .sources import AudioSource, read_pieces
 from .transcript import Transcript
 from .vocabulary import Term, names, prompt_of
 from .windows import Window, cut_windows
@@ -79,28 +79,30 @@ class Recognizer:
         if isinstance(vocabulary, str):
             raise UserError("The vocabulary must be a list of terms.")
         self.folder, self.beam_size, self.word_times, self.vad, self.device = folder, beam_size, word_times, vad, device
-        self.facts = facts = Facts.read(folder)
+        self.manifest = manifest = Manifest.read(folder)
         verify_files(folder)
-        self.tokens = Tokens(folder / "tokenizer.json", facts.stand_ins)
+        self.tokens = Tokens(folder / "tokenizer.json", manifest.stand_ins)
         own = [Term(term) if isinstance(term, str) else term for term in vocabulary or ()]
-        self.vocabulary = facts.vocabulary if vocabulary is None else own
-        self._prompt = prompt_of(names(self.vocabulary), self.tokens) if own or facts.prompted else []
-        usable = self.vocabulary == facts.vocabulary or (facts.correction and facts.correction.mode != "term")
-        method = corrector if corrector != "auto" else facts.corrector if usable else None
+        self.vocabulary = manifest.vocabulary if vocabulary is None else own
+        self._prompt = prompt_of(names(self.vocabulary), self.tokens) if own or manifest.prompted else []
+        usable = self.vocabulary == manifest.vocabulary or (manifest.correction and manifest.correction.mode != "term")
+        method = corrector if corrector != "auto" else manifest.corrector if usable else None
         self.correct = Corrector(
-            folder, self.vocabulary, facts.correction if usable else None, method or "none", device
+            folder, self.vocabulary, manifest.correction if usable else None, method or "none", device
         )
         self.denoise: Callable[[Audio], Audio] | None = None
-        if denoise and facts.denoiser:
+        if denoise and manifest.denoiser:
             from .denoiser import Denoiser
 
-            self.denoise = Denoiser(folder / DENOISER_FILE, facts.denoiser)
-        self.spot = Spotter(folder / SPOTTER_FILE) if method == "spotter" else None
+            self.denoise = Denoiser(folder / DENOISER_FILE, manifest.denoiser)
+        self.spot = KeywordSpotter(folder / SPOTTER_FILE) if method == "spotter" else None
         self._engines: dict[bool, Engine] = {}
-        self._phantoms: Phantoms = {}
+        self._hallucinations: Hallucinations = {}
         self._loading = threading.Lock()
 
-    def transcribe(self, source: Source, language: Language = None, *, sample_rate: int = SAMPLE_RATE) -> Transcript:
+    def transcribe(
+        self, source: AudioSource, language: Language = None, *, sample_rate: int = SAMPLE_RATE
+    ) -> Transcript:
         """A file or an array, however long.
 
         `language` is a code, several, or "any". Unset, it is detected among those that the model was trained on.
@@ -111,7 +113,7 @@ class Recognizer:
         return result
 
     def transcribe_all(
-        self, sources: Iterable[Source], language: Language = None, *, sample_rate: int = SAMPLE_RATE
+        self, sources: Iterable[AudioSource], language: Language = None, *, sample_rate: int = SAMPLE_RATE
     ) -> Iterator[Transcript | UserError]:
         """For each source in order, its transcript, or the error that says why it cannot be read."""
         if isinstance(sources, str | os.PathLike):
@@ -120,7 +122,7 @@ class Recognizer:
 
     def candidates(self, language: Language) -> tuple[str, ...]:
         """The languages to choose from; none for any."""
-        given = language.split(",") if isinstance(language, str) else language or self.facts.languages
+        given = language.split(",") if isinstance(language, str) else language or self.manifest.languages
         if not given or [name.strip().lower() for name in given] == [ANY]:
             return () if self.tokens.multilingual else ("en",)
         codes = tuple(dict.fromkeys(map(language_code, given)))
@@ -139,9 +141,9 @@ class Recognizer:
             return self._engines[many]
 
     def _transcribe(
-        self, sources: Iterable[Source], languages: tuple[str, ...], sample_rate: int
+        self, sources: Iterable[AudioSource], languages: tuple[str, ...], sample_rate: int
     ) -> Iterator[Transcript | UserError]:
-        def opened(source: Source) -> Iterator[Window | Ending]:
+        def opened(source: AudioSource) -> Iterator[Window | Ending]:
             items = self._windows(source, sample_rate, languages)
             return chain([next(items)], items)
 
@@ -157,9 +159,9 @@ class Recognizer:
                     yield result if isinstance(result, UserError) else self.correct(self._join(parts, result))
                     parts = []
 
-    def _windows(self, source: Source, sample_rate: int, languages: tuple[str, ...]) -> Iterator[Window | Ending]:
+    def _windows(self, source: AudioSource, sample_rate: int, languages: tuple[str, ...]) -> Iterator[Window | Ending]:
         # Fitted windows are known to be safe only in the languages that were trained on them.
-        fitted = self.facts.fitted_seconds if languages and set(languages) <= set(self.facts.languages) else 0.0
+        fitted = self.manifest.fitted_seconds if languages and set(languages) <= set(self.manifest.languages) else 0.0
         warnings: list[str] = []
         try:
             for origin, audio in read_pieces(source, PIECE_SECONDS, sample_rate, warnings):
@@ -177,9 +179,16 @@ class Recognizer:
             yield Finished(languages, tuple(warnings))
 
     def _decode(self, items: Iterable[Window | Ending], engine: Engine) -> Iterator[Decoded | Ending]:
-        knows_silence = self.facts.fitted_seconds > 0
+        knows_silence = self.manifest.fitted_seconds > 0
         search = Search(
-            engine, self.beam_size, self._prompt, self.vad, knows_silence, self.word_times, self.spot, self._phantoms
+            engine,
+            self.beam_size,
+            self._prompt,
+            self.vad,
+            knows_silence,
+            self.word_times,
+            self.spot,
+            self._hallucinations,
         )
 
         def most() -> int:

@@ -9,25 +9,28 @@ import numpy as np
 from ..core.text import cut_loops
 from ..core.window import FRAME_RATE, FULL_FRAMES, MAX_LABEL_TOKENS, PRINTABLE_TOKENS, SAMPLE_RATE
 from .engine import Engine, Hypothesis, States
-from .keyword_spotter import Spotter
-from .loops import agree, repeats, runs_away, tamed
+from .keyword_spotter import KeywordSpotter
+from .loops import agree, repeats, runs_away, without_loops
 from .matching import words_of
-from .segment_times import read_stretches, speech_times, with_words
+from .segment_times import read_timed_texts, speech_times, with_words
 from .transcript import Segment
 from .windows import Window
 
 TOKENS_A_SECOND = 12  # more than speech has in most scripts; it bounds the cost of a loop
-NO_SPEECH, UNSURE = 0.6, -1.0  # Whisper's own test for silence: a probability, and a mean log-probability
+NO_SPEECH_HIGH, MIN_LOG_PROBABILITY = (
+    0.6,
+    -1.0,
+)  # Whisper's own test for silence: a probability, and a mean log-probability
 # Probabilities of no speech from which text is dropped if a tuned model is also unsure, or if the VAD hears none.
-SLIGHT_DOUBT, DOUBT = 0.1, 0.3
+NO_SPEECH_LOW, NO_SPEECH_MEDIUM = 0.1, 0.3
 # So little speech is unlike most training clips, so it must be surer to be believed from a fitted window.
-BRIEF_SECONDS, BRIEF_WORDS, BRIEF_UNSURE = 1.5, 3, -0.4
-SLIGHTLY_UNSURE = -0.6  # below which text needs the VAD's support
+BRIEF_SECONDS, BRIEF_WORDS, MIN_BRIEF_LOG_PROBABILITY = 1.5, 3, -0.4
+CONFIDENT_LOG_PROBABILITY = -0.6  # below which text needs the VAD's support
 BLIP_SECONDS = 0.25  # of speech, which the VAD also hears in a knock; a word is longer
-PHANTOM_BEAM, PHANTOM_TOKENS = 8, 12
+HALLUCINATION_BEAM, HALLUCINATION_TOKENS = 8, 12
 
 Decoded = list[Segment]  # of one window; their text keeps its leading space, and is empty where there is no speech
-Phantoms = dict[str, set[tuple[str, ...]]]  # by language: the words that the model writes where nothing is said
+Hallucinations = dict[str, set[tuple[str, ...]]]  # by language: the words that the model writes where nothing is said
 
 
 def token_limit(seconds: float) -> int:
@@ -48,7 +51,7 @@ class Attempt(NamedTuple):
 
 def _is_convincing(attempt: Attempt) -> bool:
     """Whether its text shows by itself that something was said."""
-    return attempt.best.log_probability > SLIGHTLY_UNSURE and not (attempt.runs_away or repeats(attempt.text))
+    return attempt.best.log_probability > CONFIDENT_LOG_PROBABILITY and not (attempt.runs_away or repeats(attempt.text))
 
 
 @dataclass(frozen=True)
@@ -59,8 +62,8 @@ class Search:
     vad: bool
     knows_silence: bool  # whether the model was trained to say that there is no speech
     word_times: bool
-    spot: Spotter | None = None
-    phantoms: Phantoms = field(default_factory=dict)
+    spot: KeywordSpotter | None = None
+    hallucinations: Hallucinations = field(default_factory=dict)
 
     def decode(self, windows: Sequence[Window]) -> list[Decoded]:
         """The windows have the same length and kind. With word times, there is one."""
@@ -106,14 +109,14 @@ class Search:
         # A spotter finds terms in noise that hides them from both the VAD and the decoder.
         is_unheard = not (self.spot and window.fitted) and self._lacks_speech(window)
         if self._is_silent(second):
-            is_speech = first.best.no_speech <= SLIGHT_DOUBT and not is_unheard and words_of(first.text)
+            is_speech = first.best.no_speech <= NO_SPEECH_LOW and not is_unheard and words_of(first.text)
             return first._replace(disputed=True) if is_speech else None
         if is_unheard and not any(_is_convincing(attempt) for attempt in (first, second)):
             return None
         if second.runs_away:
             return first._replace(disputed=True)
         is_sound = not (first.runs_away or repeats(first.text)) and words_of(first.text)
-        if is_sound and max(first.best.log_probability, second.best.log_probability) < UNSURE:
+        if is_sound and max(first.best.log_probability, second.best.log_probability) < MIN_LOG_PROBABILITY:
             return first  # the full window knows no better
         if first.runs_away or not repeats(second.text):
             return second
@@ -125,7 +128,9 @@ class Search:
     def _is_contested(self, attempt: Attempt) -> bool:
         """Whether a fitted window gave no usable text, though the VAD hears speech and the model does not deny it."""
         window = attempt.window
-        return window.fitted and self.vad and attempt.best.no_speech <= NO_SPEECH and not self._lacks_speech(window)
+        return (
+            window.fitted and self.vad and attempt.best.no_speech <= NO_SPEECH_HIGH and not self._lacks_speech(window)
+        )
 
     def _is_in_doubt(self, attempt: Attempt) -> bool:
         window, best, text = attempt.window, attempt.best, attempt.text
@@ -134,23 +139,23 @@ class Search:
         is_brief = window.excerpt.seconds < BRIEF_SECONDS or len(words_of(text)) <= BRIEF_WORDS
         if attempt.runs_away or repeats(text) or not words_of(text):
             return True
-        if best.log_probability < (BRIEF_UNSURE if is_brief else UNSURE):
+        if best.log_probability < (MIN_BRIEF_LOG_PROBABILITY if is_brief else MIN_LOG_PROBABILITY):
             return True
-        is_weak = is_brief or best.no_speech > SLIGHT_DOUBT or best.log_probability < SLIGHTLY_UNSURE
+        is_weak = is_brief or best.no_speech > NO_SPEECH_LOW or best.log_probability < CONFIDENT_LOG_PROBABILITY
         return is_weak and self._lacks_speech(window)
 
     def _is_silent(self, attempt: Attempt) -> bool:
         """The VAD misses speech in loud noise, so it counts only where the model gives a reason for doubt too."""
         window, best = attempt.window, attempt.best
-        unsure = best.log_probability < UNSURE
+        unsure = best.log_probability < MIN_LOG_PROBABILITY
         # A beam search never returns nothing, so its text on noise is no evidence of speech.
         if self.knows_silence:
-            denied = best.no_speech > NO_SPEECH or (best.no_speech > SLIGHT_DOUBT and unsure)
-            return denied or not attempt.text or (best.no_speech > DOUBT and self._lacks_speech(window))
-        if not attempt.text or (best.no_speech > NO_SPEECH and unsure):
+            denied = best.no_speech > NO_SPEECH_HIGH or (best.no_speech > NO_SPEECH_LOW and unsure)
+            return denied or not attempt.text or (best.no_speech > NO_SPEECH_MEDIUM and self._lacks_speech(window))
+        if not attempt.text or (best.no_speech > NO_SPEECH_HIGH and unsure):
             return True
-        doubted = best.no_speech > DOUBT or unsure or attempt.runs_away or not words_of(attempt.text)
-        return self._lacks_speech(window) and (doubted or self._is_phantom(attempt))
+        doubted = best.no_speech > NO_SPEECH_MEDIUM or unsure or attempt.runs_away or not words_of(attempt.text)
+        return self._lacks_speech(window) and (doubted or self._is_hallucination(attempt))
 
     def _lacks_speech(self, window: Window) -> bool:
         """Whether the VAD is in use, and hears no more than a blip of speech."""
@@ -160,25 +165,27 @@ class Search:
             heard = sum(end - start for start, end in window.excerpt.speech())
         return heard <= BLIP_SECONDS
 
-    def _is_phantom(self, attempt: Attempt) -> bool:
+    def _is_hallucination(self, attempt: Attempt) -> bool:
         """Whether the model also writes this text for silence or hiss. Some never say that there is no speech."""
         engine, language = self.engine, attempt.language
-        if language not in self.phantoms:
+        if language not in self.hallucinations:
             hiss = np.random.default_rng(0).normal(0, 0.02, 5 * SAMPLE_RATE).astype(np.float32)
             prompts = [engine.tokens.prefix(language, timed=False)] * 2
-            found = engine.generate(engine.encode([0 * hiss, hiss], FULL_FRAMES), prompts, PHANTOM_BEAM, PHANTOM_TOKENS)
+            found = engine.generate(
+                engine.encode([0 * hiss, hiss], FULL_FRAMES), prompts, HALLUCINATION_BEAM, HALLUCINATION_TOKENS
+            )
             texts = (tokens for one in found for tokens in (one.tokens, *(other for other, _ in one.others)))
-            self.phantoms[language] = {words_of(engine.tokens.decode(tokens)) for tokens in texts}
-        return words_of(cut_loops(attempt.text)) in self.phantoms[language]
+            self.hallucinations[language] = {words_of(engine.tokens.decode(tokens)) for tokens in texts}
+        return words_of(cut_loops(attempt.text)) in self.hallucinations[language]
 
     def _read(self, attempt: Attempt) -> Decoded:
         window, language, best = attempt.window, attempt.language, attempt.best
         excerpt, seconds = window.excerpt, window.excerpt.seconds
-        stretches, resume = read_stretches(best.tokens, self.engine.tokens, seconds)
+        stretches, resume = read_timed_texts(best.tokens, self.engine.tokens, seconds)
         if looped := attempt.runs_away and bool(stretches):
-            text = tamed("".join(text for text, _, _ in stretches), seconds)
+            text = without_loops("".join(text for text, _, _ in stretches), seconds)
             stretches, resume = [(text, stretches[0][1], seconds)], None
-        doubtful = attempt.disputed or best.log_probability < UNSURE
+        doubtful = attempt.disputed or best.log_probability < MIN_LOG_PROBABILITY
         times = speech_times(window, [(start, end) for _, start, end in stretches], vad=self.vad)
         segments = [
             Segment(text, *span, language, looped=looped, doubtful=doubtful, log_probability=best.log_probability)
@@ -186,7 +193,7 @@ class Search:
         ]
         if len(segments) == 1 and not looped and resume is None:
             others = ((self.engine.tokens.decode(tokens), odds) for tokens, odds in best.others)
-            sound = tuple((text, odds) for text, odds in others if text and tamed(text, seconds) == text)
+            sound = tuple((text, odds) for text, odds in others if text and without_loops(text, seconds) == text)
             segments[0] = replace(segments[0], alternatives=sound)
         if self.word_times and segments:
             segments = with_words(segments, excerpt, self.engine, attempt.states)

@@ -22,26 +22,26 @@ MIN_RESUME = 0.5  # seconds that must lie on each side of the point from which a
 VAD_SECONDS = 6.0  # in a shorter fitted window, the VAD would cost much of the time and move the edges little
 _DEPENDENT = regex.compile(r"\s*[\p{M}ะาำະາຳ]")  # a mark or a vowel that is written after its consonant
 
-Stretch = tuple[str, float, float]  # text with its leading space, and its times in the window
+TimedText = tuple[str, float, float]  # text with its leading space, and its times in the window
 
 
-def read_stretches(tokens: list[int], vocabulary: Tokens, seconds: float) -> tuple[list[Stretch], float | None]:
+def read_timed_texts(tokens: list[int], tokenizer: Tokens, seconds: float) -> tuple[list[TimedText], float | None]:
     """The text between timestamps; and the time from which the model left the window undone, if it did."""
-    stretches: list[Stretch] = []
+    stretches: list[TimedText] = []
     pending: list[int] = []
     start, opened = 0.0, False
     for token in tokens:
-        if (time := vocabulary.seconds(token)) is None:
+        if (time := tokenizer.seconds(token)) is None:
             pending.append(token)
             continue
         opened = not pending
         if pending:
-            stretches.append((vocabulary.special.decode(pending), start, min(time, seconds)))
+            stretches.append((tokenizer.special.decode(pending), start, min(time, seconds)))
         pending, start = [], min(time, seconds)
     resume = stretches[-1][2] if stretches and opened else 0.0
     if undone := MIN_RESUME <= resume <= seconds - MIN_RESUME:
         pending = []
-    stretches.append((vocabulary.special.decode(pending), start, seconds))
+    stretches.append((tokenizer.special.decode(pending), start, seconds))
     return [stretch for stretch in stretches if stretch[0].strip()], resume if undone else None
 
 

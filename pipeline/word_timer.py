@@ -5,13 +5,13 @@ from functools import cached_property
 
 from ..core.audio import Audio
 from ..core.window import FULL_FRAMES, SAMPLE_RATE
-from .loops import runs_away, tamed
+from .loops import runs_away, without_loops
 from .recognizer import Recognizer
 from .search import token_limit
 from .transcript import Word
 
 
-class Ear:
+class WordTimer:
     """Hears in full windows, greedily, and without the timestamps with which a model may skip ahead."""
 
     def __init__(self, recognizer: Recognizer) -> None:
@@ -27,7 +27,7 @@ class Ear:
         (best,) = self.engine.generate(states, [prompt], 1, limit, [] if digits else self._digit_tokens)
         text, seconds = self.tokens.decode(best.tokens), len(audio) / SAMPLE_RATE
         is_loop = runs_away(text, seconds, ended=len(best.tokens) < limit)
-        tokens = self.tokens.encode(tamed(text, seconds) if is_loop else text)
+        tokens = self.tokens.encode(without_loops(text, seconds) if is_loop else text)
         return self.engine.align(states, audio, language, tokens) if tokens else []
 
     @cached_property

@@ -204,7 +204,7 @@ class Export(Section):
     quantization: Quantization = "int8"
 
 
-class Corrector(Section):
+class CorrectorSettings(Section):
     mode: Literal["none", "term", "transcript", "ngram"] = "none"
     model: str = "HuggingFaceTB/SmolLM2-135M-Instruct"
     quantization: Literal["Q4_K_M", "Q8_0"] = "Q4_K_M"
@@ -237,7 +237,7 @@ class Distill(Section):
         return self
 
 
-class Denoiser(Section):
+class DenoiserSettings(Section):
     enabled: bool = False
     model: Path | None = None
     limit: Annotated[float, Field(gt=0, le=100)] = 12
@@ -295,8 +295,8 @@ class Recipe(Section):
     windows: Windows = Windows()
     augment: Augment = Augment()
     export: Export = Export()
-    corrector: Corrector = Corrector()
-    denoiser: Denoiser = Denoiser()
+    corrector: CorrectorSettings = CorrectorSettings()
+    denoiser: DenoiserSettings = DenoiserSettings()
     distill: Distill = Distill()
     eval: Eval = Eval()
     normalize: Normalize = Normalize()

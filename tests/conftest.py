@@ -63,10 +63,10 @@ def checkpoint(make_model):
 
 
 @pytest.fixture(scope="session")
-def vocabulary(checkpoint):
-    from whisper_adapt.train.seq2seq.labels import Vocabulary
+def tokenizer(checkpoint):
+    from whisper_adapt.train.seq2seq.labels import LabelTokenizer
 
-    return Vocabulary(checkpoint.tokenizer_file)
+    return LabelTokenizer(checkpoint.tokenizer_file)
 
 
 @pytest.fixture(scope="session")
@@ -122,15 +122,15 @@ def scripted(run, tmp_path, monkeypatch):
     Its VAD takes any sound for speech, unless `real_vad`.
     """
     from whisper_adapt.pipeline.engine import Engine, Hypothesis
-    from whisper_adapt.pipeline.manifest import Facts
+    from whisper_adapt.pipeline.manifest import Manifest
     from whisper_adapt.pipeline.recognizer import Recognizer
     from whisper_adapt.pipeline.search import Search
 
     lacks_speech = Search._lacks_speech
 
-    def make(*outputs, no_speech=0.0, log_probability=-0.1, real_vad=False, **facts):
+    def make(*outputs, no_speech=0.0, log_probability=-0.1, real_vad=False, **manifest):
         folder = shutil.copytree(run / "model", tmp_path / "model", dirs_exist_ok=True)
-        replace(Facts.read(folder), **{"fitted_seconds": 30, **facts}).write(folder)
+        replace(Manifest.read(folder), **{"fitted_seconds": 30, **manifest}).write(folder)
         recognizer, script, prompts = Recognizer(folder), iter(outputs), []
         encode = recognizer.tokens.tokenizer.encode
 

@@ -94,10 +94,10 @@ def wer(references, hypotheses):
 
 def load_corpus(*settings):
     """The corpus that training would get."""
-    from whisper_adapt.experiment.corpus import Loader
+    from whisper_adapt.experiment.corpus import CorpusLoader
     from whisper_adapt.recipes.loader import load_recipe
 
-    loader = Loader(load_recipe(settings))
+    loader = CorpusLoader(load_recipe(settings))
     return loader.cut(loader.usable())
 
 

@@ -16,11 +16,11 @@ from whisper_adapt.commands.score import score
 from whisper_adapt.commands.train import train
 from whisper_adapt.core.errors import UserError
 from whisper_adapt.eval.results import select
-from whisper_adapt.eval.validation import Yardstick
+from whisper_adapt.eval.validation import ValidationSet
 from whisper_adapt.pipeline.correctors import Corrector
 from whisper_adapt.pipeline.correctors.language_model import LanguageModel
 from whisper_adapt.pipeline.denoiser import Denoiser
-from whisper_adapt.pipeline.manifest import Correction, Facts
+from whisper_adapt.pipeline.manifest import CorrectorConfig, Manifest
 from whisper_adapt.pipeline.recognizer import Recognizer
 from whisper_adapt.pipeline.transcript import Segment, Transcript
 from whisper_adapt.pipeline.vocabulary import Term
@@ -105,7 +105,7 @@ def test_text_has_the_term_after_a_tab(paired, corpus, capfd, monkeypatch):
 
 def test_another_export_keeps_the_corrector(paired, tmp_path):
     out = export(paired, "float32", tmp_path / "out")
-    assert Facts.read(out).correction == Facts.read(paired / "model").correction
+    assert Manifest.read(out).correction == Manifest.read(paired / "model").correction
     assert Recognizer(out, corrector="gguf").transcribe(tone(1)).confidence is not None
 
 
@@ -113,12 +113,12 @@ def test_another_export_keeps_the_corrector(paired, tmp_path):
 def test_c4_the_denoiser_is_on_only_where_it_helped_and_a_users_gguf_is_paired_untrained(
     paired, text_only, tmp_path, monkeypatch, helps
 ):
-    from whisper_adapt.eval.decoding import Decoder
+    from whisper_adapt.eval.decoding import CorpusDecoder
 
     def clips(self, clips, snr=None, **_):
         return [transcript(clip.text if snr is None or bool(self._denoiser) == helps else "zebra") for clip in clips]
 
-    monkeypatch.setattr(Decoder, "clips", clips)
+    monkeypatch.setattr(CorpusDecoder, "clips", clips)
     own = paired / "model/corrector.gguf"
     folder = corrector(
         *text_only, f"corrector.model={own}", "synth.sentences_a_term.validation=3", f"out={tmp_path / 'run'}"
@@ -143,7 +143,7 @@ def test_c1_a_run_gets_a_transcript_corrector_that_stays_off_without_a_gain(run,
 
 def trial(pairs):
     clips = [said(text, recording=str(number)) for number, (text, _) in enumerate(pairs)]
-    return Trial(Yardstick(clips, "multilingual", load_recipe().normalize), [transcript(text) for _, text in pairs])
+    return Trial(ValidationSet(clips, "multilingual", load_recipe().normalize), [transcript(text) for _, text in pairs])
 
 
 def test_c3_the_threshold_keeps_false_alarms_within_what_is_allowed():
@@ -151,7 +151,7 @@ def test_c3_the_threshold_keeps_false_alarms_within_what_is_allowed():
     pairs = [("a deformation", "a reformation"), ("a deformation", "a formation"), ("a formation", "a formation")]
     for allowed, recall in ((0, 1 / 2), (1, 1)):
         rule, (_, f1) = calibrate_terms(trial(pairs), fuzzy, allowed)
-        chosen = Corrector(None, [Term("deformation")], Correction(rules={"fuzzy": rule}), "fuzzy")
+        chosen = Corrector(None, [Term("deformation")], CorrectorConfig(rules={"fuzzy": rule}), "fuzzy")
         assert f1 == pytest.approx(2 * recall / (1 + recall))
         assert (chosen(transcript("a formation")).term is None) == (allowed == 0)
 
@@ -175,7 +175,7 @@ def test_repairs_are_on_where_they_surely_help(paired, monkeypatch):
     monkeypatch.setattr(
         LanguageModel, "choose", lambda _, __, answers: [0.9 if "slats" in a else 0.01 for a in answers]
     )
-    repair = Corrector(paired / "model", [Term("slats low")], Correction("transcript"), "gguf")
+    repair = Corrector(paired / "model", [Term("slats low")], CorrectorConfig("transcript"), "gguf")
     assert not calibrate_repairs(trial([("sled low", "sled low")] * 6), repair)[1]
     repair.settings, helps = calibrate_repairs(trial([("slats low", "sled low")] * 6), repair)
     assert helps and repair(transcript("We have sled low.")).text == "We have slats low."
@@ -210,7 +210,7 @@ def test_what_is_missing_is_refused_before_any_work(text_only, tmp_path, setting
 
 def test_in_term_mode_epochs_are_chosen_by_their_terms_in_noise(paired):
     recipe = load_recipe([f"recipe={paired / 'recipe.yaml'}"])
-    yardstick = Yardstick.of(
+    yardstick = ValidationSet.of(
         recipe, [said(text, audio=__file__) for text in ("a crack", "a crack", "fine", "fine")]
     ).for_training(recipe)
     assert yardstick.error_rate(["the cracks are here", "a crag", "a crack", "other words"]) == 0.5

@@ -14,7 +14,7 @@ from whisper_adapt.data_prep.folds import assign_folds
 from whisper_adapt.data_prep.synth.corpus import cast_sentences
 from whisper_adapt.data_prep.synth.script import write_script
 from whisper_adapt.experiment.run_folder import RunFolder
-from whisper_adapt.pipeline.manifest import Facts
+from whisper_adapt.pipeline.manifest import Manifest
 from whisper_adapt.recipes.loader import load_recipe
 from whisper_adapt.recipes.schema import Crossval
 
@@ -43,7 +43,7 @@ def test_folds_that_cannot_be_made_are_refused(settings, message):
 
 def merged_weights(folder):
     model, adapter = RunFolder(folder).tuned()
-    return merge(find_checkpoint(model), adapter, Facts()).state_dict()
+    return merge(find_checkpoint(model), adapter, Manifest()).state_dict()
 
 
 @pytest.mark.parametrize("method", ["lora", "full"])

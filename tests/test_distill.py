@@ -8,7 +8,7 @@ from support import QUICK, results, rows, tone, write_tone
 from whisper_adapt.commands.distill import distill
 from whisper_adapt.core.errors import UserError
 from whisper_adapt.data_prep.clip import Clip
-from whisper_adapt.experiment.corpus import Loader
+from whisper_adapt.experiment.corpus import CorpusLoader
 from whisper_adapt.experiment.pseudo_labels import label
 from whisper_adapt.pipeline.recognizer import Recognizer
 from whisper_adapt.pipeline.transcript import Segment, Transcript
@@ -52,7 +52,7 @@ def test_with_no_transcripts_the_scores_are_called_agreement(checkpoint, radio, 
 def test_transcribed_test_clips_alone_leave_validation_to_the_labels(run, corpus, radio, tmp_path, heard):
     (tmp_path / "test.csv").write_text(f"file_name,text,language,split\n{corpus / '11.wav'},a zebra,en,test\n")
     given = [f"data.path={tmp_path / 'test.csv'}", f"distill.teacher={run}", f"distill.audio={radio}"]
-    clips = Loader(load_recipe([f"model={run}", *given])).segments.clips
+    clips = CorpusLoader(load_recipe([f"model={run}", *given])).segments.clips
     assert {(c.split, c.is_model_labelled) for c in clips} == {("test", False), ("validation", True), ("train", True)}
 
 
@@ -85,8 +85,8 @@ def test_labelling_goes_on_from_where_it_was_stopped(run, radio, monkeypatch, he
     monkeypatch.setattr(Recognizer, "transcribe_all", stopping)
     recipe = load_recipe([f"model={run}", f"distill.teacher={run}", f"distill.audio={radio}", "data.language=en"])
     with pytest.raises(KeyboardInterrupt):
-        assert Loader(recipe).corpus
-    assert len(Loader(recipe).corpus.clips) == len(heard) == 10
+        assert CorpusLoader(recipe).corpus
+    assert len(CorpusLoader(recipe).corpus.clips) == len(heard) == 10
 
 
 def test_mistakes_are_named(settings, run, radio, tmp_path, heard):

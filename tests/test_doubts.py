@@ -19,7 +19,7 @@ from whisper_adapt.pipeline.recognizer import Recognizer
 from whisper_adapt.pipeline.segment_times import whole_words
 from whisper_adapt.pipeline.transcript import Word
 from whisper_adapt.pipeline.windows import cut_windows, served_frames
-from whisper_adapt.train.seq2seq.labels import Vocabulary
+from whisper_adapt.train.seq2seq.labels import LabelTokenizer
 
 STOPS = " stop" * 9
 
@@ -130,7 +130,7 @@ def test_no_word_starts_with_a_combining_mark():
 
 @pytest.mark.parametrize("timed", [False, True])
 def test_an_english_only_model_is_taught_no_speech(checkpoint, timed):
-    vocabulary = Vocabulary(checkpoint.tokenizer_file)
+    vocabulary = LabelTokenizer(checkpoint.tokenizer_file)
     vocabulary.multilingual = False
     body = [vocabulary.timestamp(0)] * timed
     silent, spoken = (vocabulary.label(body, "en", timed=timed, speech=speech) for speech in (False, True))

@@ -19,9 +19,9 @@ from whisper_adapt.commands.train import train
 from whisper_adapt.convert.checkpoints import find_checkpoint
 from whisper_adapt.convert.ctranslate2 import export_untuned, merge
 from whisper_adapt.core.errors import UserError
-from whisper_adapt.eval.validation import Yardstick
+from whisper_adapt.eval.validation import ValidationSet
 from whisper_adapt.experiment.trials import choose_decoding
-from whisper_adapt.pipeline.manifest import Facts
+from whisper_adapt.pipeline.manifest import Manifest
 from whisper_adapt.pipeline.recognizer import Recognizer
 from whisper_adapt.pipeline.vocabulary import Term
 from whisper_adapt.recipes.loader import load_recipe
@@ -41,7 +41,7 @@ def foreign(checkpoint, tmp_path):
 
 def test_a_run_records_its_languages_windows_and_check(run):
     stored = json.loads((run / "model/whisper_adapt.json").read_text("utf-8"))
-    assert sorted(stored["languages"]) == ["de", "en"] and 1.2 < Facts.read(run / "adapter").fitted_seconds < 2
+    assert sorted(stored["languages"]) == ["de", "en"] and 1.2 < Manifest.read(run / "adapter").fitted_seconds < 2
     assert stored["fitted_windows"] == (stored["fitted_seconds"] > 0)
     assert stored["check"]["clips"] == 2 and stored["check"] == results(run)["export"]
 
@@ -51,15 +51,15 @@ def test_fitted_windows_and_the_prompt_are_kept_only_where_validation_supports_t
     tmp_path, monkeypatch, fitted, prompted
 ):
     def hear(self, name, folder, beam_size):
-        facts = Facts.read(folder)
-        loops = " four" * (bool(facts.fitted_seconds) and not fitted)
-        return [("one two three" if facts.prompted == prompted else "one two tree") + loops for _ in self.clips]
+        manifest = Manifest.read(folder)
+        loops = " four" * (bool(manifest.fitted_seconds) and not fitted)
+        return [("one two three" if manifest.prompted == prompted else "one two tree") + loops for _ in self.clips]
 
-    monkeypatch.setattr(Yardstick, "hear", hear)
-    yardstick = Yardstick.of(
+    monkeypatch.setattr(ValidationSet, "hear", hear)
+    yardstick = ValidationSet.of(
         load_recipe(), [said("one two three", audio=__file__, end=2, recording=str(n)) for n in range(6)]
     )
-    chosen = choose_decoding(tmp_path, Facts(fitted_seconds=5, vocabulary=[Term("three")]), yardstick)
+    chosen = choose_decoding(tmp_path, Manifest(fitted_seconds=5, vocabulary=[Term("three")]), yardstick)
     assert (chosen.fitted_seconds, chosen.prompted) == (5 if fitted else 0, prompted)
 
 
@@ -67,7 +67,7 @@ def test_fitted_windows_and_the_prompt_are_kept_only_where_validation_supports_t
 def test_another_quantization_leaves_the_scored_model_alone(run, tmp_path, quantization):
     copy = shutil.copytree(run, tmp_path / "run")
     out = export(copy, quantization)
-    assert out == copy / f"model-{quantization}" and Facts.read(out).check["quantization"] == quantization
+    assert out == copy / f"model-{quantization}" and Manifest.read(out).check["quantization"] == quantization
     assert (copy / "model/model.bin").read_bytes() == (run / "model/model.bin").read_bytes()
     assert (out / "model.bin").stat().st_size > 1.4 * (run / "model/model.bin").stat().st_size
 
@@ -76,8 +76,8 @@ def test_an_adapter_from_elsewhere_gets_full_windows_and_a_merged_model(foreign,
     with pytest.raises(UserError, match="Name it with --base"):
         export(foreign, out=tmp_path / "out")
     out = export(foreign, out=tmp_path / "out", base=checkpoint.name, language="German", merged=tmp_path / "merged")
-    facts = Facts.read(out)
-    assert (facts.tuned, facts.languages, facts.fitted_seconds) == (True, ["de"], 0)
+    manifest = Manifest.read(out)
+    assert (manifest.tuned, manifest.languages, manifest.fitted_seconds) == (True, ["de"], 0)
     assert WhisperProcessor.from_pretrained(tmp_path / "merged").feature_extractor.feature_size == 80
 
     for file in (tmp_path / "merged").glob("tokenizer*"):  # as a Trainer's checkpoint is
@@ -93,7 +93,7 @@ def test_an_adapter_for_another_model_is_refused(foreign, make_model, tmp_path):
 
 
 def test_e3_an_export_that_lost_its_adapter_fails_and_leaves_nothing(foreign, checkpoint, tmp_path, monkeypatch):
-    monkeypatch.setattr(command, "merge", lambda checkpoint, _, facts: merge(checkpoint, None, facts))
+    monkeypatch.setattr(command, "merge", lambda checkpoint, _, manifest: merge(checkpoint, None, manifest))
     with pytest.raises(UserError, match="does not match the weights"):
         export(foreign, out=tmp_path / "exports/out", base=checkpoint.name)
     assert not list((tmp_path / "exports").iterdir())
@@ -104,7 +104,7 @@ def test_only_an_export_of_the_same_weights_is_replaced(run, checkpoint, tmp_pat
     with pytest.raises(UserError, match="holds other files"):
         export(checkpoint.name, out=out)
     (tmp_path / "terms.txt").write_text("zebra\r\n\r\nÖldruck\r\n", encoding="utf-16")
-    assert Facts.read(export(run, out=out, vocabulary=tmp_path / "terms.txt")).vocabulary == [
+    assert Manifest.read(export(run, out=out, vocabulary=tmp_path / "terms.txt")).vocabulary == [
         Term("zebra"),
         Term("Öldruck"),
     ]
@@ -125,11 +125,11 @@ def recite(folder, tokens, first):
     return folder
 
 
-def test_e4_e7_a_300_token_utterance_with_suppressed_symbols_comes_back_whole(make_model, vocabulary, tmp_path):
+def test_e4_e7_a_300_token_utterance_with_suppressed_symbols_comes_back_whole(make_model, tokenizer, tmp_path):
     text = f'"{"".join(map(chr, range(0x1200, 0x1248)))} {"".join(map(chr, range(0x1260, 0x1280)))}" [x]'
-    tokens = vocabulary.encode(text)
+    tokens = tokenizer.encode(text)
     assert len(tokens) >= 300
-    model = recite(make_model(width=64), [*tokens, vocabulary.special.eot], first=3)
+    model = recite(make_model(width=64), [*tokens, tokenizer.special.eot], first=3)
     lines = ["file_name\ttext\tsplit"]
     for split, hertz in (("train", 300), ("validation", 400), ("test", 500)):
         lines.append(f"{write_tone(tmp_path / f'{split}.wav', 8, hertz)}\t{text}\t{split}")
@@ -151,7 +151,8 @@ def test_after_fetch_a_recipe_trains_with_the_hub_client_offline(tmp_path):
     assert fetch(*settings) == ["openai/whisper-tiny", "piper:en_US-john-medium"]
     program = (
         "import socket; socket.socket.connect = None\n"
-        "from whisper_adapt.commands import cli; from whisper_adapt.eval import decoding; decoding.NOISE_PROBES = 1; cli.main()"
+        "from whisper_adapt.commands import cli; from whisper_adapt.eval import decoding\n"
+        "decoding.NOISE_PROBES = 1; cli.main()"
     )
     command = [sys.executable, "-c", program, "train", *settings, *QUICK, f"out={tmp_path}"]
     done = subprocess.run(command, capture_output=True, text=True, env={**os.environ, "HF_HUB_OFFLINE": "1"})

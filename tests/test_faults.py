@@ -16,7 +16,7 @@ from whisper_adapt.commands import export as exporting
 from whisper_adapt.commands.cli import main
 from whisper_adapt.commands.train import train
 from whisper_adapt.core.errors import Diverged, UserError
-from whisper_adapt.experiment.corpus import Loader
+from whisper_adapt.experiment.corpus import CorpusLoader
 from whisper_adapt.experiment.run_folder import RunFolder
 from whisper_adapt.train.step import Stepper
 
@@ -138,7 +138,7 @@ def test_the_device_is_tried_before_any_slow_work(settings, tmp_path, monkeypatc
         raise RuntimeError("no kernel image is available")
 
     monkeypatch.setattr(Stepper, "step", broken)
-    monkeypatch.setattr(Loader, "usable" if synthetic else "cut", None)
+    monkeypatch.setattr(CorpusLoader, "usable" if synthetic else "cut", None)
     with pytest.raises(UserError, match="trial training step failed on cpu: no kernel image"):
         train(*settings, *(["recipe=cockpit", "data.path="] if synthetic else []), f"out={tmp_path}")
 

@@ -40,7 +40,7 @@ def splits(table):
 @pytest.mark.parametrize("model", ["run", "export"])
 def test_a_run_and_an_export_transcribe_with_their_corrector(model):
     recognizer = Recognizer(model, 2, vad=False, corrector="ngram")
-    assert (recognizer.facts.quantization, recognizer.vocabulary[0].text) == ("int8", "zebra")
+    assert (recognizer.manifest.quantization, recognizer.vocabulary[0].text) == ("int8", "zebra")
     assert recognizer.transcribe(tone(1)).language == "en"
     engine = recognizer.engine(many=False)
     assert engine.generate(engine.encode([tone(1)], 150), [engine.tokens.prefix("en", timed=False)], 2, 8)[0].tokens
@@ -57,7 +57,7 @@ def test_a_finished_run_is_shown_scored_compared_exported_and_built_on(capsys):
     scored = evaluate("model=run", "data.path=corpus", "data.language=en", "out=scored")
     assert (results(scored)["corpus"]["clips"], results(scored)["left_out"]) == (3, 9)
     assert len(results(compare(["run", scored], Path("compared")))["runs"]) == 2
-    assert Recognizer(export("run", "float32")).facts.correction.mode == "ngram"
+    assert Recognizer(export("run", "float32")).manifest.correction.mode == "ngram"
     assert results(train(*SETTINGS, "data.path=prepared", "model=run", "out=next"))["corpus"]["clips"] == 3
 
 

@@ -8,7 +8,7 @@ from whisper_adapt.convert.gguf import find_language_model, write_gguf
 from whisper_adapt.core.errors import BadExport, UserError
 from whisper_adapt.pipeline.correctors.language_model import LanguageModel
 from whisper_adapt.pipeline.correctors.prompt import Prompt, term_instruction
-from whisper_adapt.recipes.schema import Corrector
+from whisper_adapt.recipes.schema import CorrectorSettings
 from whisper_adapt.train.correctors.causal_lm import load_language_model, row_loss
 from whisper_adapt.train.correctors.gguf import TOLERATED, logit_gap, make_corrector
 
@@ -30,7 +30,7 @@ def converted(base, file):
 
 @pytest.mark.parametrize("family", [*FAMILIES, "the default"])
 def test_c2_llama_cpp_has_the_tokens_and_logits_of_transformers(bases, family, tmp_path):
-    base = bases.get(family) or find_language_model(Corrector().model)
+    base = bases.get(family) or find_language_model(CorrectorSettings().model)
     weights, served = converted(base, tmp_path / "model.gguf")
     tokenizer, prompt = AutoTokenizer.from_pretrained(base.folder), served.prompt
     for heard in HEARD:
@@ -74,7 +74,7 @@ def test_examples_in_one_row_do_not_see_each_other(bases, family):
 @pytest.mark.parametrize(("family", "quantization", "bits"), [("gemma2", "Q4_K_M", None), ("llama", "Q8_0", 4)])
 def test_a_corrector_learns_and_is_quantized(bases, tmp_path, family, quantization, bits):
     lessons = [("a crak", "crack"), ("the tent", "dent"), ("zebra", "none")]
-    settings = Corrector(quantization=quantization, base_bits=bits, lr=1e-2)
+    settings = CorrectorSettings(quantization=quantization, base_bits=bits, lr=1e-2)
     make_corrector(bases[family], "", lessons * 150, settings, 0, file := tmp_path / "corrector.gguf")
     served = LanguageModel(file, "")
     chances = [served.choose(heard, [answer for _, answer in lessons]) for heard, _ in lessons]
@@ -87,5 +87,7 @@ def test_a_wrong_conversion_or_family_is_refused(bases, checkpoint, tmp_path, mo
         find_language_model(checkpoint.name)
     monkeypatch.setattr("gguf.GGUFWriter.add_rope_freq_base", lambda *_: None)
     with pytest.raises(BadExport, match="does not compute"):
-        make_corrector(bases["llama"], INSTRUCTION, [(HEARD[0], "crack")], Corrector(), 0, tmp_path / "corrector.gguf")
+        make_corrector(
+            bases["llama"], INSTRUCTION, [(HEARD[0], "crack")], CorrectorSettings(), 0, tmp_path / "corrector.gguf"
+        )
     assert not list(tmp_path.iterdir())

@@ -15,13 +15,13 @@ from whisper_adapt.commands.evaluate import evaluate
 from whisper_adapt.commands.prepare import prepare
 from whisper_adapt.commands.train import train
 from whisper_adapt.core.errors import UserError
-from whisper_adapt.data_prep.align.recognition import Listening, pieces
+from whisper_adapt.data_prep.align.recognition import Recognition, pieces
 from whisper_adapt.data_prep.align.segmenting import segment, split_sentences
 from whisper_adapt.data_prep.corpus import Corpus, cut_corpus
 from whisper_adapt.data_prep.synth.phrases import Phrases
 from whisper_adapt.data_prep.synth.voices import Synthesizer
 from whisper_adapt.pipeline.transcript import Word
-from whisper_adapt.pipeline.word_timer import Ear
+from whisper_adapt.pipeline.word_timer import WordTimer
 from whisper_adapt.recipes.loader import load_recipe
 from whisper_adapt.recipes.schema import Data
 
@@ -29,7 +29,7 @@ from whisper_adapt.recipes.schema import Data
 def simulate(seed, sentences=80, unwritten=(), unspoken=(), silences=(), ending=".", errors=0.15):
     """A recording of invented words, what a recognizer hears in it, and the true time of each written word."""
     rng, now = random.Random(seed), 1.0
-    heard, truth, written = Listening([], []), [], []
+    heard, truth, written = Recognition([], []), [], []
     for number in range(sentences):
         words = ["".join(rng.choices("aeioubdgklmnprst", k=rng.randint(2, 8))) for _ in range(rng.randint(4, 14))]
         times, start = [None] * len(words), now
@@ -119,7 +119,7 @@ def test_sentence_ends(text, sentences):
 
 def test_s8_hard_speech_stays_in_the_test_split():
     clip, heard, _ = simulate(0, 200)
-    garbled = Listening(heard.speech, [word for word in heard.words if word.start % 40 < 25])
+    garbled = Recognition(heard.speech, [word for word in heard.words if word.start % 40 < 25])
     one = cut_corpus(Corpus([clip], sizes=[1]), Data(), lambda clip: cut(clip, garbled))
     tests = [clip for clip in one.clips if clip.split == "test"]
     assert one.dropped_words and all(not clip.sentences for clip in tests)
@@ -164,7 +164,7 @@ def test_prepare_aligns_with_whisper_tiny_and_keeps_sentence_times(talk, tmp_pat
     )
     assert right >= len(truth) - 1 and "unaligned speech" in (out / "problems.csv").read_text("utf-8")
     assert [c.sentences for c in load_corpus(f"data.path={out}").clips] == [c.sentences for c in corpus.clips]
-    monkeypatch.setattr(Ear, "time_words", None)  # what was heard is cached
+    monkeypatch.setattr(WordTimer, "time_words", None)  # what was heard is cached
     assert prepare(f"data.path={folder}", "model=tiny", f"out={tmp_path / 'again'}")[1].clips == corpus.clips
 
 
@@ -186,7 +186,7 @@ def test_unspaced_text_is_cut_at_pauses_and_stays_as_it_was(mark):
     clip, heard, _ = simulate(0, 40, ending=mark, errors=0.05)
     han = str.maketrans("aeioubdgklmnprst", "的一是了我不人在他有这个上们来到", " ")
     words = [word._replace(text=word.text.translate(han)) for word in heard.words]
-    found = segment(clip := replace(clip, text=clip.text.translate(han)), Listening(heard.speech, words), len)
+    found = segment(clip := replace(clip, text=clip.text.translate(han)), Recognition(heard.speech, words), len)
     segments = [one.aligned for one in found.segments]
     assert (found.dropped, "".join(one.text for one in segments)) == (0, clip.text)
     assert not [one for one in segments for start, end in heard.speech if start < one.end < end]
@@ -196,4 +196,4 @@ def test_unspaced_text_is_cut_at_pauses_and_stays_as_it_was(mark):
 def test_a_transcript_of_which_nothing_aligns_is_an_error():
     clip = simulate(0)[0]
     with pytest.raises(UserError, match=r"None of the \d+ words .* or align with a larger model"):
-        cut_corpus(Corpus([clip], sizes=[1]), Data(), lambda clip: cut(clip, Listening([(1, 9)], [])))
+        cut_corpus(Corpus([clip], sizes=[1]), Data(), lambda clip: cut(clip, Recognition([(1, 9)], [])))

@@ -10,9 +10,9 @@ from whisper_adapt.commands.train import train
 from whisper_adapt.core.errors import UserError
 from whisper_adapt.data_prep.prepared import HASHES
 from whisper_adapt.pipeline.engine import Engine
-from whisper_adapt.pipeline.manifest import Facts
+from whisper_adapt.pipeline.manifest import Manifest
 from whisper_adapt.pipeline.recognizer import Recognizer
-from whisper_adapt.train.seq2seq.labels import Vocabulary
+from whisper_adapt.train.seq2seq.labels import LabelTokenizer
 
 
 @pytest.fixture(scope="module")
@@ -39,19 +39,19 @@ def test_auto_takes_the_free_token_that_the_model_detects_most(igbo, monkeypatch
 
 
 def test_t16_the_stand_in_is_trained_and_exported_while_users_see_their_own_code(igbo, tmp_path, monkeypatch):
-    label, trained = Vocabulary.label, set()
+    label, trained = LabelTokenizer.label, set()
 
     def noted(self, *arguments, **options):
         made = label(self, *arguments, **options)
         trained.update(made.inputs)
         return made
 
-    monkeypatch.setattr(Vocabulary, "label", noted)
+    monkeypatch.setattr(LabelTokenizer, "label", noted)
     run = train(*igbo, "data.stand_in={ig: yo}", "corrector.mode=ngram", f"out={tmp_path / 'run'}")
     recognizer = Recognizer(folder := export(run, "float32"), corrector="ngram", vad=False)
     token = recognizer.tokens.tokenizer.token_to_id("<|yo|>")
     assert token in trained and token in recognizer.tokens.prefix("ig", timed=False)
-    assert (Facts.read(folder).stand_ins, sorted(Facts.read(folder).languages)) == ({"ig": "yo"}, ["en", "ig"])
+    assert (Manifest.read(folder).stand_ins, sorted(Manifest.read(folder).languages)) == ({"ig": "yo"}, ["en", "ig"])
     assert recognizer.transcribe(tone(1), "Igbo").language == "ig"
     engine = recognizer.engine(many=False)
     states = engine.encode([tone(1)], 200)

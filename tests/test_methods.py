@@ -9,7 +9,7 @@ from support import QUICK, results, weights
 from whisper_adapt.commands.evaluate import evaluate
 from whisper_adapt.commands.train import train
 from whisper_adapt.core.errors import UserError
-from whisper_adapt.pipeline.manifest import Facts
+from whisper_adapt.pipeline.manifest import Manifest
 
 
 @pytest.fixture
@@ -80,7 +80,7 @@ def test_what_an_earlier_run_learnt_from_is_never_scored(run, corpus, tmp_path, 
     table.write_text("\n".join([header, lines[0].replace("train", "test"), lines[2], *lines[8:]]))
     later = train(f"data.path={table}", f"model={run}", *QUICK, f"out={tmp_path / 'later'}")
     assert (results(later)["corpus"]["clips"], results(later)["left_out"]) == (2, 1)
-    assert Facts.read(later / "model").languages == ["en", "de"]
+    assert Manifest.read(later / "model").languages == ["en", "de"]
     table.write_text("\n".join([header.replace("split", "unused"), *lines]))
     assert results(evaluate(f"model={later}", f"data.path={table}", f"out={tmp_path / 'a'}"))["left_out"] == 10
 

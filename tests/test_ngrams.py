@@ -10,12 +10,12 @@ from support import results, said
 from whisper_adapt.commands.corrector import corrector
 from whisper_adapt.convert.arpa import read_arpa
 from whisper_adapt.core.errors import UserError
-from whisper_adapt.eval.decoding import Decoder
+from whisper_adapt.eval.decoding import CorpusDecoder
 from whisper_adapt.eval.results import select
 from whisper_adapt.pipeline.correctors.ngram_model import KenLM, NgramModel
 from whisper_adapt.pipeline.recognizer import Recognizer
 from whisper_adapt.pipeline.transcript import Segment, Transcript
-from whisper_adapt.recipes.schema import Corrector
+from whisper_adapt.recipes.schema import CorrectorSettings
 from whisper_adapt.train.correctors.kneser_ney import estimate_ngrams
 from whisper_adapt.train.correctors.ngram import NgramSource
 
@@ -99,13 +99,13 @@ def test_a_damaged_arpa_file_is_refused_or_gives_numbers(tmp_path_factory, place
 def test_a_wrong_file_is_named(tmp_path, key, content, message):
     (tmp_path / "given").write_text(content, "utf-8")
     with pytest.raises(UserError, match=message):
-        NgramSource(Corrector(**{key: tmp_path / "given"}))
+        NgramSource(CorrectorSettings(**{key: tmp_path / "given"}))
 
 
 def test_held_out_sentences_stay_out_of_the_model(tmp_path):
     (tmp_path / "text.txt").write_text("A secret, test!\nplain words\n", "utf-16")
     clips = [said("a secret test", split="test"), said("spoken words", split="train")]
-    NgramSource(Corrector(text=tmp_path / "text.txt")).write(tmp_path / "ngrams.bin", clips)
+    NgramSource(CorrectorSettings(text=tmp_path / "text.txt")).write(tmp_path / "ngrams.bin", clips)
     model = NgramModel(tmp_path / "ngrams.bin")
     assert model("secret") == model("abcdef") < min(model("Plain."), model("spoken"))
 
@@ -119,7 +119,7 @@ def test_rescoring_is_served_where_it_helped_and_travels_with_the_export(run, tm
         pairs = [(clip.text, clip.text.replace("crossing", "grossing")) for clip in clips]
         return [doubtful(*(reversed(pair) if helps else pair)) for pair in pairs]
 
-    monkeypatch.setattr(Decoder, "clips", clips)
+    monkeypatch.setattr(CorpusDecoder, "clips", clips)
     monkeypatch.setattr("whisper_adapt.eval.statistics.MIN_GROUPS", 2)
     folder = corrector(f"model={run}", "corrector.mode=ngram", f"out={tmp_path / 'run'}")
     found = results(folder)

@@ -98,9 +98,9 @@ def test_any_text_stays_one_cue_or_one_line(texts):
     assert json.loads(render(transcript, "a.wav", "jsonl"))["text"] == transcript.text
 
 
-def test_terms_fit_in_a_prompt(vocabulary):
-    assert vocabulary.decode(prompt_of(["QNH", "<|endoftext|>slats"], vocabulary)) == "QNH, slats"
-    assert PROMPT_TOKENS - 5 < len(prompt_of([f"term{n}" for n in range(999)], vocabulary)) <= PROMPT_TOKENS + 1
+def test_terms_fit_in_a_prompt(tokenizer):
+    assert tokenizer.decode(prompt_of(["QNH", "<|endoftext|>slats"], tokenizer)) == "QNH, slats"
+    assert PROMPT_TOKENS - 5 < len(prompt_of([f"term{n}" for n in range(999)], tokenizer)) <= PROMPT_TOKENS + 1
 
 
 def test_windows_are_fitted_only_where_the_model_was_trained_for_them(scripted):

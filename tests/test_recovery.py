@@ -20,7 +20,7 @@ from whisper_adapt.commands.transcribe import transcribe
 from whisper_adapt.convert.ctranslate2 import export_untuned
 from whisper_adapt.core.cache import cache_root
 from whisper_adapt.core.errors import UserError
-from whisper_adapt.core.hypothesis_cache import Heard
+from whisper_adapt.core.hypothesis_cache import HypothesisCache
 from whisper_adapt.pipeline.formats import render
 from whisper_adapt.pipeline.recognizer import Recognizer
 from whisper_adapt.pipeline.transcript import Segment, Transcript
@@ -62,18 +62,18 @@ def test_a_cache_that_can_only_be_read_serves_what_it_has(checkpoint, monkeypatc
         return connect(path if path == ":memory:" else f"file:{path}?mode=ro", uri=True, **options)
 
     folder, connect = export_untuned(checkpoint, "int8"), sqlite3.connect
-    with Heard() as heard:
+    with HypothesisCache() as heard:
         heard.put("old", 1)
     monkeypatch.setattr(os, "access", lambda *_: False)
     monkeypatch.setattr(sqlite3, "connect", read_only)
     assert export_untuned(checkpoint, "int8") == folder
-    with Heard() as heard:
+    with HypothesisCache() as heard:
         assert heard.get("old") == 1
         heard.put("new", 2)
         assert heard.get("new") == 2 and "Going on without the cache" in capsys.readouterr().err
     with pytest.raises(UserError, match="Set WHISPER_ADAPT_CACHE"):
         export_untuned(checkpoint, "bfloat16")
-    with Heard() as heard, pytest.raises(UserError, match="may hold their speech"):
+    with HypothesisCache() as heard, pytest.raises(UserError, match="may hold their speech"):
         heard.forget([], ["anna"])
 
 
@@ -86,13 +86,13 @@ def test_a_cache_that_cannot_be_made_says_what_to_do(checkpoint, tmp_path, monke
 @pytest.mark.parametrize("size", [50, 5000])
 def test_a_damaged_cache_is_made_again(checkpoint, tmp_path, monkeypatch, size):
     monkeypatch.setenv("WHISPER_ADAPT_CACHE", str(tmp_path))
-    with Heard() as heard:
+    with HypothesisCache() as heard:
         heard.put("key", "x" * 20_000)
     os.truncate(cache_root() / "heard/heard.sqlite", size)
-    with Heard() as heard:
+    with HypothesisCache() as heard:
         assert heard.get("key") is None
         heard.put("key", 1)
-    with Heard() as heard:
+    with HypothesisCache() as heard:
         assert heard.get("key") == 1
     whole = (weights := export_untuned(checkpoint, "int8") / "model.bin").read_bytes()
     os.truncate(weights, size)

@@ -12,11 +12,11 @@ from whisper_adapt.core.errors import UserError
 from whisper_adapt.core.files import file_digest
 from whisper_adapt.data_prep.clip import Clip
 from whisper_adapt.data_prep.sources import Sources
-from whisper_adapt.eval.leakage import Seen
-from whisper_adapt.eval.report.sections import aside_warnings
+from whisper_adapt.eval.leakage import LeakageFilter
+from whisper_adapt.eval.report.sections import section_warnings
 from whisper_adapt.experiment.pseudo_labels import label
 from whisper_adapt.experiment.unlabelled import read_unlabelled
-from whisper_adapt.pipeline.manifest import Facts
+from whisper_adapt.pipeline.manifest import Manifest
 from whisper_adapt.recipes.loader import load_recipe
 
 
@@ -45,7 +45,7 @@ def test_replayed_speech_has_the_models_labels_and_no_retained_speaker(settings,
     (retained,) = found["retain"]
     assert (retained["clips"], retained["shared_speakers"], list(retained["systems"])) == (4, 0, ["base", "tuned"])
     page = (run / "report.html").read_text("utf-8")
-    assert "Other speech" in page and "Dante" not in page and "it" not in Facts.read(run / "model").languages
+    assert "Other speech" in page and "Dante" not in page and "it" not in Manifest.read(run / "model").languages
 
 
 def test_replay_takes_bare_recordings_and_nothing_held_out_or_withdrawn(italian):
@@ -71,8 +71,8 @@ def test_a_long_recording_is_labelled_in_segments_in_its_own_language(tmp_path):
 
 def test_a_loss_on_other_speech_is_a_warning():
     record = {"languages": ["de"], "metric": "wer", "difference": 0.2, "verdict": "unclear"}
-    assert "rose by 20.0 points" in aside_warnings({"retain": [record]})[0]
-    assert not aside_warnings({"retain": [record | {"difference": 0.01}]})
+    assert "rose by 20.0 points" in section_warnings({"retain": [record]})[0]
+    assert not section_warnings({"retain": [record | {"difference": 0.01}]})
 
 
 def test_seen_speech_is_told_by_its_overlap(tmp_path):
@@ -83,4 +83,4 @@ def test_seen_speech_is_told_by_its_overlap(tmp_path):
     ]
     clips = [Clip(file, "", start, end) for start, end in spans[20:]]
     fresh = [clip for clip in clips if all(min(b, clip.end) - max(a, clip.start) < 0.05 for a, b in spans[:20])]
-    assert Seen(table, "test").fresh(clips) == fresh and 0 < len(fresh) < len(clips)
+    assert LeakageFilter(table, "test").fresh(clips) == fresh and 0 < len(fresh) < len(clips)

@@ -19,7 +19,7 @@ from whisper_adapt.convert.checkpoints import find_checkpoint
 from whisper_adapt.convert.ctranslate2 import export_untuned
 from whisper_adapt.core.errors import UserError
 from whisper_adapt.data_prep.augment.noise import Noise
-from whisper_adapt.eval.decoding import Decoder
+from whisper_adapt.eval.decoding import CorpusDecoder
 from whisper_adapt.eval.report.summary import Summary
 from whisper_adapt.experiment import evaluation as assessment
 
@@ -68,11 +68,11 @@ def test_predictions_are_safe_in_spreadsheets_and_score_the_same(run):
     assert score(run / "private/predictions.csv")["cer"] == Summary(results(run)).score("tuned")["cer"]
 
 
-def test_e1_the_export_loads_offline_with_the_special_ids_of_training(run, vocabulary, tmp_path, monkeypatch):
+def test_e1_the_export_loads_offline_with_the_special_ids_of_training(run, tokenizer, tmp_path, monkeypatch):
     monkeypatch.setattr("tokenizers.Tokenizer.from_pretrained", None)
     model = WhisperModel(str(shutil.copytree(run / "model", tmp_path / "moved")), local_files_only=True)
     served = Tokenizer(model.hf_tokenizer, model.model.is_multilingual, "transcribe", "de")
-    assert [*served.sot_sequence, served.no_timestamps] == vocabulary.prefix("de", timed=False)
+    assert [*served.sot_sequence, served.no_timestamps] == tokenizer.prefix("de", timed=False)
     assert model.detect_language(tone(1))[0] in model.supported_languages
 
 
@@ -179,7 +179,7 @@ def test_broken_rows_stop_training_unless_they_are_to_be_skipped(settings, corpu
 
 
 def test_t5_evaluation_hears_the_whole_of_a_long_clip(checkpoint, tmp_path, heard):
-    decoder = Decoder("base", export_untuned(find_checkpoint(checkpoint.name), "int8"), 1, Noise(), cached=False)
+    decoder = CorpusDecoder("base", export_untuned(find_checkpoint(checkpoint.name), "int8"), 1, Noise(), cached=False)
     decoder.clips(tone_clips(tmp_path, ["long"], seconds=45))
     assert len(heard[0][0]) == 45 * RATE
 

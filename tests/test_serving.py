@@ -12,14 +12,14 @@ from whisper_adapt.convert.checkpoints import find_checkpoint
 from whisper_adapt.convert.ctranslate2 import export_untuned, load_tuned
 from whisper_adapt.core.features import log_mel, pad_mel
 from whisper_adapt.core.window import FULL_FRAMES
-from whisper_adapt.pipeline.manifest import Facts
+from whisper_adapt.pipeline.manifest import Manifest
 from whisper_adapt.pipeline.recognizer import Recognizer
 from whisper_adapt.train.seq2seq.agreement import TOLERATED
 
 
 @pytest.fixture(scope="module")
 def recognizer(launched):
-    assert Facts.read(launched[0] / "model").fitted_seconds > 0
+    assert Manifest.read(launched[0] / "model").fitted_seconds > 0
     return Recognizer(launched[0])
 
 
@@ -74,7 +74,7 @@ def test_noise_gives_no_text(recognizer):
 @torch.no_grad()
 def test_e3_adapter_merged_and_exported_models_agree_with_and_without_timestamps(launched, spoken, tmp_path):
     out = export(launched[0], "float32", tmp_path / "model", merged=tmp_path / "merged")
-    exact, rounded = Facts.read(out).check, Facts.read(launched[0] / "model").check
+    exact, rounded = Manifest.read(out).check, Manifest.read(launched[0] / "model").check
     assert exact["token_difference"] == 0 and exact["regret"] <= rounded["regret"] < TOLERATED["int8"]
 
     engine = Recognizer(out).engine(many=False)

@@ -12,7 +12,7 @@ from whisper_adapt.commands.train import train
 from whisper_adapt.core.errors import UserError
 from whisper_adapt.eval.comparison import Comparison, Entry, build_comparison
 from whisper_adapt.eval.scoring import Scorer
-from whisper_adapt.eval.validation import Yardstick
+from whisper_adapt.eval.validation import ValidationSet
 from whisper_adapt.normalizers import NAMES, Rules
 from whisper_adapt.recipes.grid import load_grid
 from whisper_adapt.train import loop
@@ -74,7 +74,7 @@ def trained(monkeypatch):
         return fit(model, builder, recipe, *rest)
 
     monkeypatch.setattr(loop, "fit", recorded)
-    monkeypatch.setattr(Yardstick, "error_rate", lambda *_: 100 * rates[-1])
+    monkeypatch.setattr(ValidationSet, "error_rate", lambda *_: 100 * rates[-1])
     return rates
 
 

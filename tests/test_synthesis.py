@@ -11,7 +11,7 @@ from whisper_adapt.data_prep.synth.carriers import load_carriers
 from whisper_adapt.data_prep.synth.corpus import cast_sentences
 from whisper_adapt.data_prep.synth.phrases import Phrases
 from whisper_adapt.data_prep.synth.script import write_script
-from whisper_adapt.experiment.corpus import Loader
+from whisper_adapt.experiment.corpus import CorpusLoader
 from whisper_adapt.pipeline.matching import Matchers
 from whisper_adapt.pipeline.vocabulary import read_terms
 from whisper_adapt.recipes.loader import load_recipe
@@ -19,7 +19,7 @@ from whisper_adapt.recipes.loader import load_recipe
 
 def cast(*settings):
     recipe = load_recipe(["recipe=cockpit", "model=tiny", *settings])
-    roles = cast_sentences(write_script(recipe, Loader(recipe).words), recipe.synth)
+    roles = cast_sentences(write_script(recipe, CorpusLoader(recipe).words), recipe.synth)
     return [(split, sentence, voice) for split, (sentence,), voice in roles]
 
 

@@ -13,8 +13,8 @@ from whisper_adapt.eval.terms import score_terms
 from whisper_adapt.pipeline.correctors import Corrector
 from whisper_adapt.pipeline.correctors.rescoring import best_candidate, find_candidates, judge_by, rewritten
 from whisper_adapt.pipeline.correctors.terms import by_likeness, choose_term
-from whisper_adapt.pipeline.keyword_spotter import Spotter
-from whisper_adapt.pipeline.manifest import Correction, TermRule
+from whisper_adapt.pipeline.keyword_spotter import KeywordSpotter
+from whisper_adapt.pipeline.manifest import CorrectorConfig, TermRule
 from whisper_adapt.pipeline.matching import Matcher, words_of
 from whisper_adapt.pipeline.transcript import Segment, Transcript, Word
 from whisper_adapt.pipeline.vocabulary import Term, read_terms
@@ -78,7 +78,7 @@ def test_a_table_and_a_list_give_the_same_terms(tmp_path):
 
 
 def fuzzy(vocabulary, **rule):
-    return Corrector(None, vocabulary, Correction(rules={"fuzzy": TermRule(**rule)}), "fuzzy")
+    return Corrector(None, vocabulary, CorrectorConfig(rules={"fuzzy": TermRule(**rule)}), "fuzzy")
 
 
 def test_c3_a_sentence_without_a_term_gets_none():
@@ -172,6 +172,6 @@ def test_a_trained_spotter_finds_a_pattern_anywhere_in_a_window(tmp_path):
         return states.astype(np.float16), term
 
     np.savez(tmp_path / "s.npz", terms=["a", "b"], **train_spotter([window(n % 3) for n in range(600)], 2, 0))
-    spot = Spotter(tmp_path / "s.npz")
+    spot = KeywordSpotter(tmp_path / "s.npz")
     best = [spot(window(n % 3)[0].astype(np.float32))[0] for n in range(30)]
     assert [term if log_odds > 0 else None for term, log_odds in best] == [None, "a", "b"] * 10

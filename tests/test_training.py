@@ -22,11 +22,11 @@ from whisper_adapt.train.checkpoint import History, copy_adapter, read_history
 from whisper_adapt.train.loop import fit, learning_rate
 from whisper_adapt.train.seq2seq import attention
 from whisper_adapt.train.seq2seq.build import build_model
-from whisper_adapt.train.seq2seq.collate import BatchBuilder
+from whisper_adapt.train.seq2seq.collate import Collator
 from whisper_adapt.train.seq2seq.features import lay_out
 from whisper_adapt.train.seq2seq.feeding import share_out
 from whisper_adapt.train.seq2seq.greedy import decode_clips
-from whisper_adapt.train.seq2seq.sampler import Group, Part, Window
+from whisper_adapt.train.seq2seq.sampler import Group, Part, TrainingWindow
 from whisper_adapt.train.step import Batch, Stepper, choose_precision, summed_loss
 
 
@@ -143,7 +143,7 @@ def test_a_shallow_batch_that_reaches_no_adapter_is_no_error(checkpoint):
     assert stepper.step([Batch.of(*random_rows(), depth=0.25)], 0) > 0 and not stepper.gradient.any()
 
 
-def test_a_step_and_its_features_never_wait_for_a_value_from_the_device(checkpoint, vocabulary, tmp_path):
+def test_a_step_and_its_features_never_wait_for_a_value_from_the_device(checkpoint, tokenizer, tmp_path):
     called = set()
 
     class Spy(TorchDispatchMode):
@@ -151,8 +151,8 @@ def test_a_step_and_its_features_never_wait_for_a_value_from_the_device(checkpoi
             called.add(operation.overloadpacket.__name__)
             return operation(*arguments, **options or {})
 
-    builder = BatchBuilder(tone_clips(tmp_path, ["x"]), vocabulary, Augmenter(load_recipe().augment), 80)
-    draft = builder.draft(Group((Window((Part(0, 1, 0, 1),), 1, "en", 0),), "sketched"))
+    collator = Collator(tone_clips(tmp_path, ["x"]), tokenizer, Augmenter(load_recipe().augment), 80)
+    draft = collator.draft(Group((TrainingWindow((Part(0, 1, 0, 1),), 1, "en", 0),), "sketched"))
     stepper = Stepper(adapted(checkpoint), None, 0)
     with Spy():
         stepper.step([draft.on(torch.device("cpu"))], 1e-3)
@@ -205,14 +205,14 @@ def test_the_step_benchmark_runs_without_the_audio_and_export_libraries():
 
 
 @pytest.fixture
-def run(checkpoint, vocabulary, tmp_path):
+def run(checkpoint, tokenizer, tmp_path):
     clips = tone_clips(tmp_path, [f"check {number}" for number in range(10)], languages=("en", "de"))
 
     def run(name, *settings, validate=lambda model: 0.5):
         chances = "augment.chance={noise: 1, pitch: 0.5, radio: 0.5, reverb: 0.5}"
         recipe = load_recipe(["train={lr: 0.01, epochs: 2, batch_size: 2, checkpoint_seconds: 0}", chances, *settings])
-        model, builder = adapted(checkpoint, *settings), BatchBuilder(clips, vocabulary, Augmenter(recipe.augment), 80)
-        return model, fit(model, builder, recipe, Accelerator(), lambda: validate(model), tmp_path / name)
+        model, collator = adapted(checkpoint, *settings), Collator(clips, tokenizer, Augmenter(recipe.augment), 80)
+        return model, fit(model, collator, recipe, Accelerator(), lambda: validate(model), tmp_path / name)
 
     return run
 
@@ -273,7 +273,7 @@ def test_when_memory_runs_out_the_step_stays_the_same(checkpoint, room):
 
 def test_replayed_speech_pulls_the_model_back_to_where_it_started(checkpoint):
     model, batch = adapted(checkpoint), Batch.of(*random_rows())
-    model.remember()
+    model.keep_reference()
     replayed, stepper = batch._replace(replayed=True), Stepper(model, None, 0)
     assert summed_loss(model, replayed).item() == 0
     for _ in range(5):
@@ -286,7 +286,7 @@ def test_replayed_speech_pulls_the_model_back_to_where_it_started(checkpoint):
 
 
 def test_work_is_shared_out_by_cost():
-    short, packed = Window((), 3.0, "en", 0), Window((), 30.0, "en", 0)
+    short, packed = TrainingWindow((), 3.0, "en", 0), TrainingWindow((), 30.0, "en", 0)
     step = [Group((short,) * 9, "fitted"), Group((packed,), "full")]
     assert share_out(step, 2) == [[[], [0]], [list(range(9)), []]]
     assert [len(rows[0]) for rows in share_out(step[:1], 4)] == [3, 2, 2, 2]
@@ -310,11 +310,11 @@ def test_divergence_is_reported(run):
         run("run.pt", "train.lr=1e30")
 
 
-def test_s5_t4_validation_decodes_from_the_language_token_alone(checkpoint, vocabulary, tmp_path):
+def test_s5_t4_validation_decodes_from_the_language_token_alone(checkpoint, tokenizer, tmp_path):
     model, clips = adapted(checkpoint), tone_clips(tmp_path, ["one two", "one two"], languages=("en", "de"))
     fed, decode = [], model.decode
     model.decode = lambda tokens, *rest, **options: fed.append(tokens) or decode(tokens, *rest, **options)
-    decode_clips(model, vocabulary, clips)
+    decode_clips(model, tokenizer, clips)
     assert fed[0].tolist() == [[50258, 50259, 50359, 50363], [50258, 50261, 50359, 50363]]
     # Each later token is the model's own choice, as a pass without the cache confirms.
     tokens = torch.cat(fed, dim=1)

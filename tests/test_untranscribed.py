@@ -21,7 +21,7 @@ def scored(tmp_path, monkeypatch):
         monkeypatch.setattr(untranscribed, "find_speech", lambda audio: [(0, len(audio) / 16_000)] * vad_hears)
         clip = said(" ".join(WRITTEN), audio=write_tone(tmp_path / "a.wav", 60), end=seconds)
         segments = tuple(Segment(text, 4 * place, 4 * place + 4, "en") for place, text in enumerate(texts))
-        return untranscribed.set_apart(clip, Transcript(" ".join(texts), "en", segments))
+        return untranscribed.split_untranscribed(clip, Transcript(" ".join(texts), "en", segments))
 
     return score
 

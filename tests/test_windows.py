@@ -20,21 +20,23 @@ from whisper_adapt.data_prep.checks.audio import check_audio
 from whisper_adapt.data_prep.clip import SentenceTime
 from whisper_adapt.recipes.loader import load_recipe
 from whisper_adapt.recipes.schema import Chances
-from whisper_adapt.train.seq2seq.collate import BatchBuilder
-from whisper_adapt.train.seq2seq.sampler import Group, Part, Planner, Window
+from whisper_adapt.train.seq2seq.collate import Collator
+from whisper_adapt.train.seq2seq.sampler import EpochSampler, Group, Part, TrainingWindow
 from whisper_adapt.train.step import IGNORED
 
 EVERY_KIND = ("windows={packed: 0.5, padded: 0.1, sketched: 0.2, no_speech: 0.1, prompted: 0.5}",)
 
 
-def prepare(clips, vocabulary, *settings):
+def prepare(clips, tokenizer, *settings):
     recipe = load_recipe(settings)
-    builder = BatchBuilder(clips, vocabulary, Augmenter(recipe.augment), 80)
-    return builder, Planner(clips, builder.token_counts, recipe.windows, recipe.train, builder.augmenter.draw_speed)
+    collator = Collator(clips, tokenizer, Augmenter(recipe.augment), 80)
+    return collator, EpochSampler(
+        clips, collator.token_counts, recipe.windows, recipe.train, collator.augmenter.draw_speed
+    )
 
 
-def windows_of(planner, epoch=0):
-    return [window for step in planner.epoch(epoch) for group in step for window in group.windows]
+def windows_of(sampler, epoch=0):
+    return [window for step in sampler.epoch(epoch) for group in step for window in group.windows]
 
 
 def only(**chances):
@@ -44,95 +46,95 @@ def only(**chances):
 
 
 @pytest.fixture(scope="module")
-def prepared(tmp_path_factory, vocabulary):
+def prepared(tmp_path_factory, tokenizer):
     texts = [f"gear down {number}" for number in range(80)]
-    return prepare(tone_clips(tmp_path_factory.mktemp("tones"), texts, 3, ("en", "de")), vocabulary, *EVERY_KIND)
+    return prepare(tone_clips(tmp_path_factory.mktemp("tones"), texts, 3, ("en", "de")), tokenizer, *EVERY_KIND)
 
 
 @pytest.fixture(scope="module")
 def labelled(prepared):
-    builder, planner = prepared
-    return [(window, builder.label(window)) for epoch in range(3) for window in windows_of(planner, epoch)]
+    collator, sampler = prepared
+    return [(window, collator.label(window)) for epoch in range(3) for window in windows_of(sampler, epoch)]
 
 
 def test_an_epoch_holds_each_clip_once_and_every_kind_of_window(prepared):
-    _, planner = prepared
-    windows = windows_of(planner)
+    _, sampler = prepared
+    windows = windows_of(sampler)
     assert sorted(part.clip for window in windows for part in window.parts) == list(range(80))
-    assert {group.padding for step in planner.epoch(0) for group in step} == {"fitted", "sketched", "full"}
+    assert {group.padding for step in sampler.epoch(0) for group in step} == {"fitted", "sketched", "full"}
     assert all(any(map(kind, windows)) for kind in (lambda w: w.cut, lambda w: w.prompted, lambda w: not w.parts))
-    assert planner.epoch(0) == planner.epoch(0) != planner.epoch(1)
+    assert sampler.epoch(0) == sampler.epoch(0) != sampler.epoch(1)
 
 
-def test_batches_hold_clips_of_like_duration(vocabulary):
+def test_batches_hold_clips_of_like_duration(tokenizer):
     clips = [said("x", end=1 + number % 2 * 20) for number in range(32)]
-    _, planner = prepare(clips, vocabulary, "windows={packed: 0, padded: 0, sketched: 0, no_speech: 0}")
-    assert all(len({window.seconds > 10 for window in step[0].windows}) == 1 for step in planner.epoch(0))
+    _, sampler = prepare(clips, tokenizer, "windows={packed: 0, padded: 0, sketched: 0, no_speech: 0}")
+    assert all(len({window.seconds > 10 for window in step[0].windows}) == 1 for step in sampler.epoch(0))
 
 
-def test_t1_one_start_token(labelled, vocabulary):
-    assert all(label.inputs.count(vocabulary.special.sot) == 1 for _, label in labelled)
+def test_t1_one_start_token(labelled, tokenizer):
+    assert all(label.inputs.count(tokenizer.special.sot) == 1 for _, label in labelled)
 
 
-def test_t2_one_supervised_end_token_a_row_after_padding(prepared, vocabulary):
-    builder, planner = prepared
-    for group in (group for step in planner.epoch(0) for group in step):
-        batch = builder.draft(group).rest
-        rows = batch.labelled[batch.targets == vocabulary.special.eot] // batch.inputs.shape[1]
+def test_t2_one_supervised_end_token_a_row_after_padding(prepared, tokenizer):
+    collator, sampler = prepared
+    for group in (group for step in sampler.epoch(0) for group in step):
+        batch = collator.draft(group).rest
+        rows = batch.labelled[batch.targets == tokenizer.special.eot] // batch.inputs.shape[1]
         assert rows.tolist() == list(range(len(group.windows)))
 
 
-def test_t3_joined_clips_keep_their_word_boundaries(labelled, vocabulary):
+def test_t3_joined_clips_keep_their_word_boundaries(labelled, tokenizer):
     for window, label in labelled:
-        text = vocabulary.special.decode([token for token in label.targets if token != IGNORED])
+        text = tokenizer.special.decode([token for token in label.targets if token != IGNORED])
         assert text == "".join(f" gear down {part.clip}" for part in window.parts)
 
 
-def test_t4_each_row_has_its_own_language_token(prepared, labelled, vocabulary):
+def test_t4_each_row_has_its_own_language_token(prepared, labelled, tokenizer):
     tokens = {"en": 50259, "de": 50261}
     for window, label in labelled:
-        start = label.inputs.index(vocabulary.special.sot)
+        start = label.inputs.index(tokenizer.special.sot)
         assert all(tokens[prepared[0].clips[part.clip].language] == label.inputs[start + 1] for part in window.parts)
-        assert label.targets[start] == (label.inputs[start + 1] if window.parts else vocabulary.special.no_speech)
+        assert label.targets[start] == (label.inputs[start + 1] if window.parts else tokenizer.special.no_speech)
 
 
-def test_weights_say_how_often_a_clip_is_trained_on(vocabulary):
+def test_weights_say_how_often_a_clip_is_trained_on(tokenizer):
     clips = [said("x", end=1, weight=weight) for weight in [3] * 10 + [0.5] * 100 + [0] * 5]
-    _, planner = prepare(clips, vocabulary)
-    first, second = (Counter(part.clip for w in windows_of(planner, epoch) for part in w.parts) for epoch in (0, 1))
+    _, sampler = prepare(clips, tokenizer)
+    first, second = (Counter(part.clip for w in windows_of(sampler, epoch) for part in w.parts) for epoch in (0, 1))
     assert all(first[clip] == 3 for clip in range(10)) and first.total() == 80 and max(first) < 110
     assert first != second
 
 
-def test_sentence_times_become_timestamps(vocabulary):
+def test_sentence_times_become_timestamps(tokenizer):
     sentences = (SentenceTime(10, 12, 2), SentenceTime(13, 16, 1))
-    builder, _ = prepare([said("Gear down. Checked.", start=10, end=16, sentences=sentences)], vocabulary)
-    label = builder.label(Window((Part(0, 2, 0.5, 3),), 4, "en", seed=0, timed=True))
+    collator, _ = prepare([said("Gear down. Checked.", start=10, end=16, sentences=sentences)], tokenizer)
+    label = collator.label(TrainingWindow((Part(0, 2, 0.5, 3),), 4, "en", seed=0, timed=True))
     expected = "<|0.50|> Gear down.<|1.50|><|2.00|> Checked.<|3.50|>"
-    assert vocabulary.special.decode_with_timestamps(label.inputs[3:]) == expected
+    assert tokenizer.special.decode_with_timestamps(label.inputs[3:]) == expected
 
 
-def test_t6_labels_fit_with_prompt_and_timestamps(vocabulary):
+def test_t6_labels_fit_with_prompt_and_timestamps(tokenizer):
     clips = [said(" ".join(["word"] * words), end=2) for words in [443, 440, 300, 100, 60, 50] * 10]
-    builder, planner = prepare(clips, vocabulary, *EVERY_KIND, "windows.prompted=1")
-    windows = windows_of(planner)
-    assert max(len(builder.label(window).inputs) for window in windows) == 448
-    packed = [builder.label(window) for window in windows if len(window.parts) > 1]
+    collator, sampler = prepare(clips, tokenizer, *EVERY_KIND, "windows.prompted=1")
+    windows = windows_of(sampler)
+    assert max(len(collator.label(window).inputs) for window in windows) == 448
+    packed = [collator.label(window) for window in windows if len(window.parts) > 1]
     assert packed and all(sum(target != IGNORED for target in label.targets) <= 224 for label in packed)
 
 
-def test_t8_cut_speech_gets_only_its_start_time(labelled, vocabulary):
+def test_t8_cut_speech_gets_only_its_start_time(labelled, tokenizer):
     cut = [(window, label) for window, label in labelled if window.cut]
     assert cut
     for window, label in cut:
-        ending = [vocabulary.timestamp(window.parts[-1].end), vocabulary.timestamp(window.cut.start)]
-        assert label.targets[-3:] == [*ending, vocabulary.special.eot]
+        ending = [tokenizer.timestamp(window.parts[-1].end), tokenizer.timestamp(window.cut.start)]
+        assert label.targets[-3:] == [*ending, tokenizer.special.eot]
 
 
-def test_t10_prompts_carry_no_loss(labelled, vocabulary):
-    prompted = [label for _, label in labelled if label.inputs[0] == vocabulary.special.sot_prev]
+def test_t10_prompts_carry_no_loss(labelled, tokenizer):
+    prompted = [label for _, label in labelled if label.inputs[0] == tokenizer.special.sot_prev]
     assert prompted
-    assert all(set(label.targets[: label.inputs.index(vocabulary.special.sot)]) == {IGNORED} for label in prompted)
+    assert all(set(label.targets[: label.inputs.index(tokenizer.special.sot)]) == {IGNORED} for label in prompted)
 
 
 def test_t11_masks_fall_on_speech():
@@ -143,17 +145,17 @@ def test_t11_masks_fall_on_speech():
 
 
 @pytest.mark.parametrize("speed", [0.9, 1.1])
-def test_t11_a_final_beep_survives_and_timestamps_follow(tmp_path, vocabulary, speed):
+def test_t11_a_final_beep_survives_and_timestamps_follow(tmp_path, tokenizer, speed):
     soundfile.write(tmp_path / "a.wav", np.concatenate([np.zeros(int(1.9 * RATE)), tone(0.1)]), RATE)
     clip = replace(said("beep", end=2), audio=tmp_path / "a.wav")
-    builder = BatchBuilder([clip], vocabulary, only(pitch=1), 80)
-    window = Window((Part(0, speed, 0.5, 2 / speed),), 4, "en", seed=0, timed=True)
-    audio, end = builder.audio(window), (builder.label(window).targets[-2] - vocabulary.timestamp(0)) / 50
+    collator = Collator([clip], tokenizer, only(pitch=1), 80)
+    window = TrainingWindow((Part(0, speed, 0.5, 2 / speed),), 4, "en", seed=0, timed=True)
+    audio, end = collator.audio(window), (collator.label(window).targets[-2] - tokenizer.timestamp(0)) / 50
     assert end == pytest.approx(0.5 + 2 / speed, abs=0.02)
     assert np.sum(audio[int((end - 0.15) * RATE) : int((end + 0.02) * RATE)] ** 2) > 0.6 * np.sum(tone(0.1) ** 2)
 
 
-def test_trimming_takes_silence_and_leaves_a_faint_word_and_the_timestamps_true(tmp_path, vocabulary):
+def test_trimming_takes_silence_and_leaves_a_faint_word_and_the_timestamps_true(tmp_path, tokenizer):
     silence = np.zeros(RATE)
     audio = np.concatenate([silence, tone(1), silence[: RATE // 2], tone(0.3) / 30, silence])
     soundfile.write(tmp_path / "a.wav", audio + np.random.default_rng(0).normal(0, 2e-4, len(audio)), RATE)
@@ -161,11 +163,11 @@ def test_trimming_takes_silence_and_leaves_a_faint_word_and_the_timestamps_true(
     (clip,), _ = check_audio(
         [replace(said("loud faint", start=0.2, end=3.8, sentences=times), audio=tmp_path / "a.wav")]
     )
-    builder, planner = prepare([clip], vocabulary, "augment.enabled=false", "windows={trimmed: 1, no_speech: 0}")
-    for (window,) in (windows_of(planner, epoch) for epoch in range(10)):
-        heard, (part,) = builder.audio(window), window.parts
+    collator, sampler = prepare([clip], tokenizer, "augment.enabled=false", "windows={trimmed: 1, no_speech: 0}")
+    for (window,) in (windows_of(sampler, epoch) for epoch in range(10)):
+        heard, (part,) = collator.audio(window), window.parts
         assert 1.8 <= part.seconds <= 2.25 and np.sum(heard**2) == pytest.approx(np.sum(audio**2), rel=1e-4)
-        stamps = map(vocabulary.seconds, builder.label(replace(window, timed=True, prompted=False)).inputs)
+        stamps = map(tokenizer.seconds, collator.label(replace(window, timed=True, prompted=False)).inputs)
         first, *_, last = (time for time in stamps if time is not None)
         assert (first, last) == pytest.approx(np.flatnonzero(abs(heard) > 5e-3)[[0, -1]] / RATE, abs=0.02)
 
@@ -176,25 +178,28 @@ def test_speech_that_hardly_stands_above_its_noise_is_not_trimmed():
 
 
 @pytest.mark.parametrize("bins", [80, 128])
-def test_t17_training_and_serving_features_equal_faster_whispers(tmp_path, vocabulary, bins):
+def test_t17_training_and_serving_features_equal_faster_whispers(tmp_path, tokenizer, bins):
     rng, clips, windows = np.random.default_rng(0), [], []
     for number, (seconds, level) in enumerate([(1.234, 1), (0.7, 0.01), (30, 0.1)]):
         audio = level * (tone(seconds) + rng.normal(0, 0.01, round(seconds * RATE)))
         soundfile.write(file := tmp_path / f"{number}.wav", audio, RATE)
         clips.append(replace(said("x", end=seconds), audio=file))
-        windows.append(Window((Part(number, 1, 0, seconds),), seconds, "en", seed=0))
-    builder = BatchBuilder(clips, vocabulary, only(), bins)
+        windows.append(TrainingWindow((Part(number, 1, 0, seconds),), seconds, "en", seed=0))
+    collator = Collator(clips, tokenizer, only(), bins)
     for padding, rows in (("full", 3), ("fitted", 2), ("sketched", 2)):
-        batch = builder.draft(Group(tuple(windows[:rows]), padding)).on(torch.device("cpu"))
+        batch = collator.draft(Group(tuple(windows[:rows]), padding)).on(torch.device("cpu"))
         for features, clip in zip(batch.features.numpy(), clips, strict=False):
             served = pad_or_trim(FeatureExtractor(bins)(clip.read())[:, :-1])  # as its transcribe() does
             assert np.allclose(features, served[:, : features.shape[1]], atol=1e-4, rtol=0)
             assert np.allclose(pad_mel(log_mel(clip.read(), bins), 3000), served, atol=1e-6, rtol=0)
 
 
-def test_t11_what_is_hidden_looks_like_the_mean_and_not_like_padding(tmp_path, vocabulary):
-    clips, group = tone_clips(tmp_path, ["x"], 2), Group((Window((Part(0, 1, 0, 2),), 2, "en", seed=0),), "fitted")
-    plain, masked = (BatchBuilder(clips, vocabulary, only(spec_augment=chance), 80).draft(group) for chance in (0, 1))
+def test_t11_what_is_hidden_looks_like_the_mean_and_not_like_padding(tmp_path, tokenizer):
+    clips, group = (
+        tone_clips(tmp_path, ["x"], 2),
+        Group((TrainingWindow((Part(0, 1, 0, 2),), 2, "en", seed=0),), "fitted"),
+    )
+    plain, masked = (Collator(clips, tokenizer, only(spec_augment=chance), 80).draft(group) for chance in (0, 1))
     before, after = (draft.on(torch.device("cpu")).features for draft in (plain, masked))
     hidden = masked.sound.hidden
     assert hidden.any() and torch.equal(before[~hidden], after[~hidden])
@@ -225,9 +230,9 @@ def test_noise_is_mixed_at_the_stated_snr(tmp_path, recorded):
     assert 10 * np.log10(np.mean(tone(2) ** 2) / np.mean(added**2)) == pytest.approx(-5, abs=0.01)
 
 
-def test_shares_of_windows_follow_the_recipe(vocabulary):
-    _, planner = prepare([said("x", end=3)] * 1000, vocabulary, *EVERY_KIND)
+def test_shares_of_windows_follow_the_recipe(tokenizer):
+    _, sampler = prepare([said("x", end=3)] * 1000, tokenizer, *EVERY_KIND)
     clips = Counter()
-    for group in (group for step in planner.epoch(0) for group in step):
+    for group in (group for step in sampler.epoch(0) for group in step):
         clips[group.padding] += group.clips
     assert clips == {"full": 600, "sketched": 200, "fitted": 200}

@@ -19,15 +19,15 @@ from ..core.hardware import cores, peak_memory_mb
 from ..core.progress import note
 from ..core.window import WINDOW_SECONDS
 from ..data_prep.clip import Clip
-from ..eval.validation import Yardstick
+from ..eval.validation import ValidationSet
 from ..experiment.run_folder import RunFolder
-from ..pipeline.manifest import Facts
+from ..pipeline.manifest import Manifest
 from ..pipeline.recognizer import Recognizer
 from ..pipeline.vocabulary import Term
 from ..recipes.schema import Recipe
 
 if TYPE_CHECKING:
-    from .seq2seq.labels import Vocabulary
+    from .seq2seq.labels import LabelTokenizer
     from .seq2seq.model import FittedWhisper
 
 # On audio much longer than it was trained on, a model in a fitted window drops words.
@@ -42,7 +42,7 @@ class Task:
     clips: Sequence[Clip]
     replay: Sequence[Clip]
     terms: list[Term]
-    yardstick: Yardstick
+    yardstick: ValidationSet
     run: RunFolder
     ceilings: Sequence[float] = ()  # for each epoch, the validation error rate above which the run is given up
 
@@ -95,9 +95,9 @@ def _tune(task: Task) -> None:
     from .checkpoint import read_history
     from .loop import fit
     from .seq2seq.build import build_model, precision_of
-    from .seq2seq.collate import BatchBuilder
+    from .seq2seq.collate import Collator
     from .seq2seq.greedy import decode_shared
-    from .seq2seq.labels import Vocabulary
+    from .seq2seq.labels import LabelTokenizer
 
     recipe, checkpoint, run, yardstick = task.recipe, task.checkpoint, task.run, task.yardstick
     accelerator = Accelerator(log_with=list(recipe.train.trackers) or None, project_dir=run.logs)
@@ -108,13 +108,13 @@ def _tune(task: Task) -> None:
     # Trackers may upload, so they get numbers and no name or path.
     settings = {**dict(recipe.train), **dict(recipe.lora)}
     accelerator.init_trackers("whisper-adapt", {k: v for k, v in settings.items() if isinstance(v, int | float)})
-    vocabulary = Vocabulary(checkpoint.tokenizer_file, Facts.read(task.start or checkpoint.folder).stand_ins)
+    tokenizer = LabelTokenizer(checkpoint.tokenizer_file, Manifest.read(task.start or checkpoint.folder).stand_ins)
     clips = [*task.clips, *task.replay]
-    vocabulary.adopt([*clips, *yardstick.clips])
-    builder = BatchBuilder(clips, vocabulary, Augmenter(recipe.augment), checkpoint.config["num_mel_bins"])
+    tokenizer.adopt([*clips, *yardstick.clips])
+    builder = Collator(clips, tokenizer, Augmenter(recipe.augment), checkpoint.config["num_mel_bins"])
 
     def validate() -> float:
-        return yardstick.error_rate(decode_shared(model, vocabulary, yardstick.clips, accelerator, yardstick.read))
+        return yardstick.error_rate(decode_shared(model, tokenizer, yardstick.clips, accelerator, yardstick.read))
 
     try:
         with _memory_advice():
@@ -124,13 +124,13 @@ def _tune(task: Task) -> None:
         if not (main and (history := read_history(run.checkpoint)).best):
             raise
         model.load_state_dict(history.best, strict=False)
-        _save(task, model, vocabulary)
+        _save(task, model, tokenizer)
         raise Diverged(f"{error} Epoch {history.best_epoch} is kept: `whisper-adapt export {run.path}`.") from None
     finally:
         for tracker in accelerator.trackers:
             tracker.finish()
     if main:
-        facts = _save(task, model, vocabulary)
+        manifest = _save(task, model, tokenizer)
         trained = {
             "seconds": history.seconds,
             "clips_per_second": history.clips / history.seconds,
@@ -145,32 +145,32 @@ def _tune(task: Task) -> None:
             "audio_seconds": sum(clip.seconds for clip in task.clips),
             "replayed_clips": len(task.replay),
             "model_labelled_clips": sum(clip.is_model_labelled for clip in task.clips),
-            "languages": facts.languages,
-            "stand_ins": facts.stand_ins,
+            "languages": manifest.languages,
+            "stand_ins": manifest.stand_ins,
             "losses": [round(loss, 4) for loss in history.losses],
         }
         validation = {"epochs": history.validation, "best_epoch": history.best_epoch}
         write_json(run.training, {"train": trained, "validation": validation})
 
 
-def _save(task: Task, model: "FittedWhisper", vocabulary: "Vocabulary") -> Facts:
+def _save(task: Task, model: "FittedWhisper", tokenizer: "LabelTokenizer") -> Manifest:
     shares, checkpoint = task.recipe.windows, task.checkpoint
-    earlier = Facts.read(task.start or checkpoint.folder)
+    earlier = Manifest.read(task.start or checkpoint.folder)
     languages = [language for language, _ in Counter(clip.language for clip in task.clips).most_common()]
     longest = min(LONGER * float(np.quantile([clip.seconds for clip in task.clips], LONG_CLIPS)), WINDOW_SECONDS)
-    written = {token for clip in task.clips for token in vocabulary.encode(clip.text)}
+    written = {token for clip in task.clips for token in tokenizer.encode(clip.text)}
     suppressed = model.whisper.generation_config.suppress_tokens or ()
-    facts = Facts(
+    manifest = Manifest(
         base_model=earlier.base_model or public_name(checkpoint.name),
         tuned=True,
         languages=list(dict.fromkeys([*languages, *earlier.languages])),
-        stand_ins=vocabulary.stand_ins,
+        stand_ins=tokenizer.stand_ins,
         fitted_seconds=round(longest, 2) if shares.sketched + shares.packed + shares.padded < 1 else 0.0,
         symbols=sorted(written.intersection(suppressed).union(earlier.symbols)),
-        vocabulary=task.terms,
+        tokenizer=task.terms,
     )
-    save_tuned(model.tuned, checkpoint, task.run.adapter, task.run.merged, facts)
-    return facts
+    save_tuned(model.tuned, checkpoint, task.run.adapter, task.run.merged, manifest)
+    return manifest
 
 
 @contextmanager

@@ -10,16 +10,16 @@ import torch
 from accelerate import Accelerator
 from threadpoolctl import threadpool_limits
 
-from ..core.errors import Diverged, Hopeless, Interrupted
+from ..core.errors import Diverged, Interrupted, StoppedEarly
 from ..core.hardware import cores
 from ..core.progress import note, progress
 from ..core.runtime import keep_freed_memory
 from ..recipes.schema import Recipe, Train
 from .checkpoint import History, copy_adapter, resume, save_checkpoint
-from .seq2seq.collate import BatchBuilder
+from .seq2seq.collate import Collator
 from .seq2seq.feeding import feed
 from .seq2seq.model import FittedWhisper
-from .seq2seq.sampler import Planner, Step
+from .seq2seq.sampler import EpochSampler, Step
 from .signals import held_signals
 from .step import Stepper
 
@@ -28,7 +28,7 @@ LOSS_STEPS = 10  # losses are read from the device this many at a time
 
 def fit(
     model: FittedWhisper,
-    builder: BatchBuilder,
+    collator: Collator,
     recipe: Recipe,
     accelerator: Accelerator,
     validate: Callable[[], float],
@@ -43,22 +43,26 @@ def fit(
     settings, main = recipe.train, accelerator.is_main_process
     torch.set_num_threads(cores())
     keep_freed_memory()
-    planner = Planner(builder.clips, builder.token_counts, recipe.windows, settings, builder.augmenter.draw_speed)
+    planner = EpochSampler(
+        collator.clips, collator.token_counts, recipe.windows, settings, collator.augmenter.draw_speed
+    )
     lengths = [len(planner.epoch(epoch)) for epoch in range(settings.epochs)]
-    if any(clip.replayed for clip in builder.clips):
-        model.remember()
+    if any(clip.replayed for clip in collator.clips):
+        model.keep_reference()
     stepper = Stepper(model, accelerator, settings.weight_decay, note)
     history = resume(checkpoint, stepper)
     if history.losses and main:
         note(f"Resuming after step {len(history.losses)} of {sum(lengths)}.")
-    loop = _Loop(stepper, builder, settings, accelerator, history, checkpoint, sum(lengths))
+    loop = _Loop(stepper, collator, settings, accelerator, history, checkpoint, sum(lengths))
 
     bar = progress("Training", sum(lengths), len(history.losses), quiet=not main)
     # numpy's BLAS threads would spin against torch's.
     with bar as advance, threadpool_limits({"libscipy_openblas": 1}):
         while history.epoch < settings.epochs:
             if 0 < history.epoch <= len(ceilings) and history.validation[-1] > ceilings[history.epoch - 1]:
-                raise Hopeless(f"stopped after epoch {history.epoch}, at {history.validation[-1]:.1%} on validation")
+                raise StoppedEarly(
+                    f"stopped after epoch {history.epoch}, at {history.validation[-1]:.1%} on validation"
+                )
             loop.run(planner.epoch(history.epoch)[history.step :], advance)
             history.validation.append(validate())
             history.epoch, history.step = history.epoch + 1, 0
@@ -85,7 +89,7 @@ def learning_rate(settings: Train, step: int, steps: int) -> float:
 @dataclass(frozen=True)
 class _Loop:
     stepper: Stepper
-    builder: BatchBuilder
+    collator: Collator
     settings: Train
     accelerator: Accelerator
     history: History
@@ -98,7 +102,7 @@ class _Loop:
         saved = ticked = time.perf_counter()
         unread: list[torch.Tensor] = []
         with held_signals() as signals:
-            for step, batches in zip(steps, feed(steps, self.builder, self.accelerator), strict=True):
+            for step, batches in zip(steps, feed(steps, self.collator, self.accelerator), strict=True):
                 number = len(history.losses) + len(unread)
                 torch.manual_seed(settings.seed * self.total + number)  # for dropout
                 if (frozen := number < settings.frozen_encoder * self.total) != self.stepper.model.encoder_frozen:

@@ -6,7 +6,7 @@ from contextlib import suppress
 from datetime import timedelta
 from typing import Any, TypeVar
 
-from ..core.errors import Diverged, Hopeless, Interrupted, UserError
+from ..core.errors import Diverged, Interrupted, StoppedEarly, UserError
 from ..core.hardware import refuse_sharding
 from ..core.runtime import tune_torch
 from .finetune import Task, tune
@@ -39,7 +39,7 @@ def lead(command: Callable[[Tune], T]) -> T | None:
 
     if not accelerator.is_main_process:
         while task := hand_out(None):
-            with suppress(Diverged, Hopeless, Interrupted):  # the main process reports it
+            with suppress(Diverged, StoppedEarly, Interrupted):  # the main process reports it
                 tune(task)
         accelerator.end_training()
         return None
@@ -51,7 +51,7 @@ def lead(command: Callable[[Tune], T]) -> T | None:
         listening = False
         try:
             tune(hand_out(task))
-        except (Diverged, Hopeless, Interrupted):
+        except (Diverged, StoppedEarly, Interrupted):
             listening = True
             raise
         listening = True

@@ -82,7 +82,7 @@ def summed_loss(model: FittedWhisper, batch: Batch) -> Tensor:
         return cross_entropy(logits, batch.targets, ignore_index=IGNORED, reduction="none").sum(dtype=torch.float32)
     # A few minutes of replayed audio are soon learnt by heart. The whole of the untuned model's
     # distribution, for each new augmentation, says far more about what must not change.
-    with model.as_remembered():
+    with model.as_reference():
         before = _logits(model, batch, dropout=False).log_softmax(-1, torch.float32)
     now = _logits(model, batch, dropout=True).log_softmax(-1, torch.float32)
     divergence = kl_div(now, before, reduction="none", log_target=True).sum(-1)
@@ -90,7 +90,7 @@ def summed_loss(model: FittedWhisper, batch: Batch) -> Tensor:
 
 
 def _logits(model: FittedWhisper, batch: Batch, *, dropout: bool) -> Tensor:
-    model.drop_out(dropout)  # and so it stays for the backward pass, which may recompute
+    model.set_dropout(dropout)  # and so it stays for the backward pass, which may recompute
     with model.autocast():
         states = model.encode(batch.features, batch.positions, batch.bias, 0 if model.encoder_frozen else batch.depth)
         decoded = model.decode(batch.inputs, states, batch.bias)
@@ -169,6 +169,6 @@ class Stepper:
                 self.note(f"Memory ran out. Going on {remedy}, with the same steps.")
                 return False
             finally:
-                self.model.drop_out(False)
+                self.model.set_dropout(False)
             self.totals += torch.stack([loss.detach(), (batch.targets != IGNORED).sum()])
         return True

@@ -20,7 +20,7 @@ NEIGHBOURS, REACH, DRIFT = 10, 150, 12  # runs, and letters along and across, th
 MIN_SUPPORT = 15  # letters
 MAX_CELLS = 2 * 10**8  # in one block; a larger one has no anchor in a quarter of an hour, and stays unaligned
 MIN_RUN_BYTES = 2  # single letters match by chance
-SURE_RUN_BYTES = 5
+RELIABLE_RUN_BYTES = 5
 # Long gaps cost little more than short ones, so an untranscribed stretch is skipped whole. By plain edit
 # distance, the text beside it would be scattered over it.
 SCORES = {"match_score": 2, "mismatch_score": -1, "open_gap_score": -3, "extend_gap_score": -0.15}
@@ -32,7 +32,7 @@ class Alignment:
 
     offsets: NDArray[np.int64]
     times: NDArray[np.float64]  # for each letter, when it was heard; NaN if it was not
-    sure: NDArray[np.bool_]  # for each letter, whether it was heard in a run that is seldom chance
+    reliable: NDArray[np.bool_]  # for each letter, whether it was heard in a run that is seldom chance
 
 
 def letters(word: str) -> str:
@@ -40,20 +40,20 @@ def letters(word: str) -> str:
     return "".join(letter for letter in unicodedata.normalize("NFKD", word.casefold()) if letter.isalnum())
 
 
-def align(words: Sequence[str], heard: Sequence[Word]) -> Alignment:
+def align(words: Sequence[str], recognized: Sequence[Word]) -> Alignment:
     spelled = [letters(word) for word in words]
     written = "".join(spelled)
-    sounds = [(letters(text), start, end) for text, start, end in heard]
+    sounds = [(letters(text), start, end) for text, start, end in recognized]
     spoken = "".join(text for text, _, _ in sounds)
     clock = np.array(
         [start + (end - start) * (n + 0.5) / len(text) for text, start, end in sounds for n in range(len(text))]
     )
-    times, sure = np.full(len(written), np.nan), np.zeros(len(written), bool)
+    times, reliable = np.full(len(written), np.nan), np.zeros(len(written), bool)
     for here, there, size in matching_runs(written, spoken):
         if (weight := len(written[here : here + size].encode())) >= MIN_RUN_BYTES:
-            sure[here : here + size] = weight >= SURE_RUN_BYTES
+            reliable[here : here + size] = weight >= RELIABLE_RUN_BYTES
             times[here : here + size] = clock[there : there + size]
-    return Alignment(np.cumsum([0, *map(len, spelled)]), times, sure)
+    return Alignment(np.cumsum([0, *map(len, spelled)]), times, reliable)
 
 
 def matching_runs(written: str, spoken: str) -> Iterator[tuple[int, int, int]]:
@@ -79,7 +79,7 @@ def _anchors(written: str, spoken: str) -> list[tuple[int, int]]:
     a phrase that is said twice.
     """
     blocks = Levenshtein.editops(written, spoken).as_matching_blocks()
-    runs = [(a, b, size) for a, b, size in blocks if len(written[a : a + size].encode()) >= SURE_RUN_BYTES]
+    runs = [(a, b, size) for a, b, size in blocks if len(written[a : a + size].encode()) >= RELIABLE_RUN_BYTES]
     best: dict[int, tuple[int, int, int]] = {}
     for number, (here, there, size) in enumerate(runs):
         around = runs[max(0, number - NEIGHBOURS) : number + NEIGHBOURS + 1]

@@ -22,13 +22,13 @@ PIECE_SECONDS = 300  # in memory at a time
 CHUNK_SECONDS = 11  # decoded at a time: in longer stretches, small models skip sentences
 UTTERANCE_SECONDS, UTTERANCE_PAUSE = 5, 0.7  # decoded at a time when listening again, and the pause that ends it
 
-Hear = Callable[[Audio], list[Word]]  # times the words of at most 30 s of audio
+TimeWords = Callable[[Audio], list[Word]]  # times the words of at most 30 s of audio
 T = TypeVar("T")
 R = TypeVar("R")
 
 
 @dataclass(frozen=True)
-class Listening:
+class Recognition:
     """In seconds into the file."""
 
     speech: list[Span]
@@ -44,33 +44,37 @@ def pieces(clip: Clip, seconds: float = PIECE_SECONDS) -> list[Clip]:
     return [replace(clip, start=start, end=end) for start, end in pairwise([*cuts, clip.end])]
 
 
-def listen(clip: Clip, hear: Hear, workers: int) -> Listening:
+def recognize(clip: Clip, time_words: TimeWords, workers: int) -> Recognition:
     """Find the speech in a clip, and the words in it."""
 
-    def listen_to(piece: Clip) -> Listening:
+    def recognize_part(piece: Clip) -> Recognition:
         audio = piece.read()
         speech = [(piece.start + start, piece.start + end) for start, end in find_speech(audio, CHUNK_SECONDS)]
         chunks = group_spans(speech, CHUNK_SECONDS)
-        return Listening(speech, [word for spans in chunks for word in _words(spans, audio, piece.start, hear)])
+        return Recognition(speech, [word for spans in chunks for word in _words(spans, audio, piece.start, time_words)])
 
-    parts = _in_parallel(f"Aligning {clip.audio.name}", listen_to, pieces(clip, PIECE_SECONDS / 3), workers)
-    return Listening([span for part in parts for span in part.speech], [word for part in parts for word in part.words])
+    parts = _in_parallel(f"Aligning {clip.audio.name}", recognize_part, pieces(clip, PIECE_SECONDS / 3), workers)
+    return Recognition(
+        [span for part in parts for span in part.speech], [word for part in parts for word in part.words]
+    )
 
 
-def listen_again(clip: Clip, heard: Listening, placed: Sequence[Clip], hear: Hear, workers: int) -> Listening:
+def recognize_again(
+    clip: Clip, recognition: Recognition, placed: Sequence[Clip], time_words: TimeWords, workers: int
+) -> Recognition:
     """Hear the speech outside the placed clips again, an utterance at a time: slower, but little is skipped."""
     edges = [time for one in placed for time in (one.start, one.end)]
 
-    def listen_to(spans: list[Span]) -> list[Word]:
+    def recognize_part(spans: list[Span]) -> list[Word]:
         start, end = max(spans[0][0] - MARGIN, clip.start), min(spans[-1][1] + MARGIN, clip.end)
-        return list(_words(spans, read_audio(clip.audio, start, end, clip.channel), start, hear))
+        return list(_words(spans, read_audio(clip.audio, start, end, clip.channel), start, time_words))
 
-    outside = [span for span in heard.speech if bisect(edges, sum(span) / 2) % 2 == 0]
+    outside = [span for span in recognition.speech if bisect(edges, sum(span) / 2) % 2 == 0]
     chunks = group_spans(outside, UTTERANCE_SECONDS, UTTERANCE_PAUSE)
-    again = _in_parallel(f"Aligning the rest of {clip.audio.name}", listen_to, chunks, workers)
+    again = _in_parallel(f"Aligning the rest of {clip.audio.name}", recognize_part, chunks, workers)
     redone = [time for spans in chunks for time in (spans[0][0] - 1e-3, spans[-1][1] + 1e-3)]
-    kept = [word for word in heard.words if bisect(redone, (word.start + word.end) / 2) % 2 == 0]
-    return Listening(heard.speech, sorted(chain(kept, *again), key=lambda word: word.start))
+    kept = [word for word in recognition.words if bisect(redone, (word.start + word.end) / 2) % 2 == 0]
+    return Recognition(recognition.speech, sorted(chain(kept, *again), key=lambda word: word.start))
 
 
 def _in_parallel(title: str, work: Callable[[T], R], items: Sequence[T], workers: int) -> list[R]:
@@ -82,7 +86,7 @@ def _in_parallel(title: str, work: Callable[[T], R], items: Sequence[T], workers
     return results
 
 
-def _words(spans: Sequence[Span], audio: Audio, origin: float, hear: Hear) -> Iterator[Word]:
+def _words(spans: Sequence[Span], audio: Audio, origin: float, time_words: TimeWords) -> Iterator[Word]:
     """The words in some spans of speech, from audio that starts at `origin`."""
     excerpt = Excerpt.of(spans, audio, origin)
-    return map(excerpt.place_word, hear(excerpt.audio))
+    return map(excerpt.place_word, time_words(excerpt.audio))

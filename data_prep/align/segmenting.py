@@ -12,7 +12,7 @@ from ...core.text import spaced_words
 from ...core.window import FRAMING_TOKENS, PRINTABLE_TOKENS, WINDOW_SECONDS
 from ..clip import Clip, SentenceTime
 from ..problems import Problem
-from .recognition import Listening
+from .recognition import Recognition
 from .sentence_times import Timed, time_sentences
 
 MAX_SEGMENT = WINDOW_SECONDS - 0.05
@@ -26,14 +26,14 @@ WORDS_A_SENTENCE = 50  # with fewer marks than this gives, a text counts as unpu
 
 
 @dataclass(frozen=True)
-class Segment:
+class AlignedSegment:
     aligned: Clip
     whole: Clip  # also holds what follows and could not be aligned, for a test split must not lose hard speech
 
 
 @dataclass(frozen=True)
 class Segmented:
-    segments: list[Segment]
+    segments: list[AlignedSegment]
     problems: list[Problem]
     words: int
     dropped: int
@@ -55,9 +55,9 @@ def split_sentences(text: str) -> list[list[str]]:
     return sentences
 
 
-def segment(clip: Clip, heard: Listening, count_tokens: Callable[[str], int]) -> Segmented:
+def segment(clip: Clip, recognition: Recognition, count_tokens: Callable[[str], int]) -> Segmented:
     """Segments under 30 s that hold as many sentences as fit, and a list of all that is in none."""
-    sentences = time_sentences(split_sentences(clip.text), heard, clip.start, clip.end)
+    sentences = time_sentences(split_sentences(clip.text), recognition, clip.start, clip.end)
     room = PRINTABLE_TOKENS - FRAMING_TOKENS
     rows: list[list[int]] = []
     tokens = 0
@@ -89,8 +89,8 @@ def segment(clip: Clip, heard: Listening, count_tokens: Callable[[str], int]) ->
         for text, count in zip(dropped, counts, strict=True)
     ]
     return Segmented(
-        [Segment(*pair) for pair in zip(aligned, wholes, strict=False)],
-        [*problems, *_untranscribed(clip, aligned, heard)],
+        [AlignedSegment(*pair) for pair in zip(aligned, wholes, strict=False)],
+        [*problems, *_untranscribed(clip, aligned, recognition)],
         sum(len(sentence.words) for sentence in sentences),
         sum(counts),
     )
@@ -105,9 +105,9 @@ def _clip(recording: Clip, sentences: Sequence[Timed]) -> Clip:
     return replace(recording.part(times[0].start, times[-1].end), text=_text(sentences), sentences=times)
 
 
-def _untranscribed(clip: Clip, segments: Sequence[Clip], heard: Listening) -> Iterator[Problem]:
+def _untranscribed(clip: Clip, segments: Sequence[Clip], recognition: Recognition) -> Iterator[Problem]:
     edges = [clip.start, *(time for one in segments for time in (one.start, one.end)), clip.end]
-    speech = np.array(heard.speech).reshape(-1, 2)
+    speech = np.array(recognition.speech).reshape(-1, 2)
     for start, end in zip(edges[::2], edges[1::2], strict=True):
         if (seconds := np.diff(speech.clip(start, end)).sum()) >= MIN_UNTRANSCRIBED:
             when = " and ".join(str(timedelta(seconds=round(time))) for time in (start, end))

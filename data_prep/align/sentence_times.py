@@ -7,11 +7,11 @@ from itertools import groupby, pairwise
 import numpy as np
 
 from .letters import align
-from .recognition import Listening
+from .recognition import Recognition
 
-HEARD_SHARE = 0.35  # of a sentence's letters, from which it is found
-HEARD_LETTERS = 5  # fewer can match anywhere, unless their neighbours match too
-SURE_LETTERS, SURE_SHARE = 15, 0.15  # heard in long runs, that confirm a row of found sentences
+MIN_MATCHED_SHARE = 0.35  # of a sentence's letters, from which it is found
+MIN_MATCHED_LETTERS = 5  # fewer can match anywhere, unless their neighbours match too
+MIN_RELIABLE_LETTERS, MIN_RELIABLE_SHARE = 15, 0.15  # heard in long runs, that confirm a row of found sentences
 MAX_SENTENCE = 20.0  # seconds; a longer one is cut at its pauses, to leave room for margins and changes of speed
 GAP_LETTERS = 40  # unheard letters in a row, or
 GAP_SECONDS = 2.5  # seconds of speech with no text, that cut a sentence in two
@@ -33,8 +33,8 @@ class Timed:
 class _SpeechClock:
     """Time that runs only while someone speaks, in which text has a steady pace and each pause is a point."""
 
-    def __init__(self, heard: Listening, start: float, end: float) -> None:
-        spans = np.array(heard.speech)
+    def __init__(self, recognition: Recognition, start: float, end: float) -> None:
+        spans = np.array(recognition.speech)
         self.marks = np.concatenate([[0], np.cumsum(spans[:, 1] - spans[:, 0])])  # one for each pause
         self.pauses = np.concatenate([[start], spans.ravel(), [end]]).reshape(-1, 2)
         self._real, self._spoken = spans.ravel(), np.repeat(self.marks, 2)[1:-1]
@@ -73,19 +73,19 @@ class _Piece:
 
 
 class _Placer:
-    def __init__(self, words: Sequence[str], heard: Listening, clock: _SpeechClock) -> None:
-        alignment = align(words, heard.words)
-        self.words, self.clock, self.offsets, self.sure = words, clock, alignment.offsets, alignment.sure
-        self.heard = np.flatnonzero(~np.isnan(alignment.times))  # the letters that were heard
-        self.when = np.maximum.accumulate(clock.spoken(alignment.times[self.heard]))
-        steps, seconds = np.diff(self.heard), np.diff(self.when)
+    def __init__(self, words: Sequence[str], recognition: Recognition, clock: _SpeechClock) -> None:
+        alignment = align(words, recognition.words)
+        self.words, self.clock, self.offsets, self.reliable = words, clock, alignment.offsets, alignment.reliable
+        self.recognition = np.flatnonzero(~np.isnan(alignment.times))  # the letters that were heard
+        self.when = np.maximum.accumulate(clock.spoken(alignment.times[self.recognition]))
+        steps, seconds = np.diff(self.recognition), np.diff(self.when)
         steady = (steps < GAP_LETTERS / 4) & (seconds < GAP_SECONDS / 2)
         self.pace = max(float(seconds[steady].sum() / max(1, steps[steady].sum())), 0.01)  # seconds a letter
 
     def pieces(self, first: int, last: int) -> Iterator[_Piece]:
         """A sentence, cut where text or speech is missing from it, and until no piece is too long."""
-        low, high = np.searchsorted(self.heard, self.offsets[[first, last]])
-        letters, when = self.heard[low:high], self.when[low:high]
+        low, high = np.searchsorted(self.recognition, self.offsets[[first, last]])
+        letters, when = self.recognition[low:high], self.when[low:high]
         if not len(letters):
             yield _Piece(first, last)
             return
@@ -96,7 +96,9 @@ class _Placer:
                 yield from self.pieces(start, end)
             return
         size = self.offsets[last] - self.offsets[first]
-        enough = len(letters) >= HEARD_SHARE * size and (len(letters) >= HEARD_LETTERS or self.sure[letters].all())
+        enough = len(letters) >= MIN_MATCHED_SHARE * size and (
+            len(letters) >= MIN_MATCHED_LETTERS or self.reliable[letters].all()
+        )
         piece.found = bool(enough) and self.is_steady(piece, size)
         yield piece
 
@@ -122,9 +124,10 @@ class _Placer:
         pauses = np.array([self.clock.pause_between(when[joint], when[joint + 1]) for joint in joints])
         commas = np.array([not self.words[word[joint]][-1].isalnum() for joint in joints])
         central = 1 - np.abs(2 * joints / len(letters) - 1)
-        sure = np.diff(letters)[joints] == 1
+        reliable = np.diff(letters)[joints] == 1
         return [
-            word[joints[np.argmax((pauses.clip(0, 1.5) + 0.3 * commas + 0.01) * (0.5 + sure) * (0.2 + central))]] + 1
+            word[joints[np.argmax((pauses.clip(0, 1.5) + 0.3 * commas + 0.01) * (0.5 + reliable) * (0.2 + central))]]
+            + 1
         ]
 
     def confirm(self, pieces: Sequence[_Piece]) -> None:
@@ -135,9 +138,9 @@ class _Placer:
                 runs.append([])
             runs[-1].append(piece)
         for run in runs:
-            sure = self.sure[self.offsets[run[0].first] : self.offsets[run[-1].last]]
+            reliable = self.reliable[self.offsets[run[0].first] : self.offsets[run[-1].last]]
             for piece in run:
-                piece.found = bool(sure.sum() >= max(SURE_LETTERS, SURE_SHARE * len(sure)))
+                piece.found = bool(reliable.sum() >= max(MIN_RELIABLE_LETTERS, MIN_RELIABLE_SHARE * len(reliable)))
 
     def bridge(self, before: _Piece, lost: list[_Piece], after: _Piece) -> None:
         """Place a little misheard text in the time that its neighbours leave, if that fits its length."""
@@ -150,13 +153,15 @@ class _Placer:
                 piece.found = True
 
 
-def time_sentences(sentences: Sequence[Sequence[str]], heard: Listening, start: float, end: float) -> list[Timed]:
+def time_sentences(
+    sentences: Sequence[Sequence[str]], recognition: Recognition, start: float, end: float
+) -> list[Timed]:
     """All the words again, in order, as sentences or pieces of them. `start` and `end` bound the recording."""
     words = [word for sentence in sentences for word in sentence]
-    if not heard.speech:
+    if not recognition.speech:
         return [Timed(words)]
-    clock = _SpeechClock(heard, start, end)
-    placer = _Placer(words, heard, clock)
+    clock = _SpeechClock(recognition, start, end)
+    placer = _Placer(words, recognition, clock)
     bounds = np.cumsum([0, *map(len, sentences)]).tolist()
     pieces = [piece for first, last in pairwise(bounds) for piece in placer.pieces(first, last)]
     placer.confirm(pieces)

@@ -25,7 +25,7 @@ CLIPPED_SHARE = 0.01
 BATCH = 250  # stretches for a process at a time, or else those of one file
 PARALLEL_SECONDS = 3600  # of audio, from which processes pay for their start
 
-Stretch = tuple[float, float, int | None]  # of a file: the start, the end and the channel
+Region = tuple[float, float, int | None]  # of a file: the start, the end and the channel
 
 
 class Measure(NamedTuple):
@@ -40,12 +40,12 @@ class Measure(NamedTuple):
 
 def check_audio(clips: Sequence[Clip]) -> tuple[list[Clip], list[Problem]]:
     """The clips with their hashes and their `sounding`, and the problems found."""
-    files: defaultdict[Path, dict[Stretch, None]] = defaultdict(dict)
+    files: defaultdict[Path, dict[Region, None]] = defaultdict(dict)
     for clip in clips:
         files[clip.audio][clip.start, clip.end, clip.channel] = None
     batches = list(_batches({path: sorted(own, key=lambda stretch: stretch[0]) for path, own in files.items()}))
     many = len(batches) > 1 and sum(clip.seconds for clip in clips) > PARALLEL_SECONDS
-    measures: dict[Path, dict[Stretch, Measure]] = {}
+    measures: dict[Path, dict[Region, Measure]] = {}
     with progress("Checking audio", len(batches), quiet=not many) as advance:
         run = Parallel(cores(), prefer="processes" if many else "threads", return_as="generator")
         for found in run(delayed(_measure_files)(batch) for batch in batches):
@@ -85,7 +85,7 @@ def _duplicates(clips: Sequence[Clip]) -> Iterator[Problem]:
             yield Problem(copies[0], "duplicate audio", f"has the same audio as {first}{more}")
 
 
-def _batches(files: dict[Path, list[Stretch]]) -> Iterator[dict[Path, list[Stretch]]]:
+def _batches(files: dict[Path, list[Region]]) -> Iterator[dict[Path, list[Region]]]:
     batch, size = {}, 0
     for path, stretches in files.items():
         batch[path] = stretches
@@ -96,7 +96,7 @@ def _batches(files: dict[Path, list[Stretch]]) -> Iterator[dict[Path, list[Stret
         yield batch
 
 
-def _measure_files(files: dict[Path, list[Stretch]]) -> dict[Path, dict[Stretch, Measure]]:
+def _measure_files(files: dict[Path, list[Region]]) -> dict[Path, dict[Region, Measure]]:
     measures = {}
     for path, stretches in files.items():
         try:
@@ -106,7 +106,7 @@ def _measure_files(files: dict[Path, list[Stretch]]) -> dict[Path, dict[Stretch,
     return measures
 
 
-def _measure_file(path: Path, stretches: Sequence[Stretch]) -> dict[Stretch, Measure]:
+def _measure_file(path: Path, stretches: Sequence[Region]) -> dict[Region, Measure]:
     """The stretches are in the order of their starts."""
     stream, whole, position = AudioStream(path), xxh3_64(), 0
     meters: list[_Meter] = []
@@ -133,7 +133,7 @@ def _hashed(samples: Channels) -> memoryview:
 class _Meter:
     """Measures one stretch as its file's blocks go by."""
 
-    def __init__(self, stretch: Stretch, rate: int) -> None:
+    def __init__(self, stretch: Region, rate: int) -> None:
         self.stretch, self._rate = stretch, rate
         self._hash, self._peak, self._clipped, self._count = xxh3_64(), 0.0, 0, 0
         self._pieces: list[Audio] = []  # of a clip that is not long, until it ends

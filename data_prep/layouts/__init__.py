@@ -7,7 +7,7 @@ from ...core.errors import UserError
 from ...core.tables import TABLE_SUFFIXES, Columns, has_columns, read_table
 from ..clip import SPLIT_NAMES
 from . import arrow, kaldi, sidecars
-from .source import Source, Sources
+from .source import Source, SourceRows
 from .transcripts import SUFFIXES
 from .unused import HELPERS
 
@@ -16,7 +16,7 @@ class NoCorpus(UserError):
     """A folder holds no transcripts, in any layout."""
 
 
-def read_sources(name: str, columns: Columns) -> Sources:
+def read_sources(name: str, columns: Columns) -> SourceRows:
     """The rows of a file, a folder or a dataset on the hub."""
     path = Path(name)
     if not path.is_absolute() and not path.exists():
@@ -26,7 +26,7 @@ def read_sources(name: str, columns: Columns) -> Sources:
     return _folder_rows(path, columns) if path.is_dir() else _file_rows(path, columns)
 
 
-def _file_rows(path: Path, columns: Columns) -> Sources:
+def _file_rows(path: Path, columns: Columns) -> SourceRows:
     suffix = path.suffix.lower()
     if suffix == ".parquet":
         yield from arrow.parquet_rows([path], path.parent, columns)
@@ -41,7 +41,7 @@ def _file_rows(path: Path, columns: Columns) -> Sources:
             yield Source(path.parent, f"{path}:{number}", row | split)
 
 
-def _folder_rows(folder: Path, columns: Columns) -> Sources:
+def _folder_rows(folder: Path, columns: Columns) -> SourceRows:
     if (folder / "wav.scp").is_file():
         return kaldi.rows(folder)
     if (folder / "state.json").is_file() or (folder / "dataset_dict.json").is_file():
@@ -88,7 +88,7 @@ def _is_described(folder: Path, columns: Columns) -> bool:
     return any(entry.name in ("wav.scp", "state.json") or _is_table(entry, columns) for entry in folder.iterdir())
 
 
-def _split_rows(parts: list[Path], columns: Columns) -> Sources:
+def _split_rows(parts: list[Path], columns: Columns) -> SourceRows:
     """Files or folders that are named for their split."""
     for part in parts:
         _only(part.parent, [other for other in parts if other.stem == part.stem])

@@ -13,7 +13,7 @@ from ...core.errors import UserError
 from ...core.tables import Columns, cell_text, check_row_count
 from ..cached_audio import store_audio
 from ..clip import SPLIT_NAMES
-from .source import Source, Sources
+from .source import Source, SourceRows
 
 BATCH = 32  # rows in memory at a time, with their audio
 
@@ -24,7 +24,7 @@ def split_of(name: str) -> str:
     return splits.pop() if len(splits) == 1 else ""
 
 
-def parquet_rows(files: Sequence[Path], folder: Path, columns: Columns) -> Sources:
+def parquet_rows(files: Sequence[Path], folder: Path, columns: Columns) -> SourceRows:
     import pyarrow
     from pyarrow.parquet import ParquetFile, read_metadata
 
@@ -38,13 +38,13 @@ def parquet_rows(files: Sequence[Path], folder: Path, columns: Columns) -> Sourc
         raise UserError(f"{folder} holds a Parquet file that cannot be read ({error}).") from error
 
 
-def saved_rows(folder: Path, columns: Columns) -> Sources:
+def saved_rows(folder: Path, columns: Columns) -> SourceRows:
     import datasets
 
     return _dataset_rows(datasets.load_from_disk(str(folder)), str(folder), folder, columns)
 
 
-def hub_rows(name: str, columns: Columns) -> Sources:
+def hub_rows(name: str, columns: Columns) -> SourceRows:
     return _dataset_rows(load_from_hub(name), name, Path(), columns)
 
 
@@ -70,7 +70,7 @@ def _undecoded(cell: Any) -> dict[str, Any]:
     return {"bytes": cell, "path": None} if isinstance(cell, bytes) else {"bytes": None, "path": str(cell)}
 
 
-def _dataset_rows(loaded: Any, name: str, folder: Path, columns: Columns) -> Sources:
+def _dataset_rows(loaded: Any, name: str, folder: Path, columns: Columns) -> SourceRows:
     parts = loaded if isinstance(loaded, dict) else {"": loaded}
     # Common Voice's `other` and `invalidated` stand beside its splits, and `validated` repeats them.
     parts = {split: part for split, part in parts.items() if split_of(split)} or parts
@@ -80,7 +80,7 @@ def _dataset_rows(loaded: Any, name: str, folder: Path, columns: Columns) -> Sou
         yield from _rows(part.features.arrow_schema, batches, origin, folder, split_of(split), columns)
 
 
-def _rows(schema: Any, batches: Iterable[Any], origin: str, folder: Path, split: str, columns: Columns) -> Sources:
+def _rows(schema: Any, batches: Iterable[Any], origin: str, folder: Path, split: str, columns: Columns) -> SourceRows:
     from datasets import Features
 
     if (names := columns.names(schema.names)) is None:

@@ -5,12 +5,12 @@ from pathlib import Path
 from ...core.errors import UserError
 from ...core.tables import read_lines
 from ..problems import Problem
-from .source import Source, Sources
+from .source import Source, SourceRows
 
 ABSENT = ("", "")
 
 
-def rows(folder: Path) -> Sources:
+def rows(folder: Path) -> SourceRows:
     files, texts = _entries(folder / "wav.scp"), _entries(folder / "text")
     segments, speakers, languages = (
         _entries(folder / name) if (folder / name).is_file() else {} for name in ("segments", "utt2spk", "utt2lang")

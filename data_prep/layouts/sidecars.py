@@ -11,7 +11,7 @@ from ...core.detection import DETECTABLE
 from ...core.errors import UserError
 from ..clip import SPLIT_NAMES
 from ..problems import Problem
-from .source import Source, Sources
+from .source import Source, SourceRows
 from .transcripts import SUFFIXES, read_transcript
 from .unused import NOTES
 
@@ -30,7 +30,7 @@ def has_recording(transcript: Path) -> bool:
     return all(_pair_of(transcript))
 
 
-def rows(folder: Path, only: Path | None = None) -> Sources:
+def rows(folder: Path, only: Path | None = None) -> SourceRows:
     """The pairs in a folder and below it; or only the pair that one file belongs to."""
     for recordings, transcripts in [_pair_of(only)] if only else _pairs(folder.rglob("[!.~]*")):
         if not transcripts:
@@ -44,7 +44,7 @@ def rows(folder: Path, only: Path | None = None) -> Sources:
             yield from _pair_rows(folder, audio, transcript, transcripts)
 
 
-def _pair_rows(folder: Path, audio: Path, transcript: Path, transcripts: list[Path]) -> Sources:
+def _pair_rows(folder: Path, audio: Path, transcript: Path, transcripts: list[Path]) -> SourceRows:
     place = audio.relative_to(folder)
     split = next((part for part in place.parent.parts if part.lower() in SPLIT_NAMES), "")
     shared = {"audio": place.as_posix(), "language": _language(transcript), "split": split}

@@ -37,7 +37,7 @@ class Source(NamedTuple):
     row: Row
 
 
-Sources = Iterator[Source | Problem | Removal]
+SourceRows = Iterator[Source | Problem | Removal]
 
 
 def corpus_columns(named: Mapping[str, str], *, needs_text: bool = True) -> Columns:

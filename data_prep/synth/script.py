@@ -26,7 +26,7 @@ from .word_pool import words_in
 
 DRAWS_A_CLIP = 50  # before the templates count as used up
 MAX_SENTENCES, MAX_SENTENCE_LENGTH = 200_000, 400
-SURE = 0.9  # of the language of a whole list
+MIN_LANGUAGE_CONFIDENCE = 0.9  # of the language of a whole list
 
 Script = dict[str, list[Sentence]]  # by split; a sentence stands once for each time that it is spoken
 Words = Callable[[], Sequence[str]]  # of any language
@@ -116,7 +116,7 @@ def _languages(recipe: Recipe, texts: Sequence[str]) -> list[str]:
     if recipe.data.language or not texts:
         return list(dict.fromkeys(whisper_language(name, recipe.data.stand_in) for name in recipe.data.language))
     ((language, probability),) = guess_languages([" ".join(texts[:: len(texts) // 200 + 1])])
-    if probability < SURE:
+    if probability < MIN_LANGUAGE_CONFIDENCE:
         raise UserError("The terms and sentences do not settle their language. Say which, as in data.language=en.")
     note(f"The text reads as {language}. If that is wrong, set data.language.")
     return [whisper_language(language)]

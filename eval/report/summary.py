@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from ..results import select
 from ..scoring import Record
-from .sections import aside_warnings, asides
+from .sections import optional_tables, section_warnings
 from .tables import Table, change, percent, with_interval
 
 FAULTS = {
@@ -113,10 +113,10 @@ class Summary:
             )
         if results.get("left_out"):
             found.append(f"{results['left_out']} clips were left out, as the run trained or validated on them.")
-        return found + aside_warnings(results)
+        return found + section_warnings(results)
 
-    def asides(self) -> list[tuple[str, Table]]:
-        return asides(self.results)
+    def optional_tables(self) -> list[tuple[str, Table]]:
+        return optional_tables(self.results)
 
     def gains(self) -> Table | None:
         """The gain from normalizing apart from the gain from tuning."""

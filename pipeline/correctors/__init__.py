@@ -6,7 +6,7 @@ from functools import lru_cache
 from pathlib import Path
 
 from ...core.errors import UserError
-from ..manifest import CORRECTOR_FILE, NGRAM_FILE, SPOTTER_FILE, Correction, TermRule, stage_file
+from ..manifest import CORRECTOR_FILE, NGRAM_FILE, SPOTTER_FILE, CorrectorConfig, TermRule, stage_file
 from ..matching import Matchers, words_of
 from ..transcript import Segment, Transcript
 from ..vocabulary import Term
@@ -21,9 +21,9 @@ class Corrector:
     """With the method `none`, a term must stand in the text word for word."""
 
     def __init__(
-        self, folder: Path, terms: Sequence[Term], settings: Correction | None, method: str, device: str = "auto"
+        self, folder: Path, terms: Sequence[Term], settings: CorrectorConfig | None, method: str, device: str = "auto"
     ) -> None:
-        self.settings, self.method, self.matchers = settings or Correction(), method, Matchers(terms)
+        self.settings, self.method, self.matchers = settings or CorrectorConfig(), method, Matchers(terms)
         self._guess: Guess = by_likeness
         self._plain_confidence = 1.0 if settings and settings.mode == "term" else None
         if method == "fuzzy" and (not terms or self.settings.mode != "term"):

@@ -8,12 +8,12 @@ from itertools import product
 import numpy as np
 
 from ...data_prep.clip import Clip
-from ...eval.decoding import Decoder
+from ...eval.decoding import CorpusDecoder
 from ...eval.terms import macro_scores
-from ...eval.validation import Yardstick
+from ...eval.validation import ValidationSet
 from ...pipeline.correctors import Corrector, surest
 from ...pipeline.correctors.rescoring import best_candidate
-from ...pipeline.manifest import Correction, TermRule
+from ...pipeline.manifest import CorrectorConfig, TermRule
 from ...pipeline.transcript import Transcript
 
 # None is under a half, as validation has too few sentences without a term to show that a lower one is safe.
@@ -27,7 +27,7 @@ NGRAM_WEIGHTS, NGRAM_BONUSES = (0.1, 0.2, 0.4, 0.8, 1.6), (0.0, 2.0, 4.0, 6.0)
 class Trial:
     """The yardstick's clips, heard in each condition in turn. The first is clean."""
 
-    yardstick: Yardstick
+    yardstick: ValidationSet
     heard: Sequence[Transcript]
     snrs: Sequence[float | None] = (None,)  # of each turn
 
@@ -35,7 +35,7 @@ class Trial:
     def clips(self) -> list[Clip]:
         return self.yardstick.clips * len(self.snrs)
 
-    def extended(self, decoder: Decoder, turns: Sequence[tuple[float | None, int]]) -> "Trial":
+    def extended(self, decoder: CorpusDecoder, turns: Sequence[tuple[float | None, int]]) -> "Trial":
         """With more turns, each an SNR and the number of a stretch of noise."""
         heard = [one for snr, draw in turns for one in decoder.clips(self.yardstick.clips, snr, draw=draw)]
         return Trial(self.yardstick, [*self.heard, *heard], [*self.snrs, *(snr for snr, _ in turns)])
@@ -76,7 +76,7 @@ def calibrate_terms(trial: Trial, corrector: Corrector, allowed: float) -> tuple
     return max(merits.items(), key=lambda item: item[1])
 
 
-def calibrate_repairs(trial: Trial, corrector: Corrector) -> tuple[Correction, bool]:
+def calibrate_repairs(trial: Trial, corrector: Corrector) -> tuple[CorrectorConfig, bool]:
     """The best weights, and whether they help."""
     grid = (NGRAM_WEIGHTS, (0.0,), NGRAM_BONUSES) if corrector.method == "ngram" else (WEIGHTS, MARGINS, (0.0,))
     candidates = [[corrector.candidates(part) for part in one.segments] for one in trial.heard]

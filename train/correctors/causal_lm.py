@@ -16,7 +16,7 @@ from ...core.errors import Diverged
 from ...core.hardware import cores
 from ...core.progress import progress
 from ...core.runtime import keep_freed_memory
-from ...recipes.schema import Corrector
+from ...recipes.schema import CorrectorSettings
 from ..device import launched_precision
 from ..layers import prepare_layers
 from ..seq2seq.build import quantized
@@ -38,7 +38,7 @@ def train_corrector(
     folder: Path,
     prefix: Sequence[int],
     examples: Sequence[Example],
-    settings: Corrector,
+    settings: CorrectorSettings,
     seed: int,
     device: torch.device,
 ) -> Any:

@@ -9,7 +9,7 @@ from ...core.errors import BadExport
 from ...core.files import atomic
 from ...pipeline.correctors.language_model import LanguageModel
 from ...pipeline.correctors.prompt import Prompt
-from ...recipes.schema import Corrector
+from ...recipes.schema import CorrectorSettings
 
 CHECKED = 4  # questions
 TOLERATED = 0.02  # of the spread of the logits, for 16-bit rounding
@@ -18,7 +18,7 @@ Lesson = tuple[str, str]  # what was heard, and the answer
 
 
 def make_corrector(
-    base: Checkpoint, instruction: str, lessons: Sequence[Lesson], settings: Corrector, seed: int, file: Path
+    base: Checkpoint, instruction: str, lessons: Sequence[Lesson], settings: CorrectorSettings, seed: int, file: Path
 ) -> None:
     """Train, merge into the original weights, convert, check and quantize. The file appears whole or not at all."""
     import torch

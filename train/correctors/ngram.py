@@ -12,7 +12,7 @@ from ...core.files import atomic, file_digest
 from ...core.tables import read_lines
 from ...data_prep.clip import Clip
 from ...pipeline.correctors.ngram_model import NgramModel, Ngrams, is_kenlm, split_words
-from ...recipes.schema import Corrector
+from ...recipes.schema import CorrectorSettings
 from .kneser_ney import estimate_ngrams
 
 
@@ -25,7 +25,7 @@ def _read_once(file: Path, _content: str) -> Ngrams:
 class NgramSource:
     """Made before any slow work, so that a file that cannot be read is refused then."""
 
-    def __init__(self, settings: Corrector) -> None:
+    def __init__(self, settings: CorrectorSettings) -> None:
         self._file, self._lines = settings.ngrams, read_lines(settings.text) if settings.text else []
         self._given: Ngrams | None = None
         if settings.text and not any(map(split_words, self._lines)):

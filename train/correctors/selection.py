@@ -14,8 +14,8 @@ from ...data_prep.augment.noise import Noise
 from ...data_prep.clip import Clip
 from ...data_prep.splits import position, rank
 from ...data_prep.synth.script import Words
-from ...eval.decoding import DEFAULT_SNRS, Decoder
-from ...eval.validation import Yardstick
+from ...eval.decoding import DEFAULT_SNRS, CorpusDecoder
+from ...eval.validation import ValidationSet
 from ...pipeline.correctors import Corrector
 from ...pipeline.correctors.prompt import TRANSCRIPT_INSTRUCTION, Prompt, require_llama, term_instruction
 from ...pipeline.denoiser import Denoiser
@@ -24,8 +24,8 @@ from ...pipeline.manifest import (
     DENOISER_FILE,
     NGRAM_FILE,
     SPOTTER_FILE,
-    Correction,
-    Facts,
+    CorrectorConfig,
+    Manifest,
     stage_file,
     withheld,
 )
@@ -86,23 +86,23 @@ class Pairing:
 
     def pair(self, folder: Path, untuned: Path, clips: Sequence[Clip], words: Words) -> None:
         """Add to the export in `folder`. Its facts are written last, and a trained corrector is not trained again."""
-        facts = Facts.read(folder)
-        if facts.correction or (self.mode == "none" and not self.denoiser):
+        manifest = Manifest.read(folder)
+        if manifest.correction or (self.mode == "none" and not self.denoiser):
             return
         remove_drafts(folder)
         recipe, validation = self.recipe, [clip for clip in clips if clip.split == "validation"]
         training = [clip for clip in clips if clip.split == "train"]
-        if self.mode == "term" and facts.fitted_seconds and not (folder / SPOTTER_FILE).exists():
+        if self.mode == "term" and manifest.fitted_seconds and not (folder / SPOTTER_FILE).exists():
             make_spotter(folder, recipe, self.terms, training)
         # Noise comes from training, as the test's must choose nothing.
         noise, beam = Noise.load(recipe.augment.noise), recipe.eval.beam_size
-        decoder = Decoder("tuned" if facts.tuned else "base", folder, beam, noise, cached=not facts.tuned)
-        teaching, choosing = _halves(validation) if self.base and facts.tuned else ([], validation)
-        trial = self._trial(decoder, Yardstick.of(recipe, choosing))
+        decoder = CorpusDecoder("tuned" if manifest.tuned else "base", folder, beam, noise, cached=not manifest.tuned)
+        teaching, choosing = _halves(validation) if self.base and manifest.tuned else ([], validation)
+        trial = self._trial(decoder, ValidationSet.of(recipe, choosing))
         if self.archive:
             denoised = self._trial(quieter := decoder.behind(self.denoiser), trial.yardstick)
             if helps := trial.is_improved_by([one.text for one in denoised.heard]):
-                decoder, trial, facts = quieter, denoised, replace(facts, denoiser=recipe.denoiser.limit)
+                decoder, trial, manifest = quieter, denoised, replace(manifest, denoiser=recipe.denoiser.limit)
                 _copy(self.archive, folder / DENOISER_FILE)
             note(f"The denoiser is {'on, as it helped' if helps else 'off, as it did not surely help'} on validation.")
         if self.mode != "none":
@@ -112,32 +112,32 @@ class Pairing:
                 _copy(Path(recipe.corrector.model), folder / CORRECTOR_FILE)
             elif not stage_file(folder, CORRECTOR_FILE).exists():
                 mistakes = self._mistakes(
-                    decoder, teaching, Decoder("base", untuned, beam, noise, cached=True), training
+                    decoder, teaching, CorpusDecoder("base", untuned, beam, noise, cached=True), training
                 )
                 lessons = write_lessons(recipe, self.terms, training, mistakes, words)
                 file = (folder if self.mode == "term" else withheld(folder)) / CORRECTOR_FILE
                 make_corrector(self.base, self.instruction, lessons, recipe.corrector, recipe.train.seed, file)
             if self.mode == "term":
                 trial = trial.extended(decoder, [(min(self._snrs), draw) for draw in range(1, LOUDEST_DRAWS)])
-            facts = self._calibrated(replace(facts, vocabulary=self.terms), folder, trial)
+            manifest = self._calibrated(replace(manifest, vocabulary=self.terms), folder, trial)
         # A model of whole transcripts can give them away, so it joins the export only if it is served.
-        for name in (NGRAM_FILE, CORRECTOR_FILE) if facts.corrector else ():
+        for name in (NGRAM_FILE, CORRECTOR_FILE) if manifest.corrector else ():
             if (withheld(folder) / name).exists():
                 (withheld(folder) / name).replace(folder / name)
-        facts.write(folder)
+        manifest.write(folder)
 
     @property
     def _snrs(self) -> Sequence[float]:
         return self.recipe.eval.snr or (() if self.ngrams and not self.denoiser else DEFAULT_SNRS)
 
-    def _trial(self, decoder: Decoder, yardstick: Yardstick) -> Trial:
+    def _trial(self, decoder: CorpusDecoder, yardstick: ValidationSet) -> Trial:
         return Trial(yardstick, [], []).extended(decoder, [(snr, 0) for snr in (None, *self._snrs)])
 
     def _mistakes(
-        self, tuned: Decoder, teaching: Sequence[Clip], untuned: Decoder, training: Sequence[Clip]
+        self, tuned: CorpusDecoder, teaching: Sequence[Clip], untuned: CorpusDecoder, training: Sequence[Clip]
     ) -> Iterator[tuple[Clip, Transcript]]:
         """Each model hears only speech that it was not tuned on."""
-        teaching, conditions = Yardstick.of(self.recipe, teaching).clips, (None, *self._snrs)
+        teaching, conditions = ValidationSet.of(self.recipe, teaching).clips, (None, *self._snrs)
         for snr, draw in ((snr, draw) for snr in self._snrs for draw in range(DRAWS)) if teaching else ():
             yield from zip(teaching, tuned.clips(teaching, snr - LOUDER * draw, draw=draw), strict=True)
         sample = sorted(training, key=rank)
@@ -146,13 +146,13 @@ class Pairing:
             some = sample[place :: len(conditions)]
             yield from zip(some, untuned.clips(some, level), strict=True)
 
-    def _calibrated(self, facts: Facts, folder: Path, trial: Trial) -> Facts:
+    def _calibrated(self, manifest: Manifest, folder: Path, trial: Trial) -> Manifest:
         note("Trying the corrector on validation.")
-        correction = Correction(self.mode, self.instruction)
+        correction = CorrectorConfig(self.mode, self.instruction)
         if self.mode != "term":
             correction, helps = calibrate_repairs(trial, Corrector(folder, self.terms, correction, correction.model))
             note(f"The corrector is {'on, as it helped' if helps else 'off, as it did not surely help'} on validation.")
-            return replace(facts, correction=correction, corrector=correction.model if helps else None)
+            return replace(manifest, correction=correction, corrector=correction.model if helps else None)
         tried = {
             method: calibrate_terms(
                 trial, Corrector(folder, self.terms, correction, method), self.recipe.corrector.false_alarms
@@ -164,7 +164,9 @@ class Pairing:
         scores = ", ".join(f"{method} {100 * merit[1]:.1f}" for method, (_, merit) in tried.items())
         note(f"Terms will be named {'word for word' if best == 'none' else f'by {best}'}. F1 on validation: {scores}.")
         rules = {method: rule for method, (rule, _) in tried.items() if method != "none"}
-        return replace(facts, correction=replace(correction, rules=rules), corrector=None if best == "none" else best)
+        return replace(
+            manifest, correction=replace(correction, rules=rules), corrector=None if best == "none" else best
+        )
 
 
 def _halves(clips: Sequence[Clip]) -> tuple[list[Clip], list[Clip]]:

@@ -47,7 +47,7 @@ def _examples(folder: Path, recipe: Recipe, terms: Sequence[Term], clips: Sequen
     audios = (augmenter.channel(augmenter.voice(c.read(), augmenter.draw_speed(rng), rng), rng) for c in chosen)
 
     def encode(audio: Audio) -> NDArray[np.float16]:
-        frames = served_frames(audio, recognizer.facts.fitted_seconds)
+        frames = served_frames(audio, recognizer.manifest.fitted_seconds)
         return engine.as_array(engine.encode([audio[: frames * HOP]], frames)).squeeze(0).astype(np.float16)
 
     held = 0

@@ -14,9 +14,9 @@ from ...data_prep.augment.augmenter import Augmenter
 from ...data_prep.augment.noise import clatter
 from ...data_prep.clip import Clip
 from ..step import IGNORED, Batch
-from .features import Draft, Sound, lay_out
-from .labels import Label, Vocabulary
-from .sampler import Group, Part, Window
+from .features import RawBatch, Waveforms, lay_out
+from .labels import Label, LabelTokenizer
+from .sampler import Group, Part, TrainingWindow
 
 LABEL_STEP = 4  # label lengths are multiples of this
 KEPT_AUDIO_SECONDS = 3600  # decoded audio held between epochs: 230 MB
@@ -24,11 +24,11 @@ CLATTER_CHANCE = 0.6  # for a window without speech
 PROMPT_TOKENS, PACKED_PROMPT_TOKENS = 24, 160  # at most
 
 
-class BatchBuilder:
+class Collator:
     """Builds any window of a corpus from its seed, whatever was built before."""
 
-    def __init__(self, clips: Sequence[Clip], vocabulary: Vocabulary, augmenter: Augmenter, bins: int) -> None:
-        self.clips, self.vocabulary, self.augmenter, self.bins = clips, vocabulary, augmenter, bins
+    def __init__(self, clips: Sequence[Clip], tokenizer: LabelTokenizer, augmenter: Augmenter, bins: int) -> None:
+        self.clips, self.tokenizer, self.augmenter, self.bins = clips, tokenizer, augmenter, bins
         # With the timestamps between a clip's sentences.
         self.token_counts = [len(self._tokens(n)) + 2 * len(clip.sentences[1:]) for n, clip in enumerate(clips)]
         self._by_language = defaultdict(list)
@@ -37,29 +37,29 @@ class BatchBuilder:
         self._kept: dict[int, Audio] = {}
         self._keeps = int(np.searchsorted(np.cumsum([clip.seconds for clip in clips]), KEPT_AUDIO_SECONDS))
 
-    def draft(self, group: Group, rows: Sequence[int] | None = None) -> Draft:
+    def draft(self, group: Group, rows: Sequence[int] | None = None) -> RawBatch:
         """Some of a group's windows, or all. They are padded alike, whichever are chosen."""
         windows = group.windows if rows is None else [group.windows[row] for row in rows]
         frames, positions, bias = lay_out(group.longest, group.padding, np.random.default_rng(group.windows[0].seed))
         sound, labels = self.sound(windows, frames), [self.label(window) for window in windows]
         length = LABEL_STEP * math.ceil(max(len(label.inputs) for label in labels) / LABEL_STEP)
-        inputs = torch.full((len(labels), length), self.vocabulary.special.eot)
+        inputs = torch.full((len(labels), length), self.tokenizer.special.eot)
         targets = torch.full((len(labels), length), IGNORED)
         for row, label in enumerate(labels):
             inputs[row, : len(label.inputs)] = torch.tensor(label.inputs)
             targets[row, : len(label.targets)] = torch.tensor(label.targets)
-        return Draft(sound, Batch.of(torch.empty(0), inputs, targets, positions, bias, group.replayed, group.depth))
+        return RawBatch(sound, Batch.of(torch.empty(0), inputs, targets, positions, bias, group.replayed, group.depth))
 
-    def sound(self, windows: Sequence[Window], frames: int) -> Sound:
+    def sound(self, windows: Sequence[TrainingWindow], frames: int) -> Waveforms:
         audio, lengths = np.zeros((len(windows), frames * HOP), np.float32), np.zeros(len(windows), int)
         hidden = np.zeros((len(windows), self.bins, frames), bool)
         for row, window in enumerate(windows):
             own, spans = self.audio(window), [(part.start, part.end) for part in window.parts]
             audio[row, : len(own)], lengths[row] = own, len(own) // HOP
             self.augmenter.mask(hidden[row, :, : lengths[row]], spans, np.random.default_rng([window.seed, 1]))
-        return Sound(*map(torch.from_numpy, (audio, lengths, hidden)))
+        return Waveforms(*map(torch.from_numpy, (audio, lengths, hidden)))
 
-    def audio(self, window: Window) -> Audio:
+    def audio(self, window: TrainingWindow) -> Audio:
         rng = np.random.default_rng([window.seed, 0])
         samples = round(window.seconds * SAMPLE_RATE)
         if not window.parts:
@@ -77,8 +77,8 @@ class BatchBuilder:
             audio[first : first + len(voice)] += voice
         return self.augmenter.channel(audio, rng)
 
-    def label(self, window: Window) -> Label:
-        stamp = self.vocabulary.timestamp
+    def label(self, window: TrainingWindow) -> Label:
+        stamp = self.tokenizer.timestamp
         spoken = [part for part in window.parts if self.clips[part.clip].text]
         body = [token for part in spoken for token in (self._timed(part) if window.timed else self._tokens(part.clip))]
         if window.cut and spoken:
@@ -86,10 +86,10 @@ class BatchBuilder:
         if window.timed and not spoken:
             body = [stamp(0)]  # decoders force a first timestamp
         prompt = self._prompt(window, np.random.default_rng([window.seed, 2])) if window.prompted else []
-        return self.vocabulary.label(body, window.language, timed=window.timed, speech=bool(spoken), prompt=prompt)
+        return self.tokenizer.label(body, window.language, timed=window.timed, speech=bool(spoken), prompt=prompt)
 
     def _tokens(self, index: int) -> list[int]:
-        return self.vocabulary.encode(self.clips[index].text)
+        return self.tokenizer.encode(self.clips[index].text)
 
     def _timed(self, part: Part) -> list[int]:
         """A clip's sentences, each between its timestamps in the window."""
@@ -97,11 +97,11 @@ class BatchBuilder:
         fits = self.token_counts[part.clip] <= MAX_LABEL_TOKENS
         for start, end, text in (clip if fits else replace(clip, sentences=())).timed_text():
             times = (part.start + max(0.0, time - part.skipped) / part.speed for time in (start, end))
-            first, last = (self.vocabulary.timestamp(min(time, part.end)) for time in times)
-            tokens += [first, *self.vocabulary.special.encode(text), last]
+            first, last = (self.tokenizer.timestamp(min(time, part.end)) for time in times)
+            tokens += [first, *self.tokenizer.special.encode(text), last]
         return tokens
 
-    def _prompt(self, window: Window, rng: np.random.Generator) -> list[int]:
+    def _prompt(self, window: TrainingWindow, rng: np.random.Generator) -> list[int]:
         """Previous text as faster-whisper passes it, with its timestamps, or a list of words."""
         own = [part.clip for part in window.parts]
         pool = self._by_language[window.language]
@@ -113,13 +113,13 @@ class BatchBuilder:
             for index in others[: rng.integers(1, 13)]:
                 seconds = min(self.clips[index].seconds, WINDOW_SECONDS)
                 time = time if time + seconds <= WINDOW_SECONDS else 0.0
-                stamps = self.vocabulary.timestamp(time), self.vocabulary.timestamp(time := time + seconds)
+                stamps = self.tokenizer.timestamp(time), self.tokenizer.timestamp(time := time + seconds)
                 prompt += [stamps[0], *self._tokens(index), stamps[1]] if window.timed else self._tokens(index)
             return prompt[-limit:]
         # Mostly words that are not said, so that a prompt is a hint and never something to copy.
         sources = others[:6] + own[: rng.integers(2)]
         words = [word for index in sources for word in self._some_words(index, rng)]
-        return self.vocabulary.encode(", ".join(words[index] for index in rng.permutation(len(words))))[:limit]
+        return self.tokenizer.encode(", ".join(words[index] for index in rng.permutation(len(words))))[:limit]
 
     def _some_words(self, index: int, rng: np.random.Generator) -> list[str]:
         words = self.clips[index].text.split()

@@ -18,7 +18,7 @@ MIN_SKETCH = 12  # encoder positions that stand for all the padding of a 30 s wi
 EDGE_POSITIONS = 2  # of padding that the convolutions mix with the audio, and that are kept as they are
 
 
-class Sound(NamedTuple):
+class Waveforms(NamedTuple):
     """Windows as they were heard, and what SpecAugment hides of them."""
 
     audio: Tensor  # (windows, samples), padded with zeros
@@ -40,10 +40,10 @@ class Sound(NamedTuple):
         return torch.where(hidden, fill, pad(mel, (0, frames - mel.shape[2])))
 
 
-class Draft(NamedTuple):
+class RawBatch(NamedTuple):
     """A batch that lacks its features, as a loader hands it over."""
 
-    sound: Sound
+    sound: Waveforms
     rest: Batch
 
     def on(self, device: torch.device) -> Batch:

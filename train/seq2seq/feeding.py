@@ -8,8 +8,8 @@ from accelerate import Accelerator
 from ...core.hardware import cores
 from ...pipeline.batching import ahead
 from ..step import Batch
-from .collate import BatchBuilder
-from .features import Draft
+from .collate import Collator
+from .features import RawBatch
 from .sampler import Step
 
 MAX_WORKERS, BURST_STEPS = 12, 12
@@ -27,13 +27,13 @@ def share_out(step: Step, processes: int) -> list[list[list[int]]]:
     return shares
 
 
-def feed(steps: Sequence[Step], builder: BatchBuilder, accelerator: Accelerator) -> Iterator[list[Batch]]:
+def feed(steps: Sequence[Step], collator: Collator, accelerator: Accelerator) -> Iterator[list[Batch]]:
     """Threads build the batches. Worker processes would need shared memory, of which a container has little."""
     device = accelerator.device
 
-    def build(step: Step) -> list[Draft]:
+    def build(step: Step) -> list[RawBatch]:
         own = share_out(step, accelerator.num_processes)[accelerator.process_index]
-        return [builder.draft(group, rows) for group, rows in zip(step, own, strict=True) if rows]
+        return [collator.draft(group, rows) for group, rows in zip(step, own, strict=True) if rows]
 
     with ThreadPoolExecutor(workers := min(cores(), MAX_WORKERS)) as pool:
         built = _in_bursts(build, steps, pool) if device.type == "cpu" else ahead(build, steps, pool, 2 * workers)
@@ -41,7 +41,9 @@ def feed(steps: Sequence[Step], builder: BatchBuilder, accelerator: Accelerator)
             yield [draft.on(device) for draft in drafts]
 
 
-def _in_bursts(build: Callable[[Step], list[Draft]], steps: Sequence[Step], pool: Executor) -> Iterator[list[Draft]]:
+def _in_bursts(
+    build: Callable[[Step], list[RawBatch]], steps: Sequence[Step], pool: Executor
+) -> Iterator[list[RawBatch]]:
     """All cores build a few steps, and then all train. A worker beside torch's threads would make them wait."""
     for first in range(0, len(steps), BURST_STEPS):
         yield from list(pool.map(build, steps[first : first + BURST_STEPS]))

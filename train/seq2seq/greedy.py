@@ -13,7 +13,7 @@ from ...core.features import log_mel, pad_mel
 from ...core.text import cut_loops
 from ...core.window import FRAME_RATE, MAX_LABEL_TOKENS, fitted_frames
 from ...data_prep.clip import Clip
-from .labels import Vocabulary
+from .labels import LabelTokenizer
 from .model import FittedWhisper
 
 BATCH, BATCH_FRAMES = 16, 12_000
@@ -23,7 +23,7 @@ Read = Callable[[Clip], Audio]
 
 def decode_shared(
     model: FittedWhisper,
-    vocabulary: Vocabulary,
+    tokenizer: LabelTokenizer,
     clips: Sequence[Clip],
     accelerator: Accelerator,
     read: Read = Clip.read,
@@ -31,14 +31,14 @@ def decode_shared(
     """One hypothesis for each clip, in every process; each decodes its share."""
     order = sorted(range(len(clips)), key=lambda index: clips[index].seconds)
     own = order[accelerator.process_index :: accelerator.num_processes]
-    heard = decode_clips(model, vocabulary, [clips[index] for index in own], read)
+    heard = decode_clips(model, tokenizer, [clips[index] for index in own], read)
     hypotheses = dict(gather_object(list(zip(own, heard, strict=True))))
     return [hypotheses[index] for index in range(len(clips))]
 
 
 @torch.no_grad()
 def decode_clips(
-    model: FittedWhisper, vocabulary: Vocabulary, clips: Sequence[Clip], read: Read = Clip.read
+    model: FittedWhisper, tokenizer: LabelTokenizer, clips: Sequence[Clip], read: Read = Clip.read
 ) -> list[str]:
     """Greedy hypotheses on fitted windows, each clip with its own language token, whatever the other clips are."""
     by_length = defaultdict(list)
@@ -49,17 +49,19 @@ def decode_clips(
         size = min(BATCH, BATCH_FRAMES // frames)
         for first in range(0, len(indices), size):
             batch = indices[first : first + size]
-            texts = _decode(model, vocabulary, [clips[index] for index in batch], frames, read)
+            texts = _decode(model, tokenizer, [clips[index] for index in batch], frames, read)
             hypotheses.update(zip(batch, texts, strict=True))
     return [hypotheses[index] for index in range(len(clips))]
 
 
-def _decode(model: FittedWhisper, vocabulary: Vocabulary, clips: Sequence[Clip], frames: int, read: Read) -> list[str]:
+def _decode(
+    model: FittedWhisper, tokenizer: LabelTokenizer, clips: Sequence[Clip], frames: int, read: Read
+) -> list[str]:
     mels = [pad_mel(log_mel(read(clip), model.whisper.config.num_mel_bins)[:, :frames], frames) for clip in clips]
-    prefixes = torch.tensor([vocabulary.prefix(clip.language, timed=False) for clip in clips])
+    prefixes = torch.tensor([tokenizer.prefix(clip.language, timed=False) for clip in clips])
     # A row that runs to twice its reference is looping, and need not hold up the rest.
-    limits = [min(16 + 2 * len(vocabulary.encode(clip.text)), MAX_LABEL_TOKENS) for clip in clips]
+    limits = [min(16 + 2 * len(tokenizer.encode(clip.text)), MAX_LABEL_TOKENS) for clip in clips]
     with model.autocast():
         states = model.encode(torch.from_numpy(np.stack(mels)).to(model.device))
-        rows = model.generate(states, prefixes, vocabulary.special.eot, max(limits))
-    return [cut_loops(vocabulary.decode(row[:limit])) for row, limit in zip(rows, limits, strict=True)]
+        rows = model.generate(states, prefixes, tokenizer.special.eot, max(limits))
+    return [cut_loops(tokenizer.decode(row[:limit])) for row, limit in zip(rows, limits, strict=True)]

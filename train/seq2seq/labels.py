@@ -16,7 +16,7 @@ class Label:
     targets: list[int]
 
 
-class Vocabulary(Tokens):
+class LabelTokenizer(Tokens):
     def label(
         self, body: Sequence[int], language: str, *, timed: bool, speech: bool, prompt: Sequence[int] = ()
     ) -> Label:

@@ -32,7 +32,7 @@ class FittedWhisper(nn.Module):
         self.whisper.config._attn_implementation = ATTENTION
         self.eval()
         self.encoder_frozen = False
-        self._remembered: list[Tensor] = []
+        self._reference: list[Tensor] = []
         # Only what lora.options may ask for drops out, and only in a training step.
         self._dropouts = [layer for layer in self.modules() if isinstance(layer, nn.Dropout)]
 
@@ -48,16 +48,16 @@ class FittedWhisper(nn.Module):
         """The weights that are trained."""
         return {name: weight for name, weight in self.named_parameters() if weight.requires_grad}
 
-    def remember(self) -> None:
+    def keep_reference(self) -> None:
         """Keep a copy of the trained weights as they are now, for `as_remembered`."""
-        self._remembered = [weight.detach().clone() for weight in self.adapter().values()]
+        self._reference = [weight.detach().clone() for weight in self.adapter().values()]
 
     @contextmanager
-    def as_remembered(self) -> Iterator[None]:
+    def as_reference(self) -> Iterator[None]:
         weights = list(self.adapter().values())
         present = [weight.data for weight in weights]
         try:
-            for weight, remembered in zip(weights, self._remembered, strict=True):
+            for weight, remembered in zip(weights, self._reference, strict=True):
                 weight.data = remembered
             with torch.no_grad():
                 yield
@@ -65,7 +65,7 @@ class FittedWhisper(nn.Module):
             for weight, data in zip(weights, present, strict=True):
                 weight.data = data
 
-    def drop_out(self, on: bool) -> None:
+    def set_dropout(self, on: bool) -> None:
         for layer in self._dropouts:
             layer.train(on)
 

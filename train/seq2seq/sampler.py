@@ -52,7 +52,7 @@ class Part:
 
 
 @dataclass(frozen=True, slots=True)
-class Window:
+class TrainingWindow:
     """One row of a batch. With no parts, it holds noise."""
 
     parts: tuple[Part, ...]
@@ -68,7 +68,7 @@ class Window:
 class Group:
     """Windows that go through the model together."""
 
-    windows: tuple[Window, ...]
+    windows: tuple[TrainingWindow, ...]
     padding: Padding
     replayed: bool = False
     depth: float = 1.0  # the share of the encoder that learns from them
@@ -92,7 +92,7 @@ Step = list[Group]
 
 
 @dataclass(frozen=True)
-class Planner:
+class EpochSampler:
     """Plans epochs in which every clip is trained on as often as its weight says: once, unless corpora are mixed."""
 
     clips: Sequence["Clip"]
@@ -150,10 +150,10 @@ class Planner:
             speed = 1.0
         return Part(index, speed, 0.0, min((end - start) / speed, WINDOW_SECONDS), start - clip.start)
 
-    def _window(self, parts: Sequence[Part], rng: np.random.Generator) -> Window:
-        return Window(tuple(parts), parts[-1].end, self.clips[parts[0].clip].language, int(rng.integers(2**63)))
+    def _window(self, parts: Sequence[Part], rng: np.random.Generator) -> TrainingWindow:
+        return TrainingWindow(tuple(parts), parts[-1].end, self.clips[parts[0].clip].language, int(rng.integers(2**63)))
 
-    def _bucket(self, windows: list[Window], padding: Padding, rng: np.random.Generator) -> Iterator[Group]:
+    def _bucket(self, windows: list[TrainingWindow], padding: Padding, rng: np.random.Generator) -> Iterator[Group]:
         """Batches of similar duration. A batch is prompted as a whole, so that its labels match in length."""
         windows = sorted(windows, key=lambda w: (fitted_frames(int(w.seconds * FRAME_RATE)), w.seed))
         size = self.batch_size
@@ -165,7 +165,7 @@ class Planner:
             )
             yield Group(tuple(batch), padding)
 
-    def _pack(self, parts: Sequence[Part], rng: np.random.Generator) -> Iterator[Window]:
+    def _pack(self, parts: Sequence[Part], rng: np.random.Generator) -> Iterator[TrainingWindow]:
         """Clips of one language in a row, with gaps, as a window of a long recording holds them."""
         queues = defaultdict(list)
         for part in parts:
