@@ -2,6 +2,7 @@ PYTHON ?= python3
 CODE ?= en
 BIN := .venv/bin
 INSTALLED := .venv/.installed
+DEVELOPING := .venv/.developing
 PACKAGES := commands convert core data_prep eval experiment normalizers pipeline recipes train
 
 .PHONY: bench demo test lint types
@@ -10,15 +11,15 @@ demo: $(INSTALLED)
 	$(BIN)/accelerate launch train/lora.py recipe=cockpit
 
 # Two workers with a thread each are faster than one with two.
-test: $(INSTALLED)
+test: $(DEVELOPING)
 	OMP_NUM_THREADS=1 OMP_WAIT_POLICY=PASSIVE $(BIN)/pytest --numprocesses 2 --dist loadgroup --no-loadscope-reorder
 
-lint: $(INSTALLED)
+lint: $(DEVELOPING)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 
 # The folders are subpackages of one namespace, which mypy and import-linter see through a link.
-types: $(INSTALLED)
+types: $(DEVELOPING)
 	mkdir -p build/typing
 	ln -sfn ../.. build/typing/whisper_adapt
 	cd build/typing && ../../$(BIN)/mypy --config-file ../../pyproject.toml $(addprefix whisper_adapt/,$(PACKAGES)) \
@@ -34,5 +35,10 @@ bench: $(INSTALLED)
 
 $(INSTALLED): pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable .
+	touch $@
+
+# The tests need the developers' tools and every extra. llama.cpp and KenLM are compiled, which takes minutes.
+$(DEVELOPING): $(INSTALLED)
 	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[dev]'
 	touch $@

@@ -17,7 +17,7 @@ from faster_whisper import WhisperModel
 from support import held_out
 from threadpoolctl import threadpool_limits
 
-from whisper_adapt.convert.models import find_export
+from whisper_adapt.convert.ctranslate2 import find_export
 from whisper_adapt.core.hardware import cores
 from whisper_adapt.data_prep.augment.noise import Noise
 from whisper_adapt.eval.decoding import mix_with_noise
@@ -27,22 +27,22 @@ from whisper_adapt.pipeline.correctors.language_model import LanguageModel
 from whisper_adapt.pipeline.denoiser import Denoiser
 from whisper_adapt.pipeline.matching import Matchers
 from whisper_adapt.pipeline.recognizer import Recognizer
-from whisper_adapt.pipeline.vocabulary import names
-from whisper_adapt.train.correctors.gguf import make_corrector
+from whisper_adapt.pipeline.vocabulary import names, read_terms
+from whisper_adapt.train.correctors.gguf import Trainer, make_corrector
 from whisper_adapt.train.correctors.perturbation import perturb
-from whisper_adapt.train.correctors.selection import Pairing
+from whisper_adapt.train.correctors.selection import find_denoiser
 
 TIMED = 30  # clips, one at a time
 NO_LIMIT = 100  # decibels; DeepFilterNet's default
 
 
-def train_papers_corrector(run, recipe, pairing, matchers, file):
+def train_papers_corrector(run, trainer, matchers, file):
     rng = random.Random(0)
     carriers = [clip for clip in held_out(run, "train") if clip.columns["scenario"] == "term"]
     sentences = {clip.text: matchers[clip.language].find(clip.text) for clip in carriers}
-    lessons = [(heard, term) for text, term in sentences.items() if term for heard in (text, *perturb(text, rng))]
-    rng.shuffle(lessons)
-    make_corrector(pairing.base, pairing.instruction, lessons, recipe.corrector, 0, file)
+    examples = [(garbled, term) for text, term in sentences.items() if term for garbled in (text, *perturb(text, rng))]
+    rng.shuffle(examples)
+    make_corrector(trainer.base, trainer.instruction, examples, trainer.recipe.corrector, 0, file)
 
 
 def main():
@@ -53,15 +53,15 @@ def main():
     args = parser.parse_args()
 
     recipe, clips = RunFolder(args.run).read_recipe(), held_out(args.run, "test")
-    pairing, noise = Pairing(recipe), Noise.load(recipe.eval.noise)
-    matchers = Matchers(pairing.terms)
+    trainer, noise = Trainer(recipe, read_terms(recipe.vocabulary)), Noise.load(recipe.eval.noise)
+    matchers = Matchers(trainer.terms)
     if not args.keep.exists():
-        train_papers_corrector(args.run, recipe, pairing, matchers, args.keep)
-    denoise, chooser = Denoiser(pairing.archive, NO_LIMIT), LanguageModel(args.keep, pairing.instruction)
+        train_papers_corrector(args.run, trainer, matchers, args.keep)
+    denoise, chooser = Denoiser(find_denoiser(recipe), NO_LIMIT), LanguageModel(args.keep, trainer.instruction)
     untuned, ours = str(find_export(recipe.model, "int8")), Recognizer(args.run)
     jobs = [(mix_with_noise(clip, noise, args.snr), clip.language) for clip in clips]
 
-    def hear(whisper, audio, language):
+    def decode(whisper, audio, language):
         segments, _ = whisper.transcribe(denoise(audio), language=language, temperature=0, without_timestamps=True)
         return "".join(segment.text for segment in segments)
 
@@ -78,12 +78,12 @@ def main():
 
     with threadpool_limits(1, "blas"):
         layouts = [WhisperModel(untuned, cpu_threads=threads) for threads in {1, cores()}]
-        theirs = min(milliseconds(lambda audio, code, w=w: pick(hear(w, audio, code), code)) for w in layouts)
+        theirs = min(milliseconds(lambda audio, code, w=w: pick(decode(w, audio, code), code)) for w in layouts)
         own = milliseconds(ours.transcribe)
         print(f"ms a clip: the paper's method {theirs:.0f}, ours {own:.0f}, {theirs / own:.1f}x", flush=True)
         whisper = WhisperModel(untuned, cpu_threads=1, num_workers=cores())
         with ThreadPoolExecutor(cores()) as pool:
-            texts = list(pool.map(lambda job: hear(whisper, *job), jobs))
+            texts = list(pool.map(lambda job: decode(whisper, *job), jobs))
 
     for language in sorted({clip.language for clip in clips}):
         rows = [row for row, clip in enumerate(clips) if clip.language == language]

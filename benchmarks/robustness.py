@@ -13,7 +13,7 @@ from pathlib import Path
 import numpy as np
 from support import held_out, join, wer
 
-from whisper_adapt.convert.models import find_export
+from whisper_adapt.convert.ctranslate2 import find_export
 from whisper_adapt.core.audio import find_media, read_audio
 from whisper_adapt.core.window import SAMPLE_RATE
 from whisper_adapt.eval.stock import transcribe_stock

@@ -22,7 +22,8 @@ from threadpoolctl import threadpool_limits
 
 from whisper_adapt.core.hardware import cores
 from whisper_adapt.core.window import SAMPLE_RATE
-from whisper_adapt.pipeline.recognizer import BEAM_SIZE, Recognizer
+from whisper_adapt.pipeline.options import BEAM_SIZE
+from whisper_adapt.pipeline.recognizer import Recognizer
 
 
 def timed(work, *arguments):
@@ -103,7 +104,7 @@ def main():
     for layout in {*layouts, *((1, threads) for _, threads in layouts)}:
         stock.model(*layout)
     for many in (False, True):
-        recognizer.engine(many=many).try_out()
+        recognizer.engine(many=many).warm_up()
 
     def in_bulk(files):
         return [transcript.text for transcript in recognizer.transcribe_all(files, language)]

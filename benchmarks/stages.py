@@ -11,15 +11,16 @@ from collections import Counter
 from pkgutil import resolve_name
 
 STAGES = {
-    "synthesis": "experiment.corpus:Loader.synthesize",
-    "reading and checking": "experiment.corpus:Loader.usable",
-    "aligning": "experiment.corpus:Loader.cut",
-    "importing torch, and the trial step": "train.finetune:try_device",
-    "training and validation": "train.finetune:tune",
-    "export and its check": "commands.export:export",
-    "decoding": "eval.decoding:Decoder._decode",
-    "corrector": "train.correctors.selection:Pairing.pair",
-    "scores and reports": "experiment.evaluation:Assessment.run",
+    "synthesis": "experiment.corpus:CorpusLoader.synthesize",
+    "reading and checking": "experiment.corpus:CorpusLoader.usable",
+    "aligning": "experiment.corpus:CorpusLoader.cut",
+    "importing torch, and the trial step": "experiment.job:_check_device",
+    "training and validation": "experiment.run:train_weights",
+    "export and its check": "experiment.run:export_models",
+    "decoding": "eval.decoding:CorpusDecoder._decode",
+    "corrector": "train.correctors.selection:CorrectorSelection.add_to",
+    "scores": "experiment.run:score_models",
+    "reports": "experiment.run_folder:RunFolder.finish",
 }
 seconds, running = Counter(), ["the rest"]
 

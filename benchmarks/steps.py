@@ -27,11 +27,13 @@ sys.modules.setdefault("whisper_adapt", ModuleType("whisper_adapt")).__path__ = 
 
 from whisper_adapt.core.runtime import keep_freed_memory, tune_torch
 from whisper_adapt.core.window import FULL_FRAMES, HOP
+from whisper_adapt.train.device import DTYPES, choose_precision
 from whisper_adapt.train.layers import prepare_layers
 from whisper_adapt.train.seq2seq.features import RawBatch, Waveforms, lay_out
+from whisper_adapt.train.seq2seq.loss import Batch
 from whisper_adapt.train.seq2seq.model import FittedWhisper
 from whisper_adapt.train.seq2seq.sampler import EpochSampler
-from whisper_adapt.train.step import DTYPES, Batch, Stepper, choose_precision
+from whisper_adapt.train.step import Stepper
 
 SIZES = {  # width, encoder and decoder layers, mel bins
     "tiny": (384, 4, 4, 80),
@@ -75,8 +77,8 @@ def random_draft(group, bins, rng):
     return RawBatch(sound, Batch.of(torch.empty(0), tokens, tokens, positions, bias, depth=group.depth))
 
 
-def ours(size, seconds, batch, steps, precision):
-    """One epoch of `steps` steps warms up, and the next is timed."""
+def prepare(size, seconds, batch, steps, precision):
+    """Our stepper, and the batches of two epochs of `steps` steps."""
     keep_freed_memory()
     lora, dtype, rng = DEFAULTS["lora"], DTYPES[precision], np.random.default_rng(0)
     adapter = LoraConfig(r=lora["rank"], lora_alpha=lora["alpha"], target_modules=lora["layers"])
@@ -86,15 +88,21 @@ def ours(size, seconds, batch, steps, precision):
     clip = SimpleNamespace(start=0, end=seconds, sounding=None, weight=1, replayed=False, language="en")
     clips = [clip] * batch * steps
     settings = SimpleNamespace(batch_size=batch, accumulation=1, epochs=2, seed=0)
-    planner = EpochSampler(
+    sampler = EpochSampler(
         clips, [tokens_in(seconds)] * len(clips), SimpleNamespace(**DEFAULTS["windows"]), settings, _same
     )
-    for epoch in range(2):
-        drafts = [[random_draft(group, SIZES[size][3], rng) for group in step] for step in planner.epoch(epoch)]
+    bins = SIZES[size][3]
+    return stepper, [[[random_draft(group, bins, rng) for group in step] for step in sampler.epoch(n)] for n in (0, 1)]
+
+
+def ours(size, seconds, batch, steps, precision):
+    """One epoch warms up, and the next is timed."""
+    stepper, epochs = prepare(size, seconds, batch, steps, precision)
+    for drafts in epochs:
         started = time.perf_counter()
         losses = [stepper.step([draft.on(DEVICE) for draft in step], 1e-4) for step in drafts]
         losses[-1].item()  # waits for the device
-    return len(clips) / (time.perf_counter() - started)
+    return batch * steps / (time.perf_counter() - started)
 
 
 def _same(_):

@@ -16,8 +16,8 @@ from pathlib import Path
 import numpy as np
 import soundfile
 
+from whisper_adapt.commands.export import export
 from whisper_adapt.convert.checkpoints import find_checkpoint
-from whisper_adapt.convert.ctranslate2 import export
 from whisper_adapt.core.hardware import cores
 from whisper_adapt.core.tables import write_table
 from whisper_adapt.core.window import SAMPLE_RATE, WINDOW_SECONDS
@@ -41,7 +41,8 @@ DECODINGS = {
 
 # `train`, which ends where the export would start.
 TRAIN_ONLY = (
-    "import sys, whisper_adapt.commands.train as t; t.export_run = lambda *_: sys.exit(); t.train(*sys.argv[1:])"
+    "import sys; from whisper_adapt.commands.train import train; from whisper_adapt.experiment import run; "
+    "run.export_models = lambda *_: sys.exit(); train(*sys.argv[1:])"
 )
 
 
@@ -106,7 +107,7 @@ def main():
         if not (kept / "adapter").is_dir():
             run(*usual, "--epochs", args.epochs, "--adapter", kept / "adapter")
         if not (kept / "model").is_dir():
-            export(checkpoint, kept / "adapter", kept / "model", "int8")
+            export(kept / "adapter", out=kept / "model", base=checkpoint.name)
         loader = CorpusLoader(load_recipe(settings))
         clips = [clip for clip in loader.cut(loader.usable()).clips if clip.split == "test"]
         scorer = Scorer(clips, Rules())
@@ -119,7 +120,7 @@ def main():
             change = compare(first, second, scorer.groups(range(len(clips))))
             print(
                 f"WER, {name}: usual {percent(first.rate)}, ours {percent(second.rate)}, "
-                f"change {with_interval(change.difference, change.interval, '+')}"
+                f"change {with_interval(change['difference'], change['interval'], '+')}"
             )
 
 

@@ -3,10 +3,12 @@
 import io
 import json
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Annotated, NoReturn
+from typing import Annotated, Any, NoReturn
 
 import typer
 
@@ -27,30 +29,42 @@ Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 RecipeOption = Annotated[str | None, typer.Option("--recipe", help="A recipe whose `normalize` rules apply.")]
 
 
-@app.command()
-def train(settings: Settings = None) -> None:
-    """Tune, export and score a model.
+def add_run_command(name: str, summary: str, example: str) -> None:
+    """Add a command that takes a recipe's settings, and whose function returns a folder of results."""
 
-    For example: whisper-adapt train data.path=corpus data.language=de model=small
-    """
-    from .terminal import show_run
-    from .train import train
+    @app.command(name, help=f"{summary}\n\nFor example: whisper-adapt {name} {example}")
+    def command(settings: Settings = None) -> None:
+        from .terminal import show_results
 
-    if folder := train(*settings or ()):
-        show_run(folder)
+        show_results(getattr(import_module(f".{name}", __package__), name)(*settings or ()))
 
 
-@app.command()
-def sweep(settings: Settings = None) -> None:
-    """Train with each combination of the keys that are given lists, and keep the best on validation.
-
-    For example: whisper-adapt sweep data.path=corpus train.lr=1e-5,1e-4,1e-3 model=tiny,base
-    """
-    from .sweep import sweep
-    from .terminal import show_comparison
-
-    if folder := sweep(*settings or ()):
-        show_comparison(folder)
+add_run_command("train", "Tune, export and score a model.", "data.path=corpus data.language=de model=small")
+add_run_command(
+    "sweep",
+    "Train with each combination of the keys that are given lists, and keep the best on validation.",
+    "data.path=corpus train.lr=1e-5,1e-4,1e-3 model=tiny,base",
+)
+add_run_command(
+    "crossval",
+    "Train a model for each fold, score them out of fold, and average them into one.",
+    "recipe=interpreting data.path=talks crossval.folds=5",
+)
+add_run_command(
+    "distill",
+    "Train a small model on untranscribed audio, as a teacher hears it.",
+    "distill.teacher=runs/large distill.audio=radio data.path=corpus model=tiny",
+)
+add_run_command(
+    "corrector",
+    "Train and export only a corrector, for a run or an untuned model.",
+    "model=runs/mine corrector.mode=term vocabulary=terms.txt",
+)
+add_run_command(
+    "evaluate",
+    "Score a run or a model on a corpus, clean and in noise.",
+    "model=runs/mine data.path=corpus eval.snr=10,0",
+)
 
 
 @app.command()
@@ -60,59 +74,9 @@ def compare(
 ) -> None:
     """Set finished runs side by side, as a sweep does."""
     from .compare import compare
-    from .terminal import show_comparison
+    from .terminal import show_results
 
-    show_comparison(compare(runs, out))
-
-
-@app.command()
-def crossval(settings: Settings = None) -> None:
-    """Train a model for each fold, score them out of fold, and average them into one.
-
-    For example: whisper-adapt crossval recipe=interpreting data.path=talks crossval.folds=5
-    """
-    from .crossval import crossval
-    from .terminal import show_run
-
-    if folder := crossval(*settings or ()):
-        show_run(folder)
-
-
-@app.command()
-def distill(settings: Settings = None) -> None:
-    """Train a small model on untranscribed audio, as a teacher hears it.
-
-    For example: whisper-adapt distill distill.teacher=runs/large distill.audio=radio data.path=corpus model=tiny
-    """
-    from .distill import distill
-    from .terminal import show_run
-
-    if folder := distill(*settings or ()):
-        show_run(folder)
-
-
-@app.command()
-def corrector(settings: Settings = None) -> None:
-    """Train and export only a corrector, for a run or an untuned model.
-
-    For example: whisper-adapt corrector model=runs/mine corrector.mode=term vocabulary=terms.txt
-    """
-    from .corrector import corrector
-    from .terminal import show_run
-
-    show_run(corrector(*settings or ()))
-
-
-@app.command()
-def evaluate(settings: Settings = None) -> None:
-    """Score a run or a model on a corpus, clean and in noise.
-
-    For example: whisper-adapt evaluate model=runs/mine data.path=corpus eval.snr=10,0
-    """
-    from .evaluate import evaluate
-    from .terminal import show_run
-
-    show_run(evaluate(*settings or ()))
+    show_results(compare(runs, out))
 
 
 @app.command()
@@ -133,21 +97,8 @@ def transcribe(
     """Turn recordings into text or subtitles, offline."""
     from .transcribe import transcribe
 
-    errors = transcribe(
-        model,
-        audio,
-        language=language,
-        beam_size=beam_size,
-        format=format,
-        out=out,
-        vocabulary=vocabulary,
-        word_times=word_times,
-        vad=vad,
-        corrector=corrector,
-        denoise=denoise,
-        device=device,
-    )
-    if errors:
+    options: Any = {"word_times": word_times, "vad": vad, "corrector": corrector, "denoise": denoise, "device": device}
+    if errors := transcribe(model, audio, language, format, out, vocabulary, beam_size=beam_size, **options):
         raise UserError(f"{len(errors)} file(s) could not be read.")
 
 
@@ -165,11 +116,7 @@ def export(
     """Merge, convert for CTranslate2, and check the result against the weights."""
     from .export import export
 
-    print(
-        export(
-            source, quantization, out, merged=merged, base=base, language=language, vocabulary=vocabulary, audio=audio
-        )
-    )
+    print(export(source, quantization, out, merged, base, language, vocabulary, audio))
 
 
 @app.command()
@@ -271,10 +218,17 @@ def normalize(
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
+    with reported_errors():
+        app(arguments, prog_name="whisper-adapt")
+
+
+@contextmanager
+def reported_errors() -> Iterator[None]:
+    """Turn an expected failure into a message and an exit status."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a pipe on Windows cannot hold every script
     try:
-        app(arguments, prog_name="whisper-adapt")
+        yield
     except Interrupted as stop:
         _fail(str(stop), 1)
     except UserError as error:

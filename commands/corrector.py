@@ -1,73 +1,48 @@
-"""`corrector`: a corrector for a model that is already there, in a new folder with a copy of that model."""
+"""`corrector`: train correctors for an existing model, in a new run folder with a copy of that model."""
 
-import shutil
-from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
 
 from ..core.errors import UserError
-from ..core.files import atomic
-from ..core.progress import note
-from ..core.tokens import stand_ins_of
-from ..data_prep.augment.noise import Noise
-from ..data_prep.clip import Clip
 from ..data_prep.prepared import write_corpus
 from ..eval.leakage import LeakageFilter
+from ..eval.schema import BASE, TUNED
 from ..experiment.corpus import CorpusLoader
 from ..experiment.evaluation import Evaluation
+from ..experiment.export import copy_without_stages
+from ..experiment.given_model import find_models, inherit_recipe
 from ..experiment.identity import identify
 from ..experiment.job import refuse_withdrawn
 from ..experiment.run_folder import RunFolder
-from ..pipeline.manifest import STAGE_FILES, Manifest, verify_files
-from ..train.correctors.selection import Pairing
-from .evaluate import find_models, inherit
+from ..train.correctors.selection import CorrectorSelection
 
 
 def corrector(*settings: str) -> Path:
-    """Train and export a corrector for `model=`, which is not tuned, and score the pair. Returns the folder.
-
-    A run's recipe gives the defaults.
-    """
-    recipe, run, exclusions = inherit(settings)
+    """Return the new folder, in which the pair is scored. If `model=` is a run, its recipe gives the defaults."""
+    recipe, run, inherited_exclusions = inherit_recipe(settings)
     if recipe.corrector.mode == "none":
         raise UserError("Say what the corrector does: corrector.mode=term, transcript or ngram.")
-    if not exclusions:
+    if not inherited_exclusions:
         refuse_withdrawn(recipe.changed("train", start_from=None))
-    pairing, loader = Pairing(recipe), CorpusLoader(recipe, inherited_exclusions=exclusions)
+    correctors, loader = CorrectorSelection(recipe), CorpusLoader(recipe, inherited_exclusions=inherited_exclusions)
     corpus = loader.usable()
-    assessment = Evaluation(recipe, corpus.clips, loader)
-    recipe = recipe.model_copy(update={"model": loader.model})
+    evaluation = Evaluation(recipe, corpus.clips, loader)
+    recipe = recipe.model_copy(update={"model": loader.model.name})
     models, name = find_models(recipe, run)
-    role, source = list(models.items())[-1]
+    role = TUNED if TUNED in models else BASE
 
-    corpus = loader.cut(corpus)
-    seen = LeakageFilter(run.read_splits() if run else [], recipe.eval.split)
-    scored = seen.fresh([clip for clip in corpus.clips if clip.split == recipe.eval.split])
-    if not scored:
+    corpus, leakage = loader.cut(corpus), LeakageFilter(run.read_splits() if run else [], recipe.eval.split)
+    if not (clips := leakage.unseen(corpus.split(recipe.eval.split))):
         raise UserError(f"The run trained on every {recipe.eval.split} clip. Give other speech.")
-    Noise.load(recipe.augment.noise)  # refuses a folder without any
-    identity = identify("corrector", recipe, {"data.path": corpus.clips, "eval.retain": assessment.retained_clips})
+    identity = identify("corrector", recipe, {"data.path": corpus.clips, "eval.retain": evaluation.retained_clips})
     folder = RunFolder.choose(recipe, f"{recipe.name}-corrector", identity)
     with folder.claim(recipe, identity):
         if folder.is_finished():
-            note(f"{folder.path} is already finished.")
             return folder.path
         write_corpus(folder.splits, corpus.clips, hashed=True)
         folder.inherit_splits(run)
         if not folder.model.is_dir():
-            _copy_alone(source, folder.model, corpus.clips)
-        pairing.pair(folder.model, models.get("base", source), corpus.clips, loader.words)
-        facts = {"base_model": name, "data": corpus.facts(), "split": recipe.eval.split}
-        assessment.run(scored, models | {role: folder.model}, folder, facts, seen)
+            copy_without_stages(models[role], folder.model, corpus.clips)
+        correctors.add_to(folder.model, models.get(BASE, models[role]), corpus, loader.model.words)
+        results = evaluation.score(clips, models | {role: folder.model}, folder, leakage).results
+        folder.finish(results | {"base_model": name, "data": corpus.summary(), "split": recipe.eval.split})
     return folder.path
-
-
-def _copy_alone(source: Path, target: Path, clips: Sequence[Clip]) -> None:
-    """The export without any earlier corrector or denoiser."""
-    verify_files(source)
-    facts, languages = Manifest.read(source), sorted({clip.language for clip in clips})
-    facts = replace(facts, stand_ins=stand_ins_of(clips) | facts.stand_ins)
-    with atomic(target) as draft:
-        shutil.copytree(source, draft, ignore=shutil.ignore_patterns(*STAGE_FILES))
-        alone = replace(facts, correction=None, corrector=None, denoiser=None, languages=facts.languages or languages)
-        alone.write(draft)

@@ -1,14 +1,16 @@
-"""`distill`: `train`, with a teacher's labels for untranscribed audio."""
+"""`distill`: train on a teacher's pseudo-labels for untranscribed audio, and on any transcribed corpus."""
 
 from pathlib import Path
 
 from ..core.errors import UserError
+from ..experiment.run import run_recipe
 from ..recipes.loader import load_recipe
-from .train import train
+from ..train.processes import in_main_process
 
 
-def distill(*settings: str) -> Path | None:
-    """Train `model=` on `distill.audio` as `distill.teacher` hears it, and on `data.path`. Returns as `train` does."""
-    if not load_recipe(settings).distill.teacher:
+@in_main_process
+def distill(*settings: str) -> Path:
+    recipe = load_recipe(settings)
+    if not recipe.distill.teacher:
         raise UserError("Name the teacher and its audio: distill.teacher=RUN_OR_MODEL distill.audio=FOLDER.")
-    return train(*settings)
+    return run_recipe(recipe)

@@ -2,19 +2,18 @@
 
 from pathlib import Path
 
-from ..convert.checkpoints import find_checkpoint
-from ..convert.models import choose_model
+from ..convert.checkpoints import choose_model, find_checkpoint
 from ..core.tokens import Tokens
 from ..data_prep.layouts.arrow import load_from_hub
 from ..data_prep.synth.voices import fetch_voices
-from ..experiment.job import settle
+from ..experiment.job import resolve_start
 from ..recipes.grid import load_grid
-from ..train.correctors.selection import Pairing
+from ..train.correctors.gguf import find_base_model
 
 
 def fetch(*settings: str) -> list[str]:
     """The names of the models, voices and datasets that are now in Hugging Face's cache. Lists count as in a sweep."""
-    recipes = [settle(recipe) for recipe in load_grid(settings).recipes]
+    recipes = [resolve_start(recipe) for recipe in load_grid(settings).recipes]
     fetched = []
     teachers = [name for recipe in recipes if (name := recipe.distill.teacher) and not Path(name).is_absolute()]
     for model in dict.fromkeys([*(recipe.model for recipe in recipes), *teachers]):
@@ -24,7 +23,7 @@ def fetch(*settings: str) -> list[str]:
     for recipe in recipes:
         for _, voices in fetch_voices(recipe.synth.voices) if recipe.has_text and not recipe.data.path else ():
             fetched += [voice for voice in voices if voice.startswith("piper:") and voice not in fetched]
-        if (base := Pairing(recipe.changed("corrector", text=None, ngrams=None)).base) and base.name not in fetched:
+        if (base := find_base_model(recipe.corrector)) and base.name not in fetched:
             fetched.append(base.name)
         for _, corpus in recipe.corpora():
             if corpus not in fetched and not Path(corpus).is_absolute():

@@ -5,14 +5,13 @@ from dataclasses import replace
 from pathlib import Path
 
 from ..core.cache import cache_root
-from ..core.errors import UserError
 from ..core.files import writing
 from ..data_prep.corpus import Corpus
 from ..data_prep.prepared import write_corpus
 from ..data_prep.problems import write_problems, write_removals
 from ..experiment.corpus import CorpusLoader
+from ..experiment.run_folder import empty_out
 from ..recipes.loader import load_recipe
-from ..recipes.schema import Recipe
 
 
 def prepare(*settings: str) -> tuple[Path, Corpus]:
@@ -33,11 +32,3 @@ def prepare(*settings: str) -> tuple[Path, Corpus]:
     write_removals(out / "removed.csv", corpus.removals)
     write_corpus(out / "metadata.csv", corpus.clips)
     return out, corpus
-
-
-def empty_out(recipe: Recipe) -> Path:
-    if (out := recipe.out) is None:
-        raise UserError("Say where to write: out=FOLDER.")
-    if out.is_file() or any(out.glob("*")):
-        raise UserError(f"{out} already holds files, which may have been edited. Give another out.")
-    return out

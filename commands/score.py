@@ -1,43 +1,17 @@
 """`score`: a table of references and hypotheses from any system."""
 
-import re
-from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from pathlib import Path
 
-from ..core.errors import UserError
-from ..core.languages import language_code
-from ..core.progress import note
-from ..core.tables import Columns, Row, read_table, refuse_cell_errors
-from ..data_prep.clip import Clip
-from ..data_prep.layouts.source import HEADERS
-from ..data_prep.readers import parse_time
-from ..data_prep.speakers import unify_speakers
 from ..eval.breakdowns import check_columns
-from ..eval.meaning import is_judged, read_verdict
+from ..eval.predictions import read_systems
 from ..eval.report.summary import Summary
 from ..eval.results import build_results, select
-from ..eval.scoring import Record, Scorer, System, system_name
+from ..eval.schema import CLEAN, Record
+from ..eval.scoring import Scorer
 from ..normalizers import get_normalizer
 from ..pipeline.vocabulary import read_terms
 from ..recipes.loader import load_recipe
-
-COLUMNS = Columns(
-    {
-        "reference": ("reference", "ref", "references", "truth", "ground_truth", "text", "sentence"),
-        "hypothesis": ("hypothesis", "hyp", "prediction", "hypotheses", "predictions", "pred", "pred_text"),
-        "model": ("model", "system"),
-        **{name: headers for name, headers in HEADERS.items() if name != "text"},
-    },
-    required=("reference", "hypothesis"),
-)
-
-MAX_CHARACTERS = 600_000  # in one cell: some ten hours of speech. The time to align two texts grows with its square
-SUMMARY = re.compile(r"(?i)((grand|sub) ?)?(totals?|sum|summe|gesamt\w*|overall|average|mean|mittelwert)( \(.*\))?:?")
-FIGURE = re.compile(r"[\d\s.,%]*")
-
-Tables = defaultdict[tuple[str, str], list[tuple[int, Row]]]  # numbered rows, by model and condition
 
 
 def score(
@@ -64,101 +38,9 @@ def score(
     results = build_results(scorer, systems, normalizer, by, terms, list(dict.fromkeys(["none", normalizer])))
     summary = Summary(results)
     model = summary.distinct("model")[-1]
-    judged = select(results.get("meaning", []), condition="clean")
+    judged = select(results.get("meaning", []), condition=CLEAN)
     top = {
         "verbatim_wer": summary.score(model, "none")["wer"],
         "semantic_accuracy": judged[-1]["rate"] if judged else None,
     }
     return {**summary.score(model), **top, **results}
-
-
-def read_systems(file: Path, language: str) -> tuple[list[Clip], list[System]]:
-    """The clips of a table, and what each of its models wrote for them."""
-    tables: Tables = defaultdict(list)
-    for number, row in read_table(file, COLUMNS):
-        if _is_summary(row):
-            note(f"{file}:{number} sums up the other rows, so it is not scored.")
-            continue
-        with _at(file, number):
-            _check_row(row)
-        name = system_name(row.get("model") or "system", row.get("corrector", ""), row.get("denoiser", ""))
-        tables[name, row.get("condition") or "clean"].append((number, row))
-    if not tables:
-        raise UserError(f"{file} has no rows.")
-    models, conditions = ({key[place] for key in tables} for place in (0, 1))
-    if "clean" not in conditions or len(tables) != len(models) * len(conditions) or _odd_model(tables):
-        # `condition` describes the clips here, as any other column would.
-        by_condition, tables = tables, defaultdict(list)
-        for (model, _), rows in by_condition.items():
-            tables[model, "clean"] += rows
-        if odd := _odd_model(tables):
-            raise UserError(
-                f"{file}: the model {odd!r} does not have the same references, in the same order, as the "
-                "first. Score each model from its own file."
-            )
-    judged = is_judged([row.get("meaning", "") for rows in tables.values() for _, row in rows])
-    systems = [
-        System(
-            *key,
-            [row["hypothesis"] for _, row in rows],
-            [row.get("looped", "").lower() == "true" for _, row in rows],
-            meanings=[_verdict(file, number, row) for number, row in rows if judged],
-        )
-        for key, rows in sorted(tables.items(), key=lambda item: item[0][0] != "base")
-    ]
-    clips = [_clip(file, number, row, language) for number, row in next(iter(tables.values()))]
-    return unify_speakers(clips, {}), systems
-
-
-def _is_summary(row: Row) -> bool:
-    """A row such as "Total", below the clips of a spreadsheet. Where that word was said, there is a hypothesis."""
-    first = next((cell for name, cell in row.items() if cell and name != "sheet"), "")
-    is_figure = [bool(FIGURE.fullmatch(row[name])) for name in ("reference", "hypothesis")]
-    return bool(SUMMARY.fullmatch(first)) and is_figure[1] and (is_figure[0] or row["reference"] == first)
-
-
-def _check_row(row: Row) -> None:
-    refuse_cell_errors(row, COLUMNS.headers)
-    if max(len(row["reference"]), len(row["hypothesis"])) > MAX_CHARACTERS:
-        raise UserError(
-            f"a text is longer than the limit, {MAX_CHARACTERS:,} characters. Give a row to each recording."
-        )
-
-
-def clean_hypotheses(systems: Sequence[System]) -> dict[str, Sequence[str]]:
-    """Of a run's base and tuned models, alone."""
-    return {s.model: s.hypotheses for s in systems if s.condition == "clean" and s.model in ("base", "tuned")}
-
-
-def _odd_model(tables: Tables) -> str | None:
-    """The first model whose references differ from the first table's."""
-    references = [[row["reference"] for _, row in rows] for rows in tables.values()]
-    return next((model for (model, _), own in zip(tables, references, strict=True) if own != references[0]), None)
-
-
-@contextmanager
-def _at(file: Path, number: int) -> Iterator[None]:
-    try:
-        yield
-    except UserError as error:
-        raise UserError(f"{file}:{number}: {error}") from None
-
-
-def _verdict(file: Path, number: int, row: Row) -> bool | None:
-    with _at(file, number):
-        return read_verdict(row.get("meaning", ""))
-
-
-def _clip(file: Path, number: int, row: Row, language: str) -> Clip:
-    with _at(file, number):
-        start = parse_time(row.get("start", ""))
-        return Clip(
-            audio=file,  # never read
-            text=row["reference"],
-            start=start,
-            end=parse_time(row.get("end", "")) or start + parse_time(row.get("duration", "")),
-            speaker=row.get("speaker", ""),
-            recording=row.get("recording") or row.get("audio", ""),
-            language=language_code(row.get("language") or language),
-            columns=row,
-        )

@@ -5,8 +5,8 @@ from pathlib import Path
 
 from ..core.files import atomic
 from ..experiment.corpus import CorpusLoader
+from ..experiment.run_folder import empty_out
 from ..recipes.loader import load_recipe
-from .prepare import empty_out
 
 
 def synth(*settings: str) -> Path:

@@ -3,45 +3,44 @@
 import shlex
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import cast
 
 from rich import box
 from rich.console import Console
 from rich.table import Table as RichTable
 from rich.text import Text
 
+from ..data_prep.corpus import Corpus
+from ..eval.report.comparison import Comparison
 from ..eval.report.summary import Summary
 from ..eval.report.tables import Table
-from ..eval.scoring import Record
-
-if TYPE_CHECKING:
-    from ..data_prep.corpus import Corpus
+from ..eval.schema import Record, Results
+from ..experiment.run_folder import RunFolder
+from ..pipeline.manifest import Manifest
 
 LISTED_VALUES = 12
 
 
-def show_run(path: Path) -> None:
-    """A finished folder's scores, where its files are, and the line that uses its model."""
-    from ..experiment.run_folder import RunFolder
+def show_results(path: Path | None) -> None:
+    """Print a finished folder's scores, and where its files are. Only a launch's main process has a folder."""
+    if path:
+        results = RunFolder(path).read_results()
+        (_show_comparison if "runs" in results else _show_run)(RunFolder(path), results)
 
-    run = RunFolder(path)
-    summary = Summary(run.read_results())
-    _show(summary, [summary.headline()])
+
+def _show_run(run: RunFolder, results: Results) -> None:
+    _show(summary := Summary(results), [summary.headline()])
     print(f"\nReport  {run.report}")
     if run.model.is_dir():
-        language = summary.results["train" if "train" in summary.results else "corpus"]["languages"][0]
-        language = summary.results.get("train", {}).get("stand_ins", {}).get(language, language)
+        manifest = Manifest.read(run.model)
+        language = manifest.stand_ins.get(manifest.languages[0], manifest.languages[0])
         print(f"Model   {run.model}")
         print(f"Use     whisper-adapt transcribe {shlex.quote(str(run.path))} audio.wav")
         print(f"Or      faster_whisper.WhisperModel({str(run.model)!r}).transcribe('audio.wav', language={language!r})")
 
 
-def show_comparison(path: Path) -> None:
-    """A sweep's or a comparison's tables, and where its files are."""
-    from ..eval.comparison import Comparison
-    from ..experiment.run_folder import RunFolder
-
-    summary = Comparison(RunFolder(path).read_results())
+def _show_comparison(folder: RunFolder, results: Results) -> None:
+    summary, path = Comparison(results), folder.path
     for model, table in summary.by_model().items():
         print(f"\n{model}: {summary.metric.upper()} %")
         _draw([table])
@@ -53,7 +52,7 @@ def show_comparison(path: Path) -> None:
 
 
 def show_scores(results: Record) -> None:
-    summary = Summary(results)
+    summary = Summary(cast(Results, results))
     pairs = [summary.comparisons()] if results["comparisons"] else []
     _show(summary, [summary.headline(), *pairs, summary.details(), summary.faults(), *summary.breakdowns()])
 
@@ -80,7 +79,7 @@ def show_check(report: Record) -> None:
             print(f"{row['distance']:4.0%} {_place(row)}: {row['message']}")
 
 
-def show_prepared(folder: Path, corpus: "Corpus") -> None:
+def show_prepared(folder: Path, corpus: Corpus) -> None:
     print(f"{len(corpus.clips)} clips, {sum(clip.seconds for clip in corpus.clips) / 3600:.2f} hours.")
     if corpus.long_words:
         print(f"{corpus.dropped_words / corpus.long_words:.1%} of the words in long recordings could not be aligned.")

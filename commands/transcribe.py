@@ -5,16 +5,16 @@ from collections import Counter
 from collections.abc import Sequence
 from itertools import compress
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 from ..core.audio import find_media
 from ..core.errors import UserError
 from ..core.files import digest, file_digest, write_text
 from ..core.progress import note, progress
 from ..pipeline.formats import FORMATS, render, render_error
-from ..pipeline.manifest import exported
+from ..pipeline.manifest import export_in
 from ..pipeline.out_folder import claim_targets, release
-from ..pipeline.recognizer import BEAM_SIZE, Recognizer
+from ..pipeline.recognizer import Recognizer
 from ..pipeline.transcript import Transcript
 from ..pipeline.vocabulary import read_terms
 
@@ -22,22 +22,16 @@ from ..pipeline.vocabulary import read_terms
 def transcribe(
     model: Path | str,
     audio: Sequence[Path | str],
-    *,
     language: str | None = None,
-    beam_size: int = BEAM_SIZE,
     format: str = "txt",
     out: Path | None = None,
     vocabulary: Path | None = None,
-    word_times: bool = False,
-    vad: bool = True,
-    corrector: str = "auto",
-    denoise: bool = True,
-    device: str = "auto",
     stream: BinaryIO | None = None,
+    **options: Any,
 ) -> list[UserError]:
     """Write each file's transcript, in order, to a file in `out`, or else to the stream (stdout) in UTF-8.
 
-    A folder stands for the recordings in it. Returns the errors of the files that could not be read.
+    A folder stands for the recordings in it. `options` go to the `Recognizer`. Returns the errors of unreadable files.
     """
     if format not in FORMATS:
         raise UserError(f"The format must be one of {', '.join(FORMATS)}.")
@@ -45,21 +39,12 @@ def transcribe(
     if len(files) > 1 and format in ("srt", "vtt") and out is None:
         raise UserError(f"Each recording needs its own {format} file. Give --out FOLDER.")
     terms = read_terms(vocabulary) or None
-    recognizer = Recognizer(
-        _export(model),
-        beam_size,
-        vocabulary=terms,
-        word_times=word_times,
-        vad=vad,
-        corrector=corrector,
-        denoise=denoise,
-        device=device,
-    )
+    recognizer = Recognizer(_export(model), vocabulary=terms, **options)
     named, targets = len(files) > 1 and not out, []
     if out:
         targets = [out / place.with_suffix(f".{format}") for _, place in files]
-        options = recognizer.candidates(language), beam_size, terms, word_times, vad, corrector, denoise
-        command = digest(file_digest(recognizer.folder / "model.bin"), recognizer.manifest, options, format, files)
+        settings = recognizer.candidates(language), terms, options | {"device": None}  # it may go on, on another device
+        command = digest(file_digest(recognizer.folder / "model.bin"), recognizer.manifest, settings, format, files)
         missing = claim_targets(out, targets, command)
         files, targets = [*compress(files, missing)], [*compress(targets, missing)]
     results = recognizer.transcribe_all([file for file, _ in files], language)
@@ -90,13 +75,13 @@ def transcribe(
 
 
 def _export(model: Path | str) -> Path:
-    if folder := exported(path := Path(model).expanduser()):
+    if folder := export_in(path := Path(model).expanduser()):
         return folder
     if (path / "adapter_config.json").is_file() or (path / "recipe.yaml").is_file():
         raise UserError(f"{model} has no export. Make one with: whisper-adapt export {model}")
     if path.is_file():
         raise UserError(f"{model} is a file. The model comes first: whisper-adapt transcribe MODEL AUDIO...")
-    from ..convert.models import find_export
+    from ..convert.ctranslate2 import find_export
 
     return find_export(str(path.resolve()) if path.is_dir() else str(model), "int8")
 

@@ -8,7 +8,7 @@ import torch
 from peft import LoraConfig
 
 from .checkpoints import Checkpoint
-from .ctranslate2 import load_tuned, with_adapter
+from .weights import load_tuned, with_adapter
 
 
 def are_plain(adapters: Sequence[Path]) -> bool:

@@ -14,26 +14,10 @@ from .errors import UserError
 from .truncation import is_cut_short
 from .window import SAMPLE_RATE
 
-# Audio before video: of two files with one name, the first is used.
-MEDIA_SUFFIXES = (
-    *(
-        ".wav",
-        ".flac",
-        ".aif",
-        ".aiff",
-        ".sph",
-        ".caf",
-        ".opus",
-        ".ogg",
-        ".oga",
-        ".m4a",
-        ".mp3",
-        ".aac",
-        ".wma",
-        ".amr",
-    ),
-    *(".mp4", ".m4v", ".mov", ".mkv", ".webm", ".avi", ".wmv", ".mpg", ".mts", ".3gp"),
-)
+LOSSLESS_SUFFIXES = ".wav", ".flac", ".aif", ".aiff", ".sph", ".caf"
+LOSSY_SUFFIXES = ".opus", ".ogg", ".oga", ".m4a", ".mp3", ".aac", ".wma", ".amr"
+VIDEO_SUFFIXES = ".mp4", ".m4v", ".mov", ".mkv", ".webm", ".avi", ".wmv", ".mpg", ".mts", ".3gp"
+MEDIA_SUFFIXES = *LOSSLESS_SUFFIXES, *LOSSY_SUFFIXES, *VIDEO_SUFFIXES  # of two files with one name, the first is used
 BLOCK_SECONDS = 20  # decoded at a time
 GAP_SECONDS = 0.05  # containers round their times, so only a larger jump is a gap in the audio
 OPPOSED = -0.5  # the correlation below which a channel is taken to be wired the other way round

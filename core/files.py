@@ -114,3 +114,9 @@ def file_digest(path: Path) -> str:
 def _file_digest(path: Path, *_version: int) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()[:16]
+
+
+def copy_file(source: Path | str, target: Path | str) -> None:
+    """Copy a file, whole or not at all."""
+    with atomic(Path(target)) as draft:
+        shutil.copyfile(source, draft)

@@ -2,9 +2,11 @@
 
 import sys
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from datetime import timedelta
+from typing import TypeVar
 
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
@@ -13,6 +15,9 @@ from .hardware import launched_by_accelerate
 
 LINE_SECONDS = 10  # between lines, where a bar cannot be redrawn
 BAR_WIDTH = 20
+
+T = TypeVar("T")
+R = TypeVar("R")
 
 
 def note(message: str) -> None:
@@ -50,3 +55,13 @@ def progress(title: str, total: int, done: int = 0, *, quiet: bool = False) -> I
             note(f"{title} [{filled:-<{BAR_WIDTH}}] {done}/{total}  {left} left  {detail}".rstrip())
 
     yield advance
+
+
+def parallel_map(title: str, work: Callable[[T], R], items: Sequence[T], workers: int) -> list[R]:
+    """Apply `work` to the items in threads, with a progress bar."""
+    results = []
+    with ThreadPoolExecutor(workers) as pool, progress(title, len(items)) as advance:
+        for result in pool.map(work, items):
+            results.append(result)
+            advance("")
+    return results

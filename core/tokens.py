@@ -1,9 +1,8 @@
 """Whisper's tokens, as faster-whisper uses them when it decodes."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from functools import lru_cache
 from pathlib import Path
-from typing import Protocol
 
 import tokenizers
 from faster_whisper.tokenizer import Tokenizer
@@ -14,17 +13,6 @@ TIMESTAMPS_A_SECOND = 50
 ENGLISH_ONLY_END = 50256  # multilingual models have one text token more
 
 _parse = lru_cache(maxsize=2)(tokenizers.Tokenizer.from_buffer)  # a run meets the same file many times
-
-
-class Spoken(Protocol):
-    @property
-    def language(self) -> str: ...
-    @property
-    def stand_in(self) -> str: ...
-
-
-def stand_ins_of(clips: Iterable[Spoken]) -> dict[str, str]:
-    return {clip.language: clip.stand_in for clip in clips if clip.stand_in}
 
 
 class Tokens:
@@ -46,9 +34,9 @@ class Tokens:
     def decode(self, tokens: Sequence[int]) -> str:
         return str(self.special.decode(tokens)).strip()
 
-    def adopt(self, clips: Iterable[Spoken]) -> None:
-        """Take the clips' stand-ins, for the languages that have none yet."""
-        self.stand_ins = stand_ins_of(clips) | self.stand_ins
+    def add_stand_ins(self, stand_ins: Mapping[str, str]) -> None:
+        """A language that has a stand-in already keeps it."""
+        self.stand_ins = {**stand_ins, **self.stand_ins}
 
     def token_of(self, language: str) -> str:
         return self.stand_ins.get(language, language)

@@ -1,6 +1,6 @@
 """The unit of every corpus."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import NamedTuple
@@ -90,3 +90,7 @@ class Clip:
             timed.append((max(0.0, start - self.start), end - self.start, "".join(words[:count])))
             del words[:count]
         return timed or [(0.0, self.seconds, "".join(words))]
+
+
+def stand_ins_of(clips: Iterable[Clip]) -> dict[str, str]:
+    return {clip.language: clip.stand_in for clip in clips if clip.stand_in}

@@ -32,7 +32,10 @@ class Corpus:
     def broken(self) -> list[Problem]:
         return [problem for problem in self.problems if problem.broken]
 
-    def facts(self) -> dict[str, float]:
+    def split(self, name: str) -> list[Clip]:
+        return [clip for clip in self.clips if clip.split == name]
+
+    def summary(self) -> dict[str, float]:
         """What results.json says of the data that was not used."""
         return {
             "skipped_rows": len({problem.origin for problem in self.broken}),
@@ -71,7 +74,7 @@ def split_corpus(corpus: Corpus, data: Data) -> list[list[Clip]]:
         clips = corpus.clips[first : first + size]
         if any_real and all(clip.is_synthetic for clip in clips):  # so that only real speech is scored
             parts.append([replace(clip, split="train") for clip in clips])
-        elif _is_taught(clips):
+        elif _is_pseudo_labelled(clips):
             parts.append(clips)
         else:
             parts.append(keep_copies_together(clips, assign_splits(clips, data)) if can_split(clips) else clips)
@@ -79,7 +82,12 @@ def split_corpus(corpus: Corpus, data: Data) -> list[list[Clip]]:
     return parts
 
 
-def _is_taught(clips: Sequence[Clip]) -> bool:
+def assigned_clips(corpus: Corpus, data: Data) -> list[Clip]:
+    """Return the clips of all paths with their splits, and with long recordings still whole."""
+    return [clip for part in split_corpus(corpus, data) for clip in part]
+
+
+def _is_pseudo_labelled(clips: Sequence[Clip]) -> bool:
     """A teacher's labels come with their final splits: those that the other parts lack."""
     return all(clip.is_model_labelled and clip.split for clip in clips)
 
@@ -101,7 +109,7 @@ def cut_corpus(corpus: Corpus, data: Data, segment: Callable[[Clip], Segmented])
             result.long_words += found.words
             result.dropped_words += found.dropped
         # One or two recordings: the splits are cut from their segments.
-        if not (can_split(part) or _is_taught(part)):
+        if not (can_split(part) or _is_pseudo_labelled(part)):
             clips = assign_splits(clips, data)
         result.clips += [
             replace(wholes[row], split="test") if clip.split == "test" and row in wholes else clip

@@ -23,6 +23,10 @@ MIN_CONFIDENT_SHARE = 0.15  # the share of rows that must be that sure
 CORPUS_SHARE = 0.1  # the share of sure rows that makes a language one of the corpus's
 
 
+class LanguageUnclear(UserError):
+    """Some rows name no language, and their text does not show one."""
+
+
 def whisper_language(name: str, stand_ins: Mapping[str, str] | None = None) -> str:
     """The code of a language that Whisper has, or that has a stand-in."""
     code = language_code(name)
@@ -75,7 +79,7 @@ def _survey(texts: Sequence[str], named: Sequence[str]) -> list[str]:
     confident = Counter(code for code, probability in guess_languages(sample) if probability >= MIN_ROW_CONFIDENCE)
     found = [code for code, rows in confident.most_common() if rows >= CORPUS_SHARE * confident.total()]
     if confident.total() < MIN_CONFIDENT_SHARE * len(sample) or not found or not set(found) <= set(WHISPER_LANGUAGES):
-        raise UserError(
+        raise LanguageUnclear(
             f"{len(texts)} rows name no language, and their text does not settle it. "
             "Say which: data.language=de, or data.language=de,en for several."
         )

@@ -6,7 +6,7 @@ They come from jiwer's own aligner, and equal jiwer's. Calling it directly spare
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cache
-from typing import Literal, Self
+from typing import Self
 
 import numpy as np
 import regex
@@ -15,8 +15,8 @@ from rapidfuzz.distance import Levenshtein
 
 from ..core.text import UNSPACED
 from ..normalizers import Rules, get_normalizer
+from .schema import Metric
 
-Metric = Literal["wer", "cer"]
 Integers = NDArray[np.int64]
 
 METRICS: tuple[Metric, ...] = ("wer", "cer")

@@ -1,11 +1,10 @@
-"""Decoding a corpus for scoring: the same mixtures for every model, and a cache for untuned ones."""
+"""Decoding a corpus for scoring. Every model gets the same noisy mixtures, and hypotheses can be cached."""
 
-import copy
 from collections.abc import Callable, Sequence
-from dataclasses import asdict, replace
-from functools import cached_property, partial
+from dataclasses import asdict, dataclass, field, replace
+from functools import partial
 from importlib.metadata import version
-from itertools import groupby, islice
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
@@ -19,119 +18,114 @@ from ..core.progress import progress
 from ..core.window import SAMPLE_RATE
 from ..data_prep.align.recognition import pieces
 from ..data_prep.augment.noise import Noise
-from ..data_prep.clip import Clip
+from ..data_prep.clip import Clip, stand_ins_of
 from ..data_prep.corpus import audio_digest
 from ..data_prep.speakers import speakers_of
-from ..pipeline.denoiser import Denoiser
+from ..pipeline.correctors import METHODS
+from ..pipeline.correctors.plain import Plain
 from ..pipeline.keyword_spotter import KeywordSpotter
-from ..pipeline.manifest import SPOTTER_FILE, Manifest
+from ..pipeline.options import DecodingOptions
 from ..pipeline.recognizer import ANY, Recognizer
 from ..pipeline.transcript import Segment, Transcript
 
 VERSION = 6  # of mixing and decoding; part of the cache key
-DEFAULT_SNRS = (10.0, 0.0)  # where noise is wanted, and the recipe names no level
-NOISE_PROBES = 10
-PROBE_SECONDS = 5
+DEFAULT_SNRS = (10.0, 0.0)  # decibels, where noise is wanted and the recipe names no level
+NOISE_PROBES, PROBE_SECONDS = 10, 5  # stretches of noise alone that test for hallucination, and their length
 
 
-class _Job(NamedTuple):
-    key: str
+class _Item(NamedTuple):
+    key: str  # a hash of the audio
     read: Callable[[], Audio]
     language: str
-    file: str = ""  # with the speakers, lets the cache forget it
+    file: str = ""  # a hash of its recording; with the speakers, it lets the cache erase it
     speakers: frozenset[str] = frozenset()
 
 
 def mix_with_noise(clip: Clip, noise: Noise, snr: float | None, draw: int = 0) -> Audio:
-    """The clip, in a stretch of noise that its content and `draw` pick."""
+    """Return the clip in a stretch of noise that its content and `draw` select; without an SNR, clean."""
     audio = clip.read()
     return audio if snr is None else noise.add(audio, snr, np.random.default_rng(int(audio_digest(clip), 16) + draw))
 
 
-def _probe(noise: Noise, number: int) -> Audio:
-    rng = np.random.default_rng(number)
-    return noise.draw(PROBE_SECONDS * SAMPLE_RATE, rng) * np.float32(10 ** (rng.uniform(-50, -20) / 20))
-
-
+@dataclass(frozen=True)
 class CorpusDecoder:
-    """One CTranslate2 model, with no corrector. With `cached`, hypotheses are kept by all that they depend on."""
+    """Decodes clips with one export, and applies no corrector."""
 
-    def __init__(self, name: str, folder: Path, beam_size: int, noise: Noise, *, cached: bool) -> None:
-        self.name, self.folder, self.beam_size, self.noise, self.cached = name, folder, beam_size, noise, cached
-        self._denoiser: Denoiser | None = None
+    name: str
+    recognizer: Recognizer
+    options: DecodingOptions
+    noise: Noise = field(default_factory=Noise)
+    cached: bool = False  # whether hypotheses are kept for later commands
 
-    def behind(self, denoiser: Denoiser | None) -> Self:
-        """The same model, hearing what the denoiser leaves."""
-        other = copy.copy(self)
-        other._denoiser = denoiser
-        return other
+    @classmethod
+    def load(cls, name: str, folder: Path, beam_size: int, noise: Noise | None = None, *, cached: bool = False) -> Self:
+        """The export's keyword spotter runs too, so that every corrector can be tried on the same transcripts."""
+        recognizer = Recognizer(folder, beam_size, corrector=Plain.name, denoise=False)
+        files = (folder / method.file for method in METHODS if method.reads_encoder)
+        spotter = next((KeywordSpotter(file) for file in files if file.is_file()), None)
+        return cls(name, recognizer, replace(recognizer.options, spotter=spotter), noise or Noise(), cached)
 
-    def clips(
+    def with_options(self, **changes: Any) -> Self:
+        """Return a decoder that shares the loaded model, and has other decoding options."""
+        return replace(self, options=replace(self.options, **changes))
+
+    def decode(
         self, clips: Sequence[Clip], snr: float | None = None, title: str = "", draw: int = 0
     ) -> list[Transcript]:
-        """Each clip, whole. Recordings of many minutes go in pieces, so that memory does not grow with them."""
+        """Return each clip's transcript. A long recording is read in pieces, so memory does not grow with it."""
         parts, tokens = [pieces(clip) for clip in clips], self.recognizer.tokens
-        tokens.adopt(clips)
+        tokens.add_stand_ins(stand_ins_of(clips))
         mixed = None if snr is None else (snr, self.noise.fingerprint, draw)
-        denoised = self._denoiser and self._denoiser.fingerprint
-        jobs = [
-            _Job(
-                digest(self._identity, audio_digest(piece), mixed, denoised, piece.language, tokens.stand_ins),
+        items = [
+            _Item(
+                digest(audio_digest(piece), mixed),
                 partial(mix_with_noise, piece, self.noise, snr, draw),
                 piece.language or ANY,
                 file_digest(piece.audio),
                 speakers_of(piece),
             )
-            for part in parts
-            for piece in part
+            for piece in chain(*parts)
         ]
         splits = {clip.split for clip in clips}
         title = title or f"{(len(splits) == 1 and splits.pop()) or 'the'} clips"
-        title += ("" if snr is None else f" at {snr:g} dB") + (", denoised" if denoised else "")
-        heard = iter(self._decode(title, jobs))
-        return [_joined(part, list(islice(heard, len(part)))) for part in parts]
+        title += ("" if snr is None else f" at {snr:g} dB") + (", denoised" if self.options.denoiser else "")
+        transcripts = iter(self._decode(title, items))
+        return [_joined(part, list(islice(transcripts, len(part)))) for part in parts]
 
-    def noise_alone(self, language: str) -> list[Transcript]:
-        """What the model itself writes, with no VAD."""
-        key = self._identity, self.noise.fingerprint, language, self.recognizer.tokens.token_of(language)
-        jobs = [_Job(digest(key, n), partial(_probe, self.noise, n), language) for n in range(NOISE_PROBES)]
-        return self._decode("noise alone", jobs, vad=False)
+    def decode_noise(self, language: str) -> list[Transcript]:
+        """Return what the model writes for noise alone, with no VAD to hold it back."""
 
-    @cached_property
-    def recognizer(self) -> Recognizer:
-        """It runs any spotter, so that each corrector can be tried on the same transcripts."""
-        recognizer = Recognizer(self.folder, self.beam_size, corrector="none", denoise=False)
-        recognizer.spot = KeywordSpotter(file) if (file := self.folder / SPOTTER_FILE).is_file() else None
-        return recognizer
+        def probe(number: int) -> Audio:
+            rng = np.random.default_rng(number)
+            return self.noise.draw(PROBE_SECONDS * SAMPLE_RATE, rng) * np.float32(10 ** (rng.uniform(-50, -20) / 20))
 
-    @cached_property
-    def _identity(self) -> str:
-        libraries = version("faster-whisper"), version("ctranslate2")
-        manifest = Manifest.read(self.folder)
-        fitted, prompt = (
-            manifest.fitted_seconds and (manifest.fitted_seconds, manifest.languages),
-            manifest.prompted and manifest.vocabulary,
-        )
-        files = [file_digest(file) for name in ("model.bin", SPOTTER_FILE) if (file := self.folder / name).is_file()]
-        model = files, fitted, prompt
-        return digest(VERSION, libraries, model, self.beam_size)
+        items = [_Item(digest(self.noise.fingerprint, n), partial(probe, n), language) for n in range(NOISE_PROBES)]
+        return self.with_options(vad=False)._decode("noise alone", items)
 
-    def _decode(self, title: str, jobs: Sequence[_Job], *, vad: bool = True) -> list[Transcript]:
+    def _fingerprint(self) -> str:
+        """Hash everything besides the audio and its language that a hypothesis depends on."""
+        recognizer, libraries = self.recognizer, (version("faster-whisper"), version("ctranslate2"))
+        options = {name: getattr(value, "fingerprint", value) for name, value in vars(self.options).items()}
+        model = file_digest(recognizer.folder / "model.bin"), recognizer.manifest.languages, recognizer.tokens.stand_ins
+        return digest(VERSION, libraries, model, options)
+
+    def _decode(self, title: str, items: Sequence[_Item]) -> list[Transcript]:
+        fingerprint = self._fingerprint()
+        items = [item._replace(key=digest(fingerprint, item.key, item.language)) for item in items]
         with HypothesisCache(lasting=self.cached) as cache:
-            found = {job.key: cache.get(job.key) for job in jobs}
-            missing = list({job.key: job for job in jobs if found[job.key] is None}.values())
+            found = {item.key: cache.get(item.key) for item in items}
+            missing = {item.key: item for item in items if found[item.key] is None}.values()
             with progress(f"Decoding {title} ({self.name})", len(missing), quiet=not missing) as advance:
-                for language, group in groupby(sorted(missing, key=lambda job: job.language), lambda job: job.language):
-                    recognizer, alike = copy.copy(self.recognizer), list(group)  # the copy shares the loaded model
-                    recognizer.vad, recognizer.denoise = vad, self._denoiser
-                    transcripts = recognizer.transcribe_all([job.read for job in alike], language)
-                    for job, transcript in zip(alike, transcripts, strict=True):
+                for language in sorted({item.language for item in missing}):
+                    group = [item for item in missing if item.language == language]
+                    results = self.recognizer.transcribe_all([i.read for i in group], language, options=self.options)
+                    for item, transcript in zip(group, results, strict=True):
                         if isinstance(transcript, UserError):
                             raise transcript
-                        found[job.key] = asdict(transcript)
-                        cache.put(job.key, found[job.key], job.file, job.speakers)
+                        found[item.key] = asdict(transcript)
+                        cache.put(item.key, found[item.key], item.file, item.speakers)
                         advance("")
-            return [_restored(found[job.key]) for job in jobs]
+        return [_restored(found[item.key]) for item in items]
 
 
 def _restored(stored: dict[str, Any]) -> Transcript:
@@ -142,10 +136,12 @@ def _restored(stored: dict[str, Any]) -> Transcript:
     return Transcript(stored["text"], stored["language"], tuple(segments))
 
 
-def _joined(parts: Sequence[Clip], heard: Sequence[Transcript]) -> Transcript:
+def _joined(parts: Sequence[Clip], transcripts: Sequence[Transcript]) -> Transcript:
     segments = tuple(
         replace(segment, start=segment.start + shift, end=segment.end + shift)
-        for shift, transcript in zip((part.start - parts[0].start for part in parts), heard, strict=True)
+        for shift, transcript in zip((part.start - parts[0].start for part in parts), transcripts, strict=True)
         for segment in transcript.segments
     )
-    return replace(heard[0], text=" ".join(transcript.text for transcript in heard).strip(), segments=segments)
+    return replace(
+        transcripts[0], text=" ".join(transcript.text for transcript in transcripts).strip(), segments=segments
+    )

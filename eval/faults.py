@@ -10,7 +10,8 @@ from ..core.detection import DETECTABLE, detect_languages
 from ..core.text import UNSPACED, cut_loops
 from ..pipeline.vocabulary import Term
 from .counts import normalize_all
-from .scoring import Aligned, Record, Scorer, System
+from .schema import Record
+from .scoring import Aligned, Scorer, System
 
 TRANSLATED_WER = 0.5  # a clip that is mostly right was not translated, whatever it reads like
 _PIECE = regex.compile(rf"{UNSPACED}|(?:(?!{UNSPACED})\S)+")

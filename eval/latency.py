@@ -1,39 +1,38 @@
-"""The time that a stage takes for one clip at a time."""
+"""The latency of a stage on one clip at a time, for the report."""
 
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from functools import partial
 from typing import TypeVar
 
-from ..core.audio import Audio
 from ..core.window import WINDOW_SECONDS
-from ..data_prep.clip import Clip
-from ..pipeline.recognizer import Recognizer
+from ..data_prep.clip import Clip, stand_ins_of
 from ..pipeline.transcript import Transcript
+from .decoding import CorpusDecoder, mix_with_noise
 
 TIMED_CLIPS = 12
 
 T = TypeVar("T")
+R = TypeVar("R")
 
 
 def clips_to_time(clips: Sequence[Clip]) -> list[Clip]:
-    """A few of the short ones, or else the starts of long ones."""
+    """Return a few of the short clips, or else the starts of long ones."""
     short = [c for c in clips if not c.is_long] or [replace(c, end=c.start + WINDOW_SECONDS) for c in clips]
     return short[:: max(1, len(short) // TIMED_CLIPS)][:TIMED_CLIPS]
 
 
-def timed(jobs: Sequence[Callable[[], T]]) -> tuple[float, list[T]]:
-    """The mean seconds, and the results."""
+def timed(work: Callable[[T], R], items: Sequence[T]) -> tuple[float, list[R]]:
+    """Return the mean seconds that an item takes, and the results."""
     started = time.perf_counter()
-    results = [job() for job in jobs]
-    return (time.perf_counter() - started) / len(jobs), results
+    results = [work(item) for item in items]
+    return (time.perf_counter() - started) / len(items), results
 
 
-def time_recognizer(
-    recognizer: Recognizer, clips: Sequence[Clip], audios: Sequence[Audio]
-) -> tuple[float, list[Transcript]]:
-    """Without loading the model."""
-    recognizer.tokens.adopt(clips)
-    recognizer.engine(many=False).try_out()
-    return timed([partial(recognizer.transcribe, a, clip.language) for a, clip in zip(audios, clips, strict=True)])
+def time_decoder(decoder: CorpusDecoder, clips: Sequence[Clip], snr: float | None) -> tuple[float, list[Transcript]]:
+    """Time the recognizer alone: neither loading the model nor reading the audio counts."""
+    recognizer, options = decoder.recognizer, decoder.options
+    recognizer.tokens.add_stand_ins(stand_ins_of(clips))
+    recognizer.engine(many=False).warm_up()
+    inputs = [(mix_with_noise(clip, decoder.noise, snr), clip.language) for clip in clips]
+    return timed(lambda one: recognizer.transcribe(*one, options=options), inputs)

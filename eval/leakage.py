@@ -29,7 +29,7 @@ class LeakageFilter:
         )
         self._stretches = Stretches(stretches, OVERLAP)
 
-    def fresh(self, clips: Sequence[Clip]) -> list[Clip]:
+    def unseen(self, clips: Sequence[Clip]) -> list[Clip]:
         """The clips that share no audio with what was seen."""
         return [clip for clip in clips if not (self._stretches and self._overlaps(clip))]
 

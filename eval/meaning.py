@@ -6,7 +6,8 @@ import numpy as np
 
 from ..core.errors import UserError
 from .faults import share
-from .scoring import Record, Scorer
+from .schema import Record
+from .scoring import Scorer
 from .statistics import interval
 
 VERDICTS = dict.fromkeys(("yes", "y", "true", "1"), True) | dict.fromkeys(("no", "n", "false", "0"), False)

@@ -1,7 +1,6 @@
 """Everything that results.json says about a set of systems. It holds no transcript and no name."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import asdict
 from itertools import combinations
 
 from ..normalizers import NAMES
@@ -10,12 +9,12 @@ from .breakdowns import breakdowns
 from .counts import leading_metric
 from .faults import find_faults
 from .meaning import score_meaning
-from .scoring import Record, Scorer, System
+from .schema import FORMAT, Contrast, Difference, Record, Results
+from .scoring import Scorer, System
 from .statistics import compare, interval, spread
 from .terms import Terms, score_terms
 from .tones import score_tones
 
-FORMAT = 1
 PAIRED_SYSTEMS = 8  # of more, each is compared with the first alone
 
 
@@ -29,7 +28,7 @@ def build_results(
     said: Terms = (),
     *,
     paired: bool = True,
-) -> Record:
+) -> Results:
     """Scores under each normalizer; comparisons, breakdowns and faults lead with the headline one.
 
     A model with a corrector or a denoiser follows the model alone, and has scores under the headline one only.
@@ -44,7 +43,7 @@ def build_results(
         for name, cut in breakdowns(clips, by, scorer.rules).items()
         for label, rows in cut.items()
     ]
-    results: Record = {
+    results: Results = {
         "format": FORMAT,
         "synthetic": synthetic,
         "headline": {"normalizer": headline, "metric": metric},
@@ -57,8 +56,8 @@ def build_results(
             "resampled": groups.unit,
             "scope": groups.scope,
         },
-        **{section: [] for section in ("scores", "comparisons", "breakdowns", "faults", "terms", "tones")},
     }
+    results |= {"scores": [], "comparisons": [], "breakdowns": [], "faults": [], "terms": [], "tones": []}
     f1 = {}
     for number, system in enumerate(systems):
         answers = system.terms or ()
@@ -93,7 +92,7 @@ def build_results(
                 results["breakdowns"].append({**who, "by": name, "value": label, "clips": len(rows), **rate})
         for first, second in _pairs(systems) if paired else ():
             condition, names = first.condition, {"first": first.model, "second": second.model}
-            difference = asdict(compare(counts[first.model, condition], counts[second.model, condition], groups))
+            difference = compare(counts[first.model, condition], counts[second.model, condition], groups)
             where = {"condition": condition, "normalizer": normalizer, "metric": metric}
             results["comparisons"].append({**names, **where, **difference})
     return results
@@ -105,18 +104,18 @@ def _pairs(systems: Sequence[System]) -> Iterator[tuple[System, System]]:
         yield from combinations(alone, 2) if len(alone) <= PAIRED_SYSTEMS else ((alone[0], one) for one in alone[1:])
 
 
-def contrast(scorer: Scorer, hypotheses: Mapping[str, Sequence[str]], normalizer: str) -> Record:
+def contrast(scorer: Scorer, hypotheses: Mapping[str, Sequence[str]], normalizer: str) -> Contrast:
     """One or two systems' rates on some clips; of two, the second's less the first's."""
     metric, groups = leading_metric([clip.text for clip in scorer.clips]), scorer.groups(range(len(scorer.clips)))
     counts = {name: scorer.align(texts, normalizer, [metric]).counts[metric] for name, texts in hypotheses.items()}
-    systems = {}
+    systems: dict[str, Record] = {}
     for name, own in counts.items():
         median, iqr = spread(own, [clip.recording for clip in scorer.clips]) or (None, None)
         bounds = interval(own.errors, own.lengths, groups)
         systems[name] = {"rate": own.rate, "interval": bounds, "median": median, "iqr": iqr}
     first, *others = counts.values()
-    paired = asdict(compare(first, others[0], groups)) if others else {}
-    return {"clips": len(scorer.clips), "normalizer": normalizer, "metric": metric, "systems": systems, **paired}
+    paired = compare(first, others[0], groups) if others else Difference()
+    return {**paired, "clips": len(scorer.clips), "normalizer": normalizer, "metric": metric, "systems": systems}
 
 
 def select(records: Sequence[Record], **wanted: object) -> list[Record]:

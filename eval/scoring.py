@@ -2,14 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
 from ..data_prep.clip import Clip
 from ..normalizers import Rules
-from .counts import METRICS, Counts, Metric, count_edits, normalize_all
+from .counts import METRICS, Counts, count_edits, normalize_all
+from .schema import Metric, Record
 from .statistics import Groups, interval, spread
-
-Record = dict[str, Any]  # a row of results.json
 
 
 @dataclass(frozen=True)

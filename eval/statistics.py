@@ -3,19 +3,18 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Literal, Self
+from typing import Final, Literal, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy.special import ndtr, stdtrit
 
 from .counts import Counts, Integers
+from .schema import Difference, Interval
 
 BATCH = 100  # resamples at a time
 MANY_GROUPS = 10_000  # from here, intervals are so narrow that 500 resamples place them; below, 2,000 are drawn
 MIN_GROUPS = 5  # a bootstrap over fewer gives an interval that is far too tight
-
-Interval = tuple[float, float]
 
 
 @dataclass(frozen=True)
@@ -93,22 +92,14 @@ def _percentiles(resamples: ArrayLike, count: int) -> Interval:
     return float(low), float(high)
 
 
-@dataclass(frozen=True)
-class Difference:
-    """The second system's rate less the first's."""
-
-    difference: float
-    interval: Interval | None
-    verdict: Literal["better", "worse", "unclear"]
-
-
 def compare(first: Counts, second: Counts, groups: Groups) -> Difference:
     """A paired comparison of two systems on the same clips, under the same normalizer."""
     if not np.array_equal(first.lengths, second.lengths):
         raise ValueError("Two systems can be compared only on the same normalized references.")
     bounds = interval(second.errors - first.errors, first.lengths, groups)
     low, high = bounds or (0.0, 0.0)
-    return Difference(second.rate - first.rate, bounds, "better" if high < 0 else "worse" if low > 0 else "unclear")
+    verdict: Final = "better" if high < 0 else "worse" if low > 0 else "unclear"
+    return {"difference": second.rate - first.rate, "interval": bounds, "verdict": verdict}
 
 
 def spread(counts: Counts, recordings: Sequence[str]) -> tuple[float, float] | None:

@@ -1,11 +1,10 @@
 """Stock faster-whisper, to score beside our recognizer."""
 
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from ..core.progress import progress
-from ..data_prep.clip import Clip
+from ..core.progress import parallel_map
+from ..data_prep.clip import Clip, stand_ins_of
 from ..pipeline.recognizer import Recognizer
 from ..pipeline.transcript import Segment, Transcript
 from .untranscribed import split_untranscribed
@@ -14,7 +13,7 @@ from .untranscribed import split_untranscribed
 def transcribe_stock(folder: Path, clips: Sequence[Clip], **options: object) -> list[str]:
     """Each clip by `WhisperModel.transcribe`, with the clip's language and otherwise its defaults."""
     engine = Recognizer(folder).engine(many=True)
-    engine.tokens.adopt(clips)
+    engine.tokens.add_stand_ins(stand_ins_of(clips))
 
     def text(clip: Clip) -> str:
         segments, _ = engine.model.transcribe(clip.read(), engine.tokens.token_of(clip.language), **options)
@@ -23,9 +22,4 @@ def transcribe_stock(folder: Path, clips: Sequence[Clip], **options: object) -> 
             clip, Transcript("".join(segment.text for segment in timed).strip(), segments=timed)
         )[0]
 
-    texts = []
-    with ThreadPoolExecutor(engine.replicas) as pool, progress("Stock faster-whisper", len(clips)) as advance:
-        for heard in pool.map(text, clips):
-            texts.append(heard)
-            advance("")
-    return texts
+    return parallel_map("Stock faster-whisper", text, clips, engine.replicas)

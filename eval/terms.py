@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .faults import share
-from .scoring import Record
+from .schema import Record
 from .statistics import Groups, resampled_interval
 
 Terms = Sequence[str | None]  # one for each clip; None where there is none

@@ -10,7 +10,8 @@ import regex
 from rapidfuzz.distance import Levenshtein
 
 from .counts import METRICS, count_edits
-from .scoring import Record, Scorer
+from .schema import Record
+from .scoring import Scorer
 from .statistics import interval
 
 NORMALIZER = "multilingual"  # others may strip marks

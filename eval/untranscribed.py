@@ -26,27 +26,27 @@ def scored_texts(clips: Sequence[Clip], transcripts: Sequence[Transcript]) -> li
     return [split_untranscribed(clip, transcript)[0] for clip, transcript in zip(clips, transcripts, strict=True)]
 
 
-def split_untranscribed(clip: Clip, heard: Transcript) -> tuple[str, str]:
+def split_untranscribed(clip: Clip, transcript: Transcript) -> tuple[str, str]:
     """The hypothesis to score, and the passages that were taken out of it.
 
     A passage is taken out only where the transcript goes on from before it to after it, and the audio shows that
     something was said there. So invented text and loops still count, and so does all that was misheard.
     """
-    if not (clip.is_long and clip.text and (words := _timed_words(heard))):
-        return heard.text, ""
-    segments = [one for one in heard.segments if one.end > one.start]
+    if not (clip.is_long and clip.text and (words := _timed_words(transcript))):
+        return transcript.text, ""
+    segments = [one for one in transcript.segments if one.end > one.start]
     pace = median(len(letters(one.text)) / (one.end - one.start) for one in segments) if segments else 0.0
     passages = (rows for rows in _insertions(clip.text, words) if _was_said(clip, words[rows.start : rows.stop], pace))
     if not (apart := {row for rows in passages for row in rows}):
-        return heard.text, ""
+        return transcript.text, ""
     kept = "".join(word.text for row, word in enumerate(words) if row not in apart)
     return kept.strip(), "".join(words[row].text for row in sorted(apart)).strip()
 
 
-def _timed_words(heard: Transcript) -> list[Word]:
+def _timed_words(transcript: Transcript) -> list[Word]:
     """Each segment's time is shared out among its letters."""
     words = []
-    for segment in heard.segments:
+    for segment in transcript.segments:
         own = spaced_words(segment.text)
         step = (segment.end - segment.start) / max(1, sum(map(len, own)))
         times = (segment.start + step * reached for reached in accumulate(map(len, own), initial=0))

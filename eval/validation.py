@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from pathlib import Path
 from statistics import fmean
 from typing import Literal, Self
 
@@ -11,15 +10,16 @@ from ..core.audio import Audio
 from ..core.files import digest
 from ..data_prep.augment.noise import Noise
 from ..data_prep.clip import Clip
-from ..data_prep.corpus import corpus_digest
+from ..data_prep.corpus import Corpus, corpus_digest
 from ..data_prep.splits import rank
 from ..pipeline.matching import Matchers
 from ..pipeline.vocabulary import Term, read_terms
 from ..recipes.schema import Normalize, Recipe
-from .counts import Metric, leading_metric
+from .counts import leading_metric
 from .decoding import CorpusDecoder, mix_with_noise
 from .results import contrast
-from .scoring import Record, Scorer
+from .schema import Contrast, Metric
+from .scoring import Scorer
 
 
 @dataclass(frozen=True)
@@ -36,12 +36,14 @@ class ValidationSet:
         ranked = sorted(validation, key=lambda clip: (not clip.text, rank(clip)))
         return cls(ranked[: recipe.train.validation_clips], recipe.eval.normalizer, recipe.normalize)
 
-    def for_training(self, recipe: Recipe) -> Self:
+    @classmethod
+    def for_training(cls, recipe: Recipe, corpus: Corpus) -> Self:
         """In term mode, the words around a term do not matter, and only loud noise tells models apart."""
+        plain = cls.of(recipe, corpus.split("validation"))
         if recipe.corrector.mode != "term":
-            return self
+            return plain
         noise, snr = Noise.load(recipe.augment.noise), min(recipe.eval.snr, default=None)
-        return replace(self, terms=read_terms(recipe.vocabulary), noise=noise, snr=snr)
+        return replace(plain, terms=read_terms(recipe.vocabulary), noise=noise, snr=snr)
 
     @cached_property
     def metric(self) -> Metric | Literal["term error"]:
@@ -50,8 +52,8 @@ class ValidationSet:
     @property
     def fingerprint(self) -> str:
         """Equal for runs whose rates can be compared."""
-        heard = self.terms, self.noise.fingerprint, self.snr
-        return digest(corpus_digest(self.clips), self.normalizer, self.rules.model_dump(), heard)
+        conditions = self.terms, self.noise.fingerprint, self.snr
+        return digest(corpus_digest(self.clips), self.normalizer, self.rules.model_dump(), conditions)
 
     def read(self, clip: Clip) -> Audio:
         return mix_with_noise(clip, self.noise, self.snr)
@@ -63,10 +65,8 @@ class ValidationSet:
         scorer = Scorer(self.clips, self.rules.rules())
         return scorer.align(hypotheses, self.normalizer, [self.metric]).counts[self.metric].rate
 
-    def contrast(self, first: Sequence[str], second: Sequence[str]) -> Record:
+    def contrast(self, first: Sequence[str], second: Sequence[str]) -> Contrast:
         return contrast(Scorer(self.clips, self.rules.rules()), {"first": first, "second": second}, self.normalizer)
 
-    def hear(self, name: str, model: Path, beam_size: int) -> list[str]:
-        """The hypotheses of a CTranslate2 folder."""
-        heard = CorpusDecoder(name, model, beam_size, self.noise, cached=name == "base").clips(self.clips, self.snr)
-        return [transcript.text for transcript in heard]
+    def decode(self, decoder: CorpusDecoder) -> list[str]:
+        return [transcript.text for transcript in replace(decoder, noise=self.noise).decode(self.clips, self.snr)]

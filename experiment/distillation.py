@@ -1,33 +1,31 @@
 """A teacher's labels for untranscribed audio, and the teacher beside its student."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from ..convert.models import find_export, public_name
+from ..convert.checkpoints import public_name
+from ..convert.ctranslate2 import find_export
 from ..core.errors import UserError
 from ..core.languages import language_code
 from ..core.progress import note
-from ..core.tokens import stand_ins_of
-from ..data_prep.augment.noise import Noise
 from ..data_prep.capitals import lower_capitals
-from ..data_prep.clip import SPLITS, Clip
-from ..data_prep.corpus import Corpus, audio_digest, split_corpus
+from ..data_prep.clip import SPLITS, Clip, stand_ins_of
+from ..data_prep.corpus import Corpus, assigned_clips, audio_digest
 from ..data_prep.sources import Sources
 from ..data_prep.splits import assign_splits
 from ..eval.decoding import CorpusDecoder
-from ..eval.latency import clips_to_time, time_recognizer
+from ..eval.latency import clips_to_time, time_decoder
 from ..eval.leakage import LeakageFilter
 from ..eval.results import contrast
-from ..eval.scoring import Record, Scorer
+from ..eval.schema import Results
+from ..eval.scoring import Scorer
 from ..eval.untranscribed import scored_texts
 from ..pipeline.manifest import Manifest
-from ..pipeline.recognizer import Recognizer
 from ..recipes.schema import Recipe
-from .pseudo_labels import label
+from .pseudo_labels import pseudo_label, read_unlabelled
 from .run_folder import RunFolder
-from .unlabelled import read_unlabelled
 
 
 @dataclass(frozen=True)
@@ -37,9 +35,9 @@ class Distillation:
     dropped: Counter[str]  # by the reason
 
 
-def teach(recipe: Recipe, corpus: Corpus, sources: Sources) -> Distillation:
+def label_with_teacher(recipe: Recipe, corpus: Corpus, sources: Sources) -> Distillation:
     """All labels are trained on, except for the splits that the transcribed corpus lacks."""
-    settings, transcribed = recipe.distill, [clip for part in split_corpus(corpus, recipe.data) for clip in part]
+    settings, transcribed = recipe.distill, assigned_clips(corpus, recipe.data)
     assert settings.teacher
     held_out, known = [clip for clip in transcribed if clip.split != "train"], {clip.sound_hash for clip in transcribed}
     audio = read_unlabelled("distill.audio", recipe, sources, held_out)
@@ -56,7 +54,7 @@ def teach(recipe: Recipe, corpus: Corpus, sources: Sources) -> Distillation:
     ]
 
     note(f"Labelling {sum(clip.seconds for clip in audio) / 3600:.2f} hours with {public_name(settings.teacher)}.")
-    clips, dropped = label(audio, teacher, settings.confidence, settings.agreement)
+    clips, dropped = pseudo_label(audio, teacher, settings.confidence, settings.agreement)
     reasons = ", ".join(f"{count} for {reason}" for reason, count in dropped.items())
     note(f"Kept {len(clips)} labels" + (f", and dropped {reasons}." if reasons else "."))
     if not clips:
@@ -67,24 +65,25 @@ def teach(recipe: Recipe, corpus: Corpus, sources: Sources) -> Distillation:
     return Distillation(teacher, [replace(c, split="train") if c.split in have else c for c in clips], dropped)
 
 
-def beside_teacher(
-    recipe: Recipe, teaching: Distillation, student: Path, scorer: Scorer, clean: Mapping[str, Sequence[str]]
-) -> Record:
-    """For results.json. Both are scored on the clips that the teacher, if it is a run, did not learn from either."""
-    name, beam = recipe.distill.teacher or "", recipe.eval.beam_size
+def compare_with_teacher(
+    recipe: Recipe, distillation: Distillation, student: Path, scorer: Scorer, hypotheses: Sequence[str]
+) -> Results:
+    """Score the teacher beside the student's hypotheses, on the clips that the teacher did not learn from either."""
+    name, beam_size = recipe.distill.teacher or "", recipe.eval.beam_size
     run = RunFolder.around(Path(name)) if Path(name).is_absolute() else None
-    fresh = set(map(id, LeakageFilter(run.read_splits() if run else (), recipe.eval.split).fresh(scorer.clips)))
-    rows = [row for row, clip in enumerate(scorer.clips) if id(clip) in fresh]
+    leakage = LeakageFilter(run.read_splits() if run else (), recipe.eval.split)
+    rows = [row for row, clip in enumerate(scorer.clips) if leakage.unseen([clip])]
     if not (clips := [scorer.clips[row] for row in rows]):
-        note("The teacher trained on every scored clip, so it is not set beside the student.")
+        note("The teacher trained on every scored clip, so it is not compared with the student.")
         return {}
-    decoder = CorpusDecoder("teacher", teaching.teacher, beam, Noise(), cached=True)
-    heard = {"teacher": scored_texts(clips, decoder.clips(clips)), "student": [clean["tuned"][row] for row in rows]}
-    record = contrast(Scorer(clips, scorer.rules), heard, recipe.eval.normalizer)
-    timed = clips_to_time(clips)
-    for role, folder in (("teacher", teaching.teacher), ("student", student)):
-        recognizer = Recognizer(folder, beam, corrector="none", denoise=False)
-        seconds = time_recognizer(recognizer, timed, [clip.read() for clip in timed])[0]
-        record["systems"][role] |= {"megabytes": (folder / "model.bin").stat().st_size / 1e6, "seconds": seconds}
-    labels = {"kept": len(teaching.clips), "dropped": dict(teaching.dropped)}
-    return {"distill": {"teacher": public_name(name), "labels": labels, **record}}
+    teacher = CorpusDecoder.load("teacher", distillation.teacher, beam_size, cached=True)
+    pair = {"teacher": scored_texts(clips, teacher.decode(clips)), "student": [hypotheses[row] for row in rows]}
+    scores = contrast(Scorer(clips, scorer.rules), pair, recipe.eval.normalizer)
+    for decoder in (teacher, CorpusDecoder.load("student", student, beam_size)):
+        size, seconds = (
+            (decoder.recognizer.folder / "model.bin").stat().st_size,
+            time_decoder(decoder, clips_to_time(clips), None)[0],
+        )
+        scores["systems"][decoder.name] |= {"megabytes": size / 1e6, "seconds": seconds}
+    labels = {"kept": len(distillation.clips), "dropped": dict(distillation.dropped)}
+    return {"distill": {"teacher": public_name(name), "labels": labels, **scores}}

@@ -1,10 +1,10 @@
-"""The scoring that `train` and `evaluate` share: decode once, then score and write."""
+"""The scoring that `train`, `evaluate` and `corrector` share."""
 
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
-from ..core.files import write_json
 from ..core.progress import note
 from ..data_prep.augment.noise import Noise
 from ..data_prep.clip import Clip
@@ -12,10 +12,11 @@ from ..eval.breakdowns import check_columns
 from ..eval.decoding import DEFAULT_SNRS, CorpusDecoder
 from ..eval.faults import share
 from ..eval.leakage import LeakageFilter
-from ..eval.report.error_page import write_errors, write_predictions
-from ..eval.report.pages import write_model_card, write_report
+from ..eval.predictions import write_predictions
+from ..eval.report.error_page import write_errors
 from ..eval.results import build_results, contrast, select
-from ..eval.scoring import Record, Scorer
+from ..eval.schema import BASE, CLEAN, TUNED, Record, Results
+from ..eval.scoring import Scorer
 from ..eval.stock import transcribe_stock
 from ..eval.untranscribed import scored_texts
 from ..normalizers import get_normalizer
@@ -27,96 +28,70 @@ from .replay import read_retained
 from .run_folder import RunFolder
 from .systems import Stages
 
-Extra = Callable[[Scorer, Mapping[str, Sequence[str]]], Record]  # more results, from each model's clean hypotheses
+Models = dict[str, Path]  # CTranslate2 folders by their role, the base model first
+
+
+@dataclass
+class Scored:
+    results: Results
+    scorer: Scorer
+    clean: dict[str, Sequence[str]]  # each model's hypotheses on clean audio, without a corrector or a denoiser
 
 
 class Evaluation:
-    """Made before any slow work, so that a wrong file or column is refused then."""
+    """It is made before any slow work, so that a wrong file or column is refused early."""
 
     def __init__(self, recipe: Recipe, clips: Sequence[Clip], loader: CorpusLoader) -> None:
-        self.recipe, self.settings = recipe, recipe.eval
-        self.rules = recipe.normalize.rules()
-        self.noise = Noise.load(recipe.eval.noise)
-        self.terms = read_terms(recipe.vocabulary)
+        self.recipe, self.settings, self.rules = recipe, recipe.eval, recipe.normalize.rules()
+        self.noise, self.terms = Noise.load(recipe.eval.noise), read_terms(recipe.vocabulary)
         check_columns(clips, recipe.eval.by)
-        get_normalizer("aviation", clips[0].language, self.rules)
-        self.retained = read_retained(recipe, loader)
+        get_normalizer("aviation", clips[0].language, self.rules)  # refuses rules that cannot be applied
+        self.retained = read_retained(recipe, loader.sources, loader.model.count_tokens)
+        self.retained_clips = [clip for corpus in self.retained for clip in corpus]
 
-    @property
-    def retained_clips(self) -> list[Clip]:
-        return [clip for corpus in self.retained for clip in corpus]
-
-    def run(
-        self,
-        clips: Sequence[Clip],
-        models: Mapping[str, Path],
-        folder: RunFolder,
-        facts: Record,
-        seen: LeakageFilter,
-        extras: Sequence[Extra] = (),
-    ) -> None:
-        """Score the CTranslate2 folders, named base and tuned. results.json is written last, with `facts` in it."""
-        settings = self.settings
+    def score(self, clips: Sequence[Clip], models: Models, folder: RunFolder, leakage: LeakageFilter) -> Scored:
+        """Decode the clips with each system in each condition, and score them. The private files are written here."""
+        settings, scorer = self.settings, Scorer(clips, self.rules)
         snrs = sorted(set(settings.snr or (DEFAULT_SNRS if settings.noise else ())), reverse=True)
-        language = Counter(clip.language for clip in clips).most_common(1)[0][0]
-        retained = [seen.fresh(corpus) for corpus in self.retained]
-        systems, on_noise = [], {}
-        clean: dict[str, Sequence[str]] = {}
-        elsewhere: list[dict[str, Sequence[str]]] = [{} for _ in retained]
-        stages, terms = Stages(self.recipe, self.terms, list(models.values())[-1]), self.terms
-        decoders = {
-            name: CorpusDecoder(name, model, settings.beam_size, self.noise, cached=name == "base")
-            for name, model in models.items()
-        }
-        for name, decoder in decoders.items():
-            for snr in (None, *snrs):
-                systems += (found := stages.systems(decoder, clips, snr))
-                clean.setdefault(name, found[0].hypotheses)
-            on_noise[name] = [any(map(str.isalnum, one.text)) for one in decoder.noise_alone(language)]
-            for corpus, hypotheses in zip(retained, elsewhere, strict=True):
-                hypotheses[name] = scored_texts(corpus, decoder.clips(corpus, title="other speech"))
-        said = stages.said(clips) if stages.term_mode else []
+        stages = Stages(self.recipe, self.terms, models.get(TUNED) or models[BASE])
+        decoders = [
+            CorpusDecoder.load(role, path, settings.beam_size, self.noise, cached=role == BASE)
+            for role, path in models.items()
+        ]
+        systems = [
+            system for decoder in decoders for snr in (None, *snrs) for system in stages.systems(decoder, clips, snr)
+        ]
+        clean = {system.model: system.hypotheses for system in systems if system.condition == CLEAN and system.is_alone}
+        said = stages.reference_terms(clips)
         write_predictions(folder.predictions, clips, systems, said)
+        write_errors(folder.private / "errors.html", scorer, systems, settings.normalizer, self.terms)
 
-        scorer = Scorer(clips, self.rules)
-        results = build_results(scorer, systems, settings.normalizer, settings.by, terms, said=said)
-        for faults in select(results["faults"], condition="clean"):
-            faults["text_on_noise"] = share(sum(on_noise[faults["model"]]), len(on_noise[faults["model"]]))
+        results = build_results(scorer, systems, settings.normalizer, settings.by, self.terms, said=said)
+        language = Counter(scorer.languages).most_common(1)[0][0]
+        for decoder, faults in zip(decoders, select(results["faults"], condition=CLEAN), strict=True):
+            has_text = [any(map(str.isalnum, transcript.text)) for transcript in decoder.decode_noise(language)]
+            faults["text_on_noise"] = share(sum(has_text), len(has_text))
         results |= {
             "decoding": {"beam_size": settings.beam_size, "noise": "recorded" if settings.noise else "generated"},
-            "export": Manifest.read(models["tuned"]).check if "tuned" in models else None,
-            "shared_speakers": seen.shared_speakers(clips),
-            "retain": self._retention(retained, elsewhere, seen),
-            "stock": self._stock(scorer, models, clean) if settings.stock else [],
-            **stages.describe(decoders, clips, min(snrs, default=None)),
-            **facts,
+            "export": Manifest.read(models[TUNED]).check if TUNED in models else None,
+            "shared_speakers": leakage.shared_speakers(clips),
+            "retain": list(self._forgetting(decoders, leakage)),
+            "stock": [self._beside_stock(scorer, role, models[role], clean[role]) for role in models if settings.stock],
         }
-        for extra in extras:
-            results |= extra(scorer, clean)
-        write_errors(folder.private / "errors.html", scorer, systems, settings.normalizer, terms)
-        write_report(folder.report, results)
-        if "train" in results:
-            write_model_card(folder.path / "README.md", results)
-        write_json(folder.results, results)
+        return Scored(results | stages.describe(decoders, clips, min(snrs, default=None)), scorer, clean)
 
-    def _retention(
-        self, corpora: Sequence[Sequence[Clip]], hypotheses: Sequence[Mapping[str, Sequence[str]]], seen: LeakageFilter
-    ) -> list[Record]:
-        """Under `multilingual`, as the domain's normalizer need not suit other speech."""
-        records = []
-        for number, (clips, heard) in enumerate(zip(corpora, hypotheses, strict=True), 1):
+    def _forgetting(self, decoders: Sequence[CorpusDecoder], leakage: LeakageFilter) -> Iterator[Record]:
+        """Score each `eval.retain` corpus under `multilingual`, as the domain's normalizer need not suit it."""
+        for number, clips in enumerate(map(leakage.unseen, self.retained), 1):
             if not clips:
                 note(f"eval.retain: corpus {number} is not scored, as the run trained on all of it.")
                 continue
+            hypotheses = {one.name: scored_texts(clips, one.decode(clips, title="other speech")) for one in decoders}
+            scores = contrast(Scorer(clips, self.rules), hypotheses, "multilingual")
             about = {"corpus": number, "languages": sorted({clip.language for clip in clips})}
-            scores = contrast(Scorer(clips, self.rules), heard, "multilingual")
-            records.append({**about, "shared_speakers": seen.shared_speakers(clips), **scores})
-        return records
+            yield {**about, "shared_speakers": leakage.shared_speakers(clips), **scores}
 
-    def _stock(self, scorer: Scorer, models: Mapping[str, Path], ours: Mapping[str, Sequence[str]]) -> list[Record]:
-        options = {"beam_size": self.settings.beam_size, "temperature": 0}  # its fallback samples, so scores would vary
-        heard = {name: transcribe_stock(model, scorer.clips, **options) for name, model in models.items()}
-        return [
-            {"model": name, **contrast(scorer, {"stock": heard[name], "ours": ours[name]}, self.settings.normalizer)}
-            for name in models
-        ]
+    def _beside_stock(self, scorer: Scorer, role: str, model: Path, ours: Sequence[str]) -> Record:
+        """Stock faster-whisper runs at temperature 0, as its fallback samples and the scores would vary."""
+        stock = transcribe_stock(model, scorer.clips, beam_size=self.settings.beam_size, temperature=0)
+        return {"model": role, **contrast(scorer, {"stock": stock, "ours": ours}, self.settings.normalizer)}

@@ -6,13 +6,12 @@ So a project that was moved or renamed is still the same run, and one whose file
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from ..convert.checkpoints import Checkpoint, find_checkpoint
-from ..convert.models import weights_digest
+from ..convert.checkpoints import Checkpoint, find_checkpoint, weights_digest
 from ..core.audio import find_media
 from ..core.files import digest, file_digest
 from ..data_prep.clip import Clip
 from ..data_prep.corpus import corpus_digest
-from ..pipeline.manifest import MANIFEST_FILE, STAGE_FILES, exported
+from ..pipeline.manifest import MANIFEST_FILE, STAGE_FILES, export_in
 from ..recipes.loader import FIELDS, flatten
 from ..recipes.schema import CORPORA, Recipe
 from ..train.correctors.selection import find_denoiser
@@ -56,8 +55,9 @@ def loading_digest(recipe: Recipe) -> str:
 def _model_digest(name: str) -> str | None:
     if not (path := Path(name)).is_absolute():
         return find_checkpoint(name).fingerprint
-    if folder := exported(path):
-        return digest([_path_digest(folder / file) for file in ("model.bin", MANIFEST_FILE, *STAGE_FILES)])
+    if folder := export_in(path):
+        files = (folder / name for name in ("model.bin", MANIFEST_FILE, *STAGE_FILES))
+        return digest(sorted(file_digest(file) for file in files if file.is_file()))
     return Checkpoint(name, path).fingerprint if path.is_dir() else _path_digest(path)
 
 

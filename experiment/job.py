@@ -1,72 +1,96 @@
-"""All that one training needs, checked before any slow work."""
+"""Planning a training: its settings are resolved and its inputs checked, before any training or alignment."""
 
 from dataclasses import dataclass, replace
-from functools import cache, cached_property
 from pathlib import Path
+from typing import Self
 
-from ..convert.checkpoints import Checkpoint, find_checkpoint
-from ..convert.models import choose_model, default_lr
+from ..convert.checkpoints import Checkpoint, choose_model, find_checkpoint
 from ..core.errors import UserError
-from ..data_prep.augment.noise import Noise
 from ..data_prep.clip import Clip
 from ..data_prep.consent import Withdrawal
-from ..data_prep.corpus import split_corpus
+from ..data_prep.corpus import Corpus, assigned_clips
 from ..data_prep.folds import assign_folds
-from ..eval.validation import ValidationSet
 from ..recipes.schema import Lora, Recipe
-from ..train.correctors.selection import Pairing
-from ..train.finetune import try_device
+from ..train.correctors.selection import CorrectorSelection
 from .corpus import CorpusLoader
 from .evaluation import Evaluation
 from .identity import identify
+from .pseudo_labels import read_unlabelled
 from .run_folder import RunFolder
-from .unlabelled import read_unlabelled
+
+# LoRA's default learning rate, by the model's width: tiny, base, small, medium, and large or turbo.
+LEARNING_RATES = {384: 3e-4, 512: 3e-4, 768: 2e-4, 1024: 1.5e-4, 1280: 1e-4}
+FULL_TUNING_FACTOR = 0.15  # of that rate, for full fine-tuning
 
 
 @dataclass(frozen=True)
 class Job:
-    recipe: Recipe  # with its model and learning rate settled
-    checkpoint: Checkpoint
+    recipe: Recipe  # with its model and learning rate resolved
+    base: Checkpoint
     start: Path | None  # an earlier run's adapter
     loader: CorpusLoader
-    assessment: Evaluation
-    pairing: Pairing
+    corpus: Corpus  # checked, but not yet split or cut
     replay: list[Clip]  # not yet labelled
+    evaluation: Evaluation
+    correctors: CorrectorSelection
     identity: dict[str, object]
-    tried: bool  # whether the device is known to work
-    stored: list[Clip] | None = None  # the clips as a run that is resumed split and cut them
+    device_checked: bool
 
     @property
     def earlier(self) -> RunFolder | None:
+        """The run that this one goes on from."""
         return RunFolder(path) if (path := self.recipe.train.start_from) else None
 
-    @cached_property
-    def clips(self) -> list[Clip]:
-        """Split, and cut, which is slow for long recordings. In a fold's run, that fold is the test split."""
-        if self.stored:
-            return self.stored
-        clips, settings = self.loader.segments.clips, self.recipe.crossval
-        if not settings.fold:
-            return clips
-        whole, folds = fold_recordings(self.recipe, self.loader)
-        kept = [clip for clip in clips if clip.split != "test" and folds.get(clip.recording_key) != settings.fold]
-        return kept + [replace(clip, split="test") for clip in whole if folds[clip.recording_key] == settings.fold]
+    def with_device_checked(self) -> Self:
+        if not self.device_checked:
+            _check_device(self.recipe, self.base, self.start)
+        return replace(self, device_checked=True)
 
-    def split(self, name: str) -> list[Clip]:
-        return [clip for clip in self.clips if clip.split == name]
-
-    @cached_property
-    def yardstick(self) -> ValidationSet:
-        return ValidationSet.of(self.recipe, self.split("validation")).for_training(self.recipe)
+    def split_and_cut(self) -> Corpus:
+        """Return the corpus in segments, which is slow for long recordings. A fold's run is tested on its fold."""
+        corpus, fold = self.loader.load_and_cut(), self.recipe.crossval.fold
+        if not fold:
+            return corpus
+        whole, folds = fold_recordings(self.recipe, self.corpus)
+        kept = [clip for clip in corpus.clips if clip.split != "test" and folds.get(clip.recording_key) != fold]
+        return replace(corpus, clips=kept + [replace(c, split="test") for c in whole if folds[c.recording_key] == fold])
 
 
-def fold_recordings(recipe: Recipe, loader: CorpusLoader) -> tuple[list[Clip], dict[str, int]]:
-    """The training split, uncut, and each of its recordings' fold."""
-    whole = [clip for part in split_corpus(loader.corpus, recipe.data) for clip in part if clip.split in ("train", "")]
+def plan_job(recipe: Recipe, loader: CorpusLoader | None = None) -> Job:
+    """Check all that is quick to check, and load the corpus. Recipes with the same data may share a loader."""
+    loader = loader or CorpusLoader(recipe)
+    refuse_withdrawn(recipe)
+    correctors = CorrectorSelection(recipe)
+    # The user's corpus is the likeliest to be wrong, so it is checked before the model is downloaded. Synthesis and
+    # pseudo-labelling are slow, so they wait until the model and the device are known to work.
+    is_slow = not loader.loaded and bool(recipe.distill.teacher or (recipe.has_text and not recipe.data.path))
+    if not is_slow:
+        loader.load()
+    model = loader.model.name if recipe.model == loader.recipe.model else choose_model(recipe.model)
+    base = find_checkpoint(model)
+    recipe = recipe.model_copy(update={"model": model}).changed("train", lr=_learning_rate(recipe, base))
+    start = RunFolder(recipe.train.start_from).tuned()[1] if recipe.train.start_from else None
+    if is_slow:
+        _check_device(recipe, base, start)
+    corpus = loader.load()
+    evaluation = Evaluation(recipe, corpus.clips, loader)
+    if recipe.crossval.fold:
+        fold_recordings(recipe, corpus)  # refuses a corpus that is too small for its folds
+
+    retained, own = evaluation.retained_clips, assigned_clips(corpus, recipe.data) if recipe.train.replay else []
+    held_out = retained + [clip for clip in own if clip.split != "train" or recipe.crossval.fold]
+    replay = read_unlabelled("train.replay", recipe, loader.sources, held_out)
+    identity = identify("train", recipe, {"data.path": corpus.clips, "train.replay": replay, "eval.retain": retained})
+    return Job(recipe, base, start, loader, corpus, replay, evaluation, correctors, identity, device_checked=is_slow)
+
+
+def fold_recordings(recipe: Recipe, corpus: Corpus) -> tuple[list[Clip], dict[str, int]]:
+    """Return the training split, uncut, and the fold of each of its recordings."""
+    whole = [clip for clip in assigned_clips(corpus, recipe.data) if clip.split in ("train", "")]
     return whole, assign_folds(whole, recipe.crossval, recipe.data.seed)
 
 
-def settle(recipe: Recipe) -> Recipe:
+def resolve_start(recipe: Recipe) -> Recipe:
     """With `model=auto` chosen, and `model=RUN` read as training that goes on from that run."""
     if Path(recipe.model).is_absolute() and (run := RunFolder.around(Path(recipe.model))):
         recipe = recipe.changed("train", start_from=run.path).model_copy(update={"model": "auto"})
@@ -97,34 +121,14 @@ def refuse_withdrawn(recipe: Recipe) -> None:
             raise UserError(f"{run.path} has no private/splits.csv to show whose speech it learnt from. {advice}")
 
 
-def plan_job(recipe: Recipe, loader: CorpusLoader) -> Job:
-    """The job for a settled recipe. Recipes with the same data may share a loader."""
-    refuse_withdrawn(recipe)
-    Noise.load(recipe.augment.noise)  # refuses a folder without any
-    pairing = Pairing(recipe)
-    assess = cache(lambda: Evaluation(recipe, loader.corpus.clips, loader))
-    # Synthesis and labelling are slow, so the model and the device come first; else the corpus, which is oftener wrong.
-    slow = bool(recipe.distill.teacher or (recipe.has_text and not recipe.data.path)) and not loader.has_corpus
-    if not slow:
-        assess()
-    model = loader.model if recipe.model == loader.recipe.model else choose_model(recipe.model)
-    checkpoint = find_checkpoint(model)
+def _learning_rate(recipe: Recipe, base: Checkpoint) -> float:
     folds = recipe.crossval
-    lr = folds.lr[folds.fold - 1] if folds.fold and folds.lr else recipe.train.lr
-    lr = lr or default_lr(checkpoint, recipe.train.method)
-    recipe = recipe.model_copy(update={"model": model}).changed("train", lr=lr)
-    start = RunFolder(recipe.train.start_from).tuned()[1] if recipe.train.start_from else None
-    if slow:
-        try_device(recipe, checkpoint, start)
-    assessment = assess()
-    if recipe.crossval.fold:
-        fold_recordings(recipe, loader)
+    default = LEARNING_RATES[min(LEARNING_RATES, key=lambda width: abs(width - base.config["d_model"]))]
+    default = float(f"{default * FULL_TUNING_FACTOR:g}") if recipe.train.method == "full" else default
+    return folds.lr[folds.fold - 1] if folds.fold and folds.lr else recipe.train.lr or default
 
-    retained = assessment.retained_clips
-    own = [clip for part in split_corpus(loader.corpus, recipe.data) for clip in part] if recipe.train.replay else []
-    # In a fold, any of the corpus may be scored.
-    held_out = retained + [clip for clip in own if clip.split != "train" or recipe.crossval.fold]
-    replay = read_unlabelled("train.replay", recipe, loader.sources, held_out)
-    corpora = {"data.path": loader.corpus.clips, "train.replay": replay, "eval.retain": retained}
-    identity = identify("train", recipe, corpora)
-    return Job(recipe, checkpoint, start, loader, assessment, pairing, replay, identity, tried=slow)
+
+def _check_device(recipe: Recipe, base: Checkpoint, start: Path | None) -> None:
+    from ..train.preflight import check_device  # it imports torch, which takes seconds
+
+    check_device(recipe, base, start)

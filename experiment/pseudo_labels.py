@@ -9,27 +9,33 @@ from pathlib import Path
 
 from rapidfuzz.distance import Levenshtein
 
+from ..core.errors import UserError, refuse
+from ..core.files import file_digest
 from ..core.text import spaced_words
 from ..core.window import FRAMING_TOKENS, PRINTABLE_TOKENS
-from ..data_prep.augment.noise import Noise
-from ..data_prep.clip import MODEL_LABELLED, Clip, SentenceTime
+from ..data_prep.checks.audio import check_audio
+from ..data_prep.clip import LABEL_COLUMN, MODEL_LABELLED, Clip, SentenceTime
+from ..data_prep.languages import whisper_language
+from ..data_prep.problems import note_problems
+from ..data_prep.sources import Sources
 from ..eval.decoding import CorpusDecoder
 from ..pipeline.matching import words_of
-from ..pipeline.recognizer import BEAM_SIZE
+from ..pipeline.options import BEAM_SIZE
 from ..pipeline.transcript import Segment, Transcript
+from ..recipes.schema import Recipe
 
 
-def label(
+def pseudo_label(
     clips: Sequence[Clip], model: Path, confidence: float = 0.0, agreement: float = 0.0
 ) -> tuple[list[Clip], Counter[str]]:
     """Clips with what the model hears in them, and how many were dropped for each reason.
 
     A long recording gives a clip for each segment. A clip that names no language gets the one that the model detects.
     """
-    decoder = CorpusDecoder("labelling", model, BEAM_SIZE, Noise(), cached=True)
+    decoder = CorpusDecoder.load("labelling", model, BEAM_SIZE, cached=True)
     kept, dropped = [], Counter[str]()
-    for whole, heard in zip(clips, decoder.clips(clips), strict=True):
-        for clip, segments in _clips(whole, heard):
+    for whole, transcript in zip(clips, decoder.decode(clips), strict=True):
+        for clip, segments in _clips(whole, transcript):
             tokens = len(decoder.recognizer.tokens.encode(clip.text))
             faults = {
                 "silence": not segments,
@@ -52,14 +58,49 @@ def beam_agreement(segment: Segment) -> float:
         (math.exp(log_odds), Levenshtein.normalized_similarity(words, words_of(text)))
         for text, log_odds in segment.alternatives
     ]
-    return sum(weight * alike for weight, alike in odds) / sum(weight for weight, _ in odds)
+    return sum(weight * similarity for weight, similarity in odds) / sum(weight for weight, _ in odds)
 
 
-def _clips(clip: Clip, heard: Transcript) -> Iterator[tuple[Clip, Sequence[Segment]]]:
-    for segments in [(segment,) for segment in heard.segments] if clip.is_long else [heard.segments]:
+def _clips(clip: Clip, transcript: Transcript) -> Iterator[tuple[Clip, Sequence[Segment]]]:
+    for segments in [(segment,) for segment in transcript.segments] if clip.is_long else [transcript.segments]:
         times = [SentenceTime(clip.start + s.start, clip.start + s.end, len(spaced_words(s.text))) for s in segments]
         part = clip.part(times[0].start, times[0].end) if clip.is_long else clip
         text = unicodedata.normalize("NFC", " ".join(segment.text for segment in segments))
         language = segments[0].language if segments else ""
         columns = {**clip.columns, **MODEL_LABELLED}
         yield replace(part, text=text, language=language, sentences=(*times,), columns=columns), segments
+
+
+def read_unlabelled(key: str, recipe: Recipe, sources: Sources, held_out: Sequence[Clip]) -> list[Clip]:
+    """The audio at the paths of a key, without text, and without any recording or speaker that is held out."""
+    barred = {mark for clip in held_out for mark in _marks(clip)}
+    usable = []
+    for path in (path for name, path in recipe.corpora() if name == key):
+        rows = sources.read(key, path)
+        clips, problems = check_audio([_untranscribed(c, key, recipe) for c in rows.clips if c.split != "test"])
+        problems = [*rows.problems, *problems]
+        if not recipe.data.skip_broken:
+            heading = f"{key}: some audio cannot be read. Remove it, or give data.skip_broken=true."
+            refuse(heading, [str(problem) for problem in problems if problem.kind == "unreadable audio"])
+        note_problems(problems)
+        broken = {problem.origin for problem in problems if problem.broken}
+        if not (clips := [clip for clip in clips if clip.origin not in broken and barred.isdisjoint(_marks(clip))]):
+            raise UserError(f"{key}: {path} has no audio, apart from what is excluded or held out for scoring.")
+        usable += clips
+    return usable
+
+
+def _marks(clip: Clip) -> set[str]:
+    """What a clip shares with any other from its speaker or its recording, under whatever name."""
+    speaker = clip.speaker and f"speaker {clip.speaker}"
+    return {file_digest(clip.audio), clip.recording_hash, clip.sound_hash, speaker} - {""}
+
+
+def _untranscribed(clip: Clip, key: str, recipe: Recipe) -> Clip:
+    """It keeps who speaks in it, so that they can withdraw."""
+    try:
+        language = clip.language and whisper_language(clip.language, recipe.data.stand_in)
+    except UserError as error:
+        raise UserError(f"{key}: {error}") from None
+    columns = {name: cell for name, cell in clip.columns.items() if name == LABEL_COLUMN}
+    return replace(clip, text="", sentences=(), columns=columns, language=language)

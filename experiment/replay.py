@@ -1,6 +1,6 @@
 """Other speech: audio that training replays with the base model's labels, and corpora that must not get worse."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -8,22 +8,26 @@ from ..core.errors import UserError
 from ..core.progress import note
 from ..data_prep.clip import Clip
 from ..data_prep.corpus import audio_digest, inspect_corpus
+from ..data_prep.languages import LanguageUnclear
+from ..data_prep.sources import Sources
 from ..data_prep.splits import position
 from ..recipes.schema import Data, Recipe
-from .corpus import CorpusLoader
-from .pseudo_labels import label
+from .pseudo_labels import pseudo_label
 
 
-def read_retained(recipe: Recipe, loader: CorpusLoader) -> list[list[Clip]]:
+def read_retained(recipe: Recipe, sources: Sources, count_tokens: Callable[[str], int]) -> list[list[Clip]]:
     """For each `eval.retain`, its test split or else all of it; half of its speakers, if it is also replayed."""
     corpora = []
     for path in recipe.eval.retain:
-        rows = loader.sources.read("eval.retain", path)
+        rows = sources.read("eval.retain", path)
         try:
-            corpus = inspect_corpus([rows], Data(), loader.count_tokens)
+            corpus = inspect_corpus([rows], Data(), count_tokens)
+        except LanguageUnclear:  # its advice, data.language, is about data.path alone
+            raise UserError(
+                f"eval.retain: the text of {path} does not show its language. Add a language column."
+            ) from None
         except UserError as error:
-            advice = str(error).partition(" Say which:")  # data.language is about data.path alone
-            raise UserError(f"eval.retain: {advice[0]}{' Add a language column.' if advice[1] else ''}") from None
+            raise UserError(f"eval.retain: {error}") from None
         if corpus.broken:
             note(f"eval.retain: skipped {len(corpus.broken)} broken row(s), such as {corpus.broken[0]}")
         clips = [clip for clip in corpus.clips if clip.split == "test"]
@@ -45,7 +49,7 @@ def label_replay(recipe: Recipe, audio: Sequence[Clip], model: Path, trained: Se
     while queue and (wanted := round(an_epoch * recipe.train.epochs) + 1 - len(labelled)) > 0:
         # Few at a time where they are long, so that hours of audio are not labelled for minutes of training.
         count = next((place + 1 for place, clip in enumerate(queue[:wanted]) if clip.is_long), wanted)
-        labelled += label(queue[:count], model)[0]
+        labelled += pseudo_label(queue[:count], model)[0]
         del queue[:count]
     if audio and not labelled:
         raise UserError("train.replay: the base model hears no speech in this audio.")

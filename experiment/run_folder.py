@@ -3,17 +3,19 @@
 import re
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Self, cast
 
 from filelock import FileLock, Timeout
 
 from ..core.errors import UserError
 from ..core.files import digest, read_json, remove_drafts, write_json, write_text, writing
+from ..core.progress import note
 from ..core.tables import Columns, read_table, write_table
-from ..data_prep.prepared import CONTENT
-from ..eval.results import FORMAT
+from ..data_prep.corpus import Corpus
+from ..data_prep.prepared import CONTENT, write_corpus
+from ..data_prep.problems import write_problems, write_removals
+from ..eval.schema import FORMAT, Results
 from ..pipeline.manifest import verify_files
 from ..recipes.loader import dump_recipe, load_recipe
 from ..recipes.schema import Recipe
@@ -24,9 +26,25 @@ PRECISION = "train.precision"  # a stopped run may go on in another, as on anoth
 VARIES = "(several)"  # in a sweep's identity, for a value that its runs do not share
 
 
-@dataclass(frozen=True)
 class RunFolder:
-    path: Path
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.recipe = path / "recipe.yaml"
+        self.adapter = path / "adapter"
+        self.merged = path / "merged"  # the whole model, where no adapter can hold what was trained
+        self.model = path / "model"
+        self.report = path / "report.html"
+        self.results = path / "results.json"  # written last: a run is finished when this exists
+        self.private = private = path / "private"
+        self.identity = private / "identity.json"
+        self.splits = private / "splits.csv"  # whose speech the run used, and for what
+        self.inherited = private / "earlier-splits.csv"  # the same for the runs that this one goes on from
+        self.problems = private / "problems.csv"
+        self.checkpoint = private / "checkpoint.pt"
+        self.logs = private / "logs"
+        self.training = private / "training.json"  # the training's results, written once the weights are saved
+        self.diverged = private / "diverged.txt"  # tells a sweep not to try again
+        self.predictions = private / "predictions.csv"
 
     @classmethod
     def choose(cls, recipe: Recipe, name: str, identity: Mapping[str, object]) -> Self:
@@ -41,102 +59,39 @@ class RunFolder:
         return next((run for run in runs if run.recipe.is_file() and path in (run.path, run.model)), None)
 
     @property
-    def recipe(self) -> Path:
-        return self.path / "recipe.yaml"
-
-    @property
-    def adapter(self) -> Path:
-        return self.path / "adapter"
-
-    @property
-    def merged(self) -> Path:
-        """The whole model, for transformers, where no adapter can hold what was trained."""
-        return self.path / "merged"
-
-    @property
     def weights(self) -> Path:
         return self.merged if self.merged.is_dir() else self.adapter
-
-    @property
-    def model(self) -> Path:
-        return self.path / "model"
-
-    @property
-    def results(self) -> Path:
-        """Written last: a run is finished when this exists."""
-        return self.path / "results.json"
-
-    @property
-    def report(self) -> Path:
-        return self.path / "report.html"
-
-    @property
-    def private(self) -> Path:
-        return self.path / "private"
-
-    @property
-    def checkpoint(self) -> Path:
-        return self.private / "checkpoint.pt"
-
-    @property
-    def training(self) -> Path:
-        """The record of the training, written once the weights are saved."""
-        return self.private / "training.json"
-
-    @property
-    def diverged(self) -> Path:
-        """Tells a sweep not to try again."""
-        return self.private / "diverged.txt"
-
-    @property
-    def logs(self) -> Path:
-        return self.private / "logs"
-
-    @property
-    def predictions(self) -> Path:
-        return self.private / "predictions.csv"
-
-    @property
-    def inherited(self) -> Path:
-        """The splits of the runs that this one goes on from."""
-        return self.private / "earlier-splits.csv"
-
-    @property
-    def splits(self) -> Path:
-        """Whose speech the run used, and for what."""
-        return self.private / "splits.csv"
-
-    @property
-    def problems(self) -> Path:
-        return self.private / "problems.csv"
-
-    @property
-    def removals(self) -> Path:
-        return self.private / "removed.csv"
-
-    @property
-    def stamp(self) -> Path:
-        return self.private / "identity.json"
 
     def holds(self, model: Path) -> bool:
         """Whether a model's folder is this run, its merged weights or one of its exports."""
         return model in (self.path, self.merged, self.model, *self.path.glob("model-*"))
 
-    def read_results(self) -> dict[str, Any]:
+    def read_results(self) -> Results:
         results = read_json(self.results, "Delete it, and run the command that made the folder again.")
         if results.get("format") != FORMAT:
             raise UserError(f"{self.results} was written by a later whisper-adapt. Upgrade this one.")
-        return results
+        return cast(Results, results)
+
+    def finish(self, results: Results) -> None:
+        """Write the report and the model card, and then results.json."""
+        from ..eval.report.pages import write_model_card, write_report  # matplotlib is slow to import
+
+        write_report(self.report, results)
+        if "train" in results:
+            write_model_card(self.path / "README.md", results)
+        write_json(self.results, results)
 
     def is_finished(self) -> bool:
-        """Results that cannot be used are refused."""
-        return self.results.exists() and bool(self.read_results())
+        """Whether the folder has its results. If so, the user is told; damaged results are refused."""
+        if self.results.exists() and self.read_results():
+            note(f"{self.path} is already finished.")
+        return self.results.exists()
 
     def read_identity(self) -> dict[str, Any]:
-        return read_json(self.stamp, "Give another out.") if self.stamp.is_file() else {}
+        return read_json(self.identity, "Give another out.") if self.identity.is_file() else {}
 
     def write_identity(self, identity: Mapping[str, object]) -> None:
-        write_json(self.stamp, identity)
+        write_json(self.identity, identity)
 
     def read_recipe(self) -> Recipe:
         return load_recipe([f"recipe={self.recipe}"])
@@ -146,6 +101,11 @@ class RunFolder:
         columns = Columns({CONTENT: [CONTENT]}, [CONTENT])
         tables = (self.splits, self.inherited) if inherited else (self.splits,)
         return [row for table in tables if table.is_file() for _, row in read_table(table, columns)]
+
+    def record_corpus(self, corpus: Corpus) -> None:
+        write_problems(self.problems, corpus.problems)
+        write_removals(self.private / "removed.csv", corpus.removals)
+        write_corpus(self.splits, corpus.clips, hashed=True)
 
     def inherit_splits(self, earlier: "RunFolder | None") -> None:
         if earlier and (rows := earlier.read_splits()):
@@ -172,7 +132,7 @@ class RunFolder:
             self.check(identity)
             remove_drafts(self.path)
             remove_drafts(self.private)
-            if not self.stamp.exists() or self.checkpoint.exists():
+            if not self.identity.exists() or self.checkpoint.exists():
                 self.write_identity(identity)
             if recipe and not self.recipe.exists():
                 write_text(self.recipe, dump_recipe(recipe))
@@ -192,3 +152,11 @@ class RunFolder:
             for entry in (*self.path.glob("*"), *self.private.glob("*"))
         ):
             raise UserError(f"{self.path} already holds other files. {advice}")
+
+
+def empty_out(recipe: Recipe) -> Path:
+    if (out := recipe.out) is None:
+        raise UserError("Say where to write: out=FOLDER.")
+    if out.is_file() or any(out.glob("*")):
+        raise UserError(f"{out} already holds files, which may have been edited. Give another out.")
+    return out

@@ -7,14 +7,14 @@ from pathlib import Path
 
 from ..core.errors import UserError
 from ..core.progress import note
-from ..core.tokens import stand_ins_of
+from ..core.tokens import Tokens
 from ..core.window import FULL_FRAMES, WINDOW_SECONDS
-from ..data_prep.clip import Clip
+from ..data_prep.clip import Clip, stand_ins_of
 from ..data_prep.corpus import audio_digest
 from ..data_prep.languages import AUTO, WHISPER_LANGUAGES, stand_in_of
-from ..pipeline.recognizer import Recognizer
+from ..pipeline.engine import Engine
 
-HEARD_CLIPS = 16
+DETECTED_CLIPS = 16
 
 
 def give_stand_ins(
@@ -40,11 +40,11 @@ def give_stand_ins(
 
 
 def _most_detected(clips: Sequence[Clip], free: Sequence[str], model: Path) -> str:
-    if not (recognizer := Recognizer(model, corrector="none")).tokens.multilingual:
+    tokens = Tokens(model / "tokenizer.json")  # without the model's stand-ins, so that tokens keep their own names
+    if not tokens.multilingual:
         raise UserError(f"This model has only English, so no token can stand in for {clips[0].language}.")
-    recognizer.tokens.stand_ins.clear()  # so that tokens come back under their own names
-    engine, some = recognizer.engine(many=False), [c for c in clips if c.split != "test"] or clips
+    engine, some = Engine(model, tokens, "auto", many=False), [c for c in clips if c.split != "test"] or clips
     votes: Counter[str] = Counter()
-    for clip in sorted(some, key=audio_digest)[:HEARD_CLIPS]:
+    for clip in sorted(some, key=audio_digest)[:DETECTED_CLIPS]:
         votes.update(engine.detect(engine.encode([clip.read(WINDOW_SECONDS)], FULL_FRAMES), [free]))
     return votes.most_common(1)[0][0]

@@ -1,81 +1,85 @@
-"""The correctors and the denoiser that an assessment sets beside each model alone, and the time that each takes."""
+"""The systems that an evaluation scores: each model alone, with each corrector, and behind the denoiser."""
 
-from collections.abc import Mapping, Sequence
-from functools import partial
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from ..data_prep.clip import Clip
-from ..eval.decoding import CorpusDecoder, mix_with_noise
-from ..eval.latency import clips_to_time, time_recognizer, timed
-from ..eval.scoring import Record, System
+from ..eval.decoding import CorpusDecoder
+from ..eval.latency import clips_to_time, time_decoder, timed
+from ..eval.schema import CLEAN, Record, Results
+from ..eval.scoring import System
 from ..eval.untranscribed import split_untranscribed
-from ..pipeline.correctors import Corrector
+from ..pipeline.correctors import available_methods
+from ..pipeline.correctors.base import NO_CORRECTION
+from ..pipeline.correctors.plain import Plain
 from ..pipeline.denoiser import Denoiser
-from ..pipeline.manifest import DENOISER_FILE, Manifest, stage_file
+from ..pipeline.manifest import DENOISER_FILE, Manifest
+from ..pipeline.matching import Matchers
 from ..pipeline.vocabulary import Term
 from ..recipes.schema import Recipe
 from ..train.correctors.selection import find_denoiser
 
-DENOISER = "deepfilternet"
+DENOISER = "deepfilternet"  # its name in results.json
 
 
 class Stages:
-    """Those of the export in `folder`, and those that the recipe asks for."""
+    """The correctors and the denoiser of the export in `folder`, and those that the recipe asks for."""
 
     def __init__(self, recipe: Recipe, terms: Sequence[Term], folder: Path) -> None:
         self.folder, self.manifest = folder, Manifest.read(folder)
-        self.correction = correction = self.manifest.correction
-        if correction and correction.mode == "term" and terms and list(terms) != self.manifest.vocabulary:
-            self.correction = correction = None  # it knows other terms
-        self.terms = list(terms) or (self.manifest.vocabulary if correction else [])
-        self.term_mode = bool(self.terms) and (correction.mode if correction else recipe.corrector.mode) == "term"
-        spots = bool(correction and "spotter" in correction.rules)
-        self.methods = ["fuzzy"] * self.term_mode + ["spotter"] * spots
-        self.methods += [correction.model] if correction and stage_file(folder, correction.file).is_file() else []
-        self.correctors = {method: self._corrector(method) for method in ("none", *self.methods)}
-        own = folder / DENOISER_FILE if self.manifest.denoiser else find_denoiser(recipe)
-        self.denoiser = Denoiser(own, self.manifest.denoiser or recipe.denoiser.limit) if own else None
+        self.config = self.manifest.correction_for(terms or self.manifest.vocabulary)
+        is_paired = self.config != NO_CORRECTION
+        self.terms = terms or (self.manifest.vocabulary if is_paired else [])
+        self.term_mode = bool(self.terms) and (self.config.mode if is_paired else recipe.corrector.mode) == "term"
+        methods = (
+            available_methods(folder, self.terms, self.config).values() if is_paired or self.term_mode else [Plain]
+        )
+        self.correctors = [method(folder, self.terms, self.config) for method in methods]
+        archive = folder / DENOISER_FILE if self.manifest.denoiser else find_denoiser(recipe)
+        self.denoiser = Denoiser(archive, self.manifest.denoiser or recipe.denoiser.limit) if archive else None
 
-    def systems(self, decoder: CorpusDecoder, clips: Sequence[Clip], snr: float | None) -> list[System]:
-        """The model alone comes first."""
-        condition, systems = "clean" if snr is None else f"snr{snr:g}", []
-        decoders = {"none": decoder} | ({DENOISER: decoder.behind(self.denoiser)} if self.denoiser else {})
+    def systems(self, decoder: CorpusDecoder, clips: Sequence[Clip], snr: float | None) -> Iterator[System]:
+        """Yield one model's systems in one condition, the model alone first."""
+        condition = CLEAN if snr is None else f"snr{snr:g}"
+        decoders = {"none": decoder} | (
+            {DENOISER: decoder.with_options(denoiser=self.denoiser)} if self.denoiser else {}
+        )
         for denoiser, own in decoders.items():
-            heard = own.clips(clips, snr)
-            for method, correct in self.correctors.items():
-                if method == "spotter" and decoder.folder != self.folder:
-                    continue  # it knows only its own encoder
-                corrected = [correct(transcript) for transcript in heard]
+            transcripts = own.decode(clips, snr)
+            looped = [transcript.looped for transcript in transcripts]
+            for correct in self.correctors:
+                if correct.reads_encoder and decoder.recognizer.folder != self.folder:
+                    continue  # it knows only its own model's encoder
+                corrected = [correct(transcript) for transcript in transcripts]
                 texts, apart = zip(*map(split_untranscribed, clips, corrected), strict=True)
-                looped = [one.looped for one in heard]
-                terms = [one.term for one in corrected] if self.term_mode else None
-                system = System(decoder.name, condition, texts, looped, method, denoiser, terms, untranscribed=apart)
-                systems.append(system)
-        return systems
+                terms = [transcript.term for transcript in corrected] if self.term_mode else None
+                yield System(decoder.name, condition, texts, looped, correct.name, denoiser, terms, untranscribed=apart)
 
-    def said(self, clips: Sequence[Clip]) -> list[str | None]:
-        """Each clip's true term."""
-        return [self.correctors["none"].matchers[clip.language].find(clip.text) for clip in clips]
+    def reference_terms(self, clips: Sequence[Clip]) -> list[str | None]:
+        """In term mode, return the term in each clip's transcript."""
+        matchers = Matchers(self.terms)
+        return [matchers[clip.language].find(clip.text) for clip in clips] if self.term_mode else []
 
-    def describe(self, decoders: Mapping[str, CorpusDecoder], clips: Sequence[Clip], snr: float | None) -> Record:
-        """For results.json: what `transcribe` uses, and the mean seconds of each stage for one clip at a time."""
-        if not (self.methods or self.denoiser):
+    def describe(self, decoders: Sequence[CorpusDecoder], clips: Sequence[Clip], snr: float | None) -> Results:
+        """Return which system `transcribe` uses and each stage's latency, if there is more than one system."""
+        if len(self.correctors) == 1 and not self.denoiser:
             return {}
-        times = [self._time(decoder, clips_to_time(clips), snr) for decoder in decoders.values()]
-        corrector = (self.manifest.corrector if self.correction else None) or "none"
-        served = {"model": list(decoders)[-1], "corrector": corrector}
-        return {"served": served | {"denoiser": DENOISER if self.manifest.denoiser else "none"}, "stage_seconds": times}
-
-    def _corrector(self, method: str) -> Corrector:
-        return Corrector(self.folder, self.terms, self.correction, method)
+        corrector = Plain.name if self.config == NO_CORRECTION else self.manifest.corrector
+        served = {
+            "model": decoders[-1].name,
+            "corrector": corrector,
+            "denoiser": DENOISER if self.manifest.denoiser else "none",
+        }
+        return {"served": served, "stage_seconds": [self._time(one, clips_to_time(clips), snr) for one in decoders]}
 
     def _time(self, decoder: CorpusDecoder, clips: Sequence[Clip], snr: float | None) -> Record:
-        audios = [mix_with_noise(clip, decoder.noise, snr) for clip in clips]
-        seconds, heard = time_recognizer(decoder.recognizer, clips, audios)
+        seconds, transcripts = time_decoder(decoder, clips, snr)
         record = {"model": decoder.name, "clips": len(clips), "recognizer": seconds}
         if self.denoiser:
-            record[DENOISER] = timed([partial(self.denoiser, audio) for audio in audios])[0]
-        for method in (method for method in self.methods if method != "spotter"):  # which is part of the recognizer
-            correct = self._corrector(method)  # a new one, which remembers no answer
-            record[method] = timed([partial(correct, transcript) for transcript in heard])[0]
+            record[DENOISER] = timed(self.denoiser, [clip.read() for clip in clips])[0]
+        for method in (type(corrector) for corrector in self.correctors[1:]):
+            if not method.reads_encoder:  # its time is in the recognizer's
+                record[method.name] = timed(method(self.folder, self.terms, self.config), transcripts)[
+                    0
+                ]  # a new one has no cache
         return record

@@ -26,5 +26,5 @@ def compute_type(quantization: str) -> str:
     return "int8_float16" if is_fast else "default"
 
 
-def is_out_of_memory(error: RuntimeError) -> bool:
+def is_gpu_out_of_memory(error: RuntimeError) -> bool:
     return "out of memory" in str(error) or "ALLOC_FAILED" in str(error)

@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import onnxruntime
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
@@ -27,6 +26,8 @@ class Denoiser:
     """Noise is lowered by at most `limit` decibels. Threads may share one."""
 
     def __init__(self, archive: Path, limit: float) -> None:
+        import onnxruntime  # slow to import, and most exports have no denoiser
+
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads, options.log_severity_level = 1, 3
         try:

@@ -51,7 +51,7 @@ class Engine:
                 cuda.preload_cublas()
                 computed = cuda.compute_type(Manifest.read(folder).quantization)
                 self.model = WhisperModel(str(folder), "cuda", compute_type=computed, num_workers=GPU_REPLICAS)
-                self.try_out()  # libraries load on first use
+                self.warm_up()  # libraries load on first use
                 return
             except (RuntimeError, ValueError) as error:
                 problem = f"CTranslate2 cannot use the GPU ({error}). {cuda.ADVICE}"
@@ -68,7 +68,7 @@ class Engine:
         except (RuntimeError, ValueError) as error:
             raise UserError(f"{folder} does not load ({error}). Copy or export the model again.") from None
 
-    def try_out(self) -> None:
+    def warm_up(self) -> None:
         """Decode a moment of silence."""
         states = self.encode([np.zeros(SAMPLE_RATE // 4, np.float32)], FRAME_STEP)
         self.generate(states, [self.tokens.prefix("en", timed=False)], 1, 2)

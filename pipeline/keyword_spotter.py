@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..core.errors import UserError
+from ..core.files import file_digest
 
 STACKED = 3  # encoder positions that make one step of 60 ms
 TAPS, GAPS = 3, (1, 2, 4)  # of each layer, and the steps between them: a score draws on 0.9 s
@@ -33,7 +34,7 @@ def term_scores(states: Array, weights: Mapping[str, Array], drop: Callable[[Arr
 class KeywordSpotter:
     def __init__(self, file: Path) -> None:
         try:
-            self._weights = dict(np.load(file))
+            self._weights, self.fingerprint = dict(np.load(file)), file_digest(file)
             self._terms: list[str] = self._weights["terms"].tolist()
         except Exception as error:  # numpy passes on the errors of zipfile
             raise UserError(f"{file} does not load ({error}). Copy or export the model again.") from None

@@ -30,7 +30,7 @@ class Match(NamedTuple):
     spelling: str  # the term's own, or a variant's
     start: int  # characters into the text
     end: int
-    likeness: float  # 1 for the same letters
+    similarity: float  # 1 for the same letters
 
 
 def words_of(text: str) -> tuple[str, ...]:
@@ -72,7 +72,7 @@ class Matcher:
     def is_inside_another(self, term: str) -> bool:
         return term in self._inner
 
-    def alike(self, text: str, least: float) -> list[Match]:
+    def similar(self, text: str, least: float) -> list[Match]:
         """For each spelling, the run of words whose letters are most like it, if they are so alike; best first."""
         runs = list(self._runs(text))
         if not runs or not self._spellings:
@@ -84,7 +84,7 @@ class Matcher:
             (term, spelling, _), best = self._spellings[row], scores[row].argmax()
             start, end, _ = runs[best]
             matches.append(Match(term.text, spelling, start, end, float(scores[row, best])))
-        return sorted(matches, key=lambda match: (-match.likeness, match.start - match.end))
+        return sorted(matches, key=lambda match: (-match.similarity, match.start - match.end))
 
     def _runs(self, text: str) -> Iterator[tuple[int, int, str]]:
         words = list(_WORD.finditer(text))

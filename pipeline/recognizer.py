@@ -3,7 +3,7 @@
 import os
 import threading
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import replace
@@ -11,47 +11,51 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import NamedTuple
 
-from ..core.audio import Audio
 from ..core.errors import UserError
 from ..core.hardware import cores
 from ..core.languages import language_code
 from ..core.tokens import Tokens
 from ..core.window import SAMPLE_RATE
 from .batching import ahead, in_batches
-from .correctors import METHODS, Corrector
-from .cuda import is_out_of_memory
+from .correctors import METHOD_NAMES, load_corrector
+from .correctors.plain import Plain
+from .cuda import is_gpu_out_of_memory
+from .denoiser import Denoiser
 from .engine import DEVICES, Engine
 from .keyword_spotter import KeywordSpotter
-from .manifest import DENOISER_FILE, EXPORT_FILES, SPOTTER_FILE, Manifest, exported, verify_files
+from .manifest import DENOISER_FILE, REQUIRED_FILES, Manifest, export_in, verify_files
+from .options import BEAM_SIZE, DecodingOptions
 from .search import Decoded, Hallucinations, Search
 from .sources import AudioSource, read_pieces
 from .transcript import Transcript
-from .vocabulary import Term, names, prompt_of
+from .vocabulary import Term, prompt_of
 from .windows import Window, cut_windows
 
-BEAM_SIZE, MAX_BEAM_SIZE = 5, 50
-ANY = "any"  # language
-PIECE_SECONDS = 120  # of a long recording, read at a time
-BATCH_FRAMES = 1500  # a batch has room for this many frames for each of those windows
-HELD_BATCHES = 12  # for each replica: how far the reader may run ahead to fill batches
+MAX_BEAM_SIZE = 50
+ANY = "any"  # as a language: detect it among all of Whisper's
+PIECE_SECONDS = 120  # of a long recording are read at a time
+BATCH_FRAMES = 1500  # the engine's batch size counts windows of this length; longer ones go in smaller batches
+READ_AHEAD_BATCHES = 12  # for each replica: how far the reader may run ahead to fill batches
 
 Language = str | Sequence[str] | None
 
 
 class Finished(NamedTuple):
-    languages: tuple[str, ...]  # that the source may be in
+    """Marks the end of a source that could be read."""
+
+    languages: tuple[str, ...]  # the candidates for its language
     warnings: tuple[str, ...]
 
 
-Ending = Finished | UserError  # follows a source's windows
+Ending = Finished | UserError  # follows a source's windows in the stream
 
 
 class Recognizer:
-    """An export, or a run's. A source's text depends on that source alone.
+    """Transcribes with an export, or with a run's export. A source's text does not depend on the other sources.
 
-    `vocabulary` is given to the model as a prompt; unset, the export's own is, if validation showed a gain.
+    `vocabulary` is given to the model as a prompt. Unset, the export's own is, if validation showed a gain.
     Without `vad`, all of the audio is decoded, and only the model says where there is no speech.
-    `corrector` and `denoise` are by default as validation chose; the export's corrector knows only its own terms.
+    `corrector` and `denoise` default to what validation chose. The export's corrector knows only its own terms.
     """
 
     def __init__(
@@ -66,59 +70,73 @@ class Recognizer:
         denoise: bool = True,
         device: str = "auto",
     ) -> None:
-        if (folder := exported(Path(model).expanduser())) is None:
+        if (folder := export_in(Path(model).expanduser())) is None:
             raise UserError(f"{model} is neither an export nor a finished run. `whisper-adapt export` makes one.")
-        if missing := [name for name in EXPORT_FILES if not (folder / name).is_file()]:
+        if missing := [name for name in REQUIRED_FILES if not (folder / name).is_file()]:
             raise UserError(f"{folder} has no {missing[0]}. Copy all of the export's files, or export it again.")
         if not 1 <= beam_size <= MAX_BEAM_SIZE:
             raise UserError(f"The beam size must be from 1 to {MAX_BEAM_SIZE}.")
         if device not in DEVICES:
             raise UserError(f"The device must be one of {', '.join(DEVICES)}.")
-        if corrector not in ("auto", *METHODS):
-            raise UserError(f"The corrector must be one of auto, {', '.join(METHODS)}.")
+        if corrector not in ("auto", *METHOD_NAMES):
+            raise UserError(f"The corrector must be one of auto, {', '.join(METHOD_NAMES)}.")
         if isinstance(vocabulary, str):
             raise UserError("The vocabulary must be a list of terms.")
-        self.folder, self.beam_size, self.word_times, self.vad, self.device = folder, beam_size, word_times, vad, device
+        self.folder, self.device = folder, device
         self.manifest = manifest = Manifest.read(folder)
         verify_files(folder)
         self.tokens = Tokens(folder / "tokenizer.json", manifest.stand_ins)
-        own = [Term(term) if isinstance(term, str) else term for term in vocabulary or ()]
-        self.vocabulary = manifest.vocabulary if vocabulary is None else own
-        self._prompt = prompt_of(names(self.vocabulary), self.tokens) if own or manifest.prompted else []
-        usable = self.vocabulary == manifest.vocabulary or (manifest.correction and manifest.correction.mode != "term")
-        method = corrector if corrector != "auto" else manifest.corrector if usable else None
-        self.correct = Corrector(
-            folder, self.vocabulary, manifest.correction if usable else None, method or "none", device
+        given = [Term(term) if isinstance(term, str) else term for term in vocabulary or ()]
+        self.vocabulary = manifest.vocabulary if vocabulary is None else given
+        config = manifest.correction_for(self.vocabulary)
+        if corrector == "auto":
+            corrector = manifest.corrector if config == manifest.correction else Plain.name
+        self.correct = load_corrector(corrector, folder, self.vocabulary, config, device)
+        self.options = DecodingOptions(
+            beam_size=beam_size,
+            vad=vad,
+            word_times=word_times,
+            fitted_seconds=manifest.fitted_seconds,
+            prompt=prompt_of(self.vocabulary, self.tokens) if given or manifest.prompted else (),
+            denoiser=Denoiser(folder / DENOISER_FILE, manifest.denoiser) if denoise and manifest.denoiser else None,
+            spotter=KeywordSpotter(folder / self.correct.file) if self.correct.reads_encoder else None,
         )
-        self.denoise: Callable[[Audio], Audio] | None = None
-        if denoise and manifest.denoiser:
-            from .denoiser import Denoiser
-
-            self.denoise = Denoiser(folder / DENOISER_FILE, manifest.denoiser)
-        self.spot = KeywordSpotter(folder / SPOTTER_FILE) if method == "spotter" else None
         self._engines: dict[bool, Engine] = {}
         self._hallucinations: Hallucinations = {}
         self._loading = threading.Lock()
 
     def transcribe(
-        self, source: AudioSource, language: Language = None, *, sample_rate: int = SAMPLE_RATE
+        self,
+        source: AudioSource,
+        language: Language = None,
+        *,
+        sample_rate: int = SAMPLE_RATE,
+        options: DecodingOptions | None = None,
     ) -> Transcript:
         """A file or an array, however long.
 
         `language` is a code, several, or "any". Unset, it is detected among those that the model was trained on.
         """
-        (result,) = self.transcribe_all([source], language, sample_rate=sample_rate)
+        (result,) = self.transcribe_all([source], language, sample_rate=sample_rate, options=options)
         if isinstance(result, UserError):
             raise result
         return result
 
     def transcribe_all(
-        self, sources: Iterable[AudioSource], language: Language = None, *, sample_rate: int = SAMPLE_RATE
+        self,
+        sources: Iterable[AudioSource],
+        language: Language = None,
+        *,
+        sample_rate: int = SAMPLE_RATE,
+        options: DecodingOptions | None = None,
     ) -> Iterator[Transcript | UserError]:
-        """For each source in order, its transcript, or the error that says why it cannot be read."""
+        """Yield each source's transcript in order, or the error that says why it cannot be read.
+
+        `options` replace the recognizer's own for this call.
+        """
         if isinstance(sources, str | os.PathLike):
             raise UserError("transcribe_all takes a list of sources. For one, call transcribe.")
-        return self._transcribe(sources, self.candidates(language), sample_rate)
+        return self._transcribe(sources, self.candidates(language), sample_rate, options or self.options)
 
     def candidates(self, language: Language) -> tuple[str, ...]:
         """The languages to choose from; none for any."""
@@ -141,10 +159,10 @@ class Recognizer:
             return self._engines[many]
 
     def _transcribe(
-        self, sources: Iterable[AudioSource], languages: tuple[str, ...], sample_rate: int
+        self, sources: Iterable[AudioSource], languages: tuple[str, ...], sample_rate: int, options: DecodingOptions
     ) -> Iterator[Transcript | UserError]:
         def opened(source: AudioSource) -> Iterator[Window | Ending]:
-            items = self._windows(source, sample_rate, languages)
+            items = self._windows(source, sample_rate, languages, options)
             return chain([next(items)], items)
 
         with _threads(cores()) as readers:
@@ -152,21 +170,23 @@ class Recognizer:
             first = list(islice(items, 3))
             engine = self.engine(many=len(first) > 2)
             parts: list[Decoded] = []
-            for result in self._decode(chain(first, items), engine):
+            for result in _decode(chain(first, items), Search(engine, options, self._hallucinations)):
                 if isinstance(result, list):
                     parts.append(result)
                 else:
-                    yield result if isinstance(result, UserError) else self.correct(self._join(parts, result))
+                    yield result if isinstance(result, UserError) else self.correct(_join(parts, result))
                     parts = []
 
-    def _windows(self, source: AudioSource, sample_rate: int, languages: tuple[str, ...]) -> Iterator[Window | Ending]:
+    def _windows(
+        self, source: AudioSource, sample_rate: int, languages: tuple[str, ...], options: DecodingOptions
+    ) -> Iterator[Window | Ending]:
         # Fitted windows are known to be safe only in the languages that were trained on them.
-        fitted = self.manifest.fitted_seconds if languages and set(languages) <= set(self.manifest.languages) else 0.0
+        fitted = options.fitted_seconds if languages and set(languages) <= set(self.manifest.languages) else 0.0
         warnings: list[str] = []
         try:
             for origin, audio in read_pieces(source, PIECE_SECONDS, sample_rate, warnings):
-                audio = self.denoise(audio) if self.denoise else audio
-                windows = cut_windows(audio, origin, fitted, languages, vad=self.vad)
+                audio = options.denoiser(audio) if options.denoiser else audio
+                windows = cut_windows(audio, origin, fitted, languages, vad=options.vad)
                 spoken = [window for window in windows if window.speech_seconds != 0]
                 if not languages and spoken and (origin or len(windows) > 1):
                     # With a hundred to choose from, some windows would stray: the first speech decides.
@@ -178,48 +198,41 @@ class Recognizer:
         else:
             yield Finished(languages, tuple(warnings))
 
-    def _decode(self, items: Iterable[Window | Ending], engine: Engine) -> Iterator[Decoded | Ending]:
-        knows_silence = self.manifest.fitted_seconds > 0
-        search = Search(
-            engine,
-            self.beam_size,
-            self._prompt,
-            self.vad,
-            knows_silence,
-            self.word_times,
-            self.spot,
-            self._hallucinations,
-        )
 
-        def most() -> int:
-            return 1 if self.word_times else engine.batch_size
+def _decode(items: Iterable[Window | Ending], search: Search) -> Iterator[Decoded | Ending]:
+    """Decode a stream of windows in batches, on all replicas. The order is kept, and endings pass through."""
+    engine = search.engine
 
-        def kind(item: Window | Ending) -> tuple[object, int]:
-            # CTranslate2 attends to padding, so only windows of one length go together.
-            if not isinstance(item, Window):
-                return None, 1
-            return (item.frames, item.fitted), min(most(), max(1, most() * BATCH_FRAMES // item.frames))
+    def batch_size() -> int:
+        return 1 if search.options.word_times else engine.batch_size
 
-        def work(batch: list[Window | Ending]) -> Sequence[Decoded | Ending]:
-            windows = [item for item in batch if isinstance(item, Window)]
-            return _in_halves(search, windows) if windows else [item for item in batch if not isinstance(item, Window)]
+    def batch_key(item: Window | Ending) -> tuple[object, int]:
+        # CTranslate2 attends to padding, so only windows of one length go together.
+        if not isinstance(item, Window):
+            return None, 1
+        return (item.frames, item.fitted), min(batch_size(), max(1, batch_size() * BATCH_FRAMES // item.frames))
 
-        with _threads(engine.replicas) as pool:
-            yield from in_batches(work, items, kind, pool, 2 * HELD_BATCHES * most() * engine.replicas)
+    def work(batch: list[Window | Ending]) -> Sequence[Decoded | Ending]:
+        windows = [item for item in batch if isinstance(item, Window)]
+        return _in_halves(search, windows) if windows else [item for item in batch if not isinstance(item, Window)]
 
-    def _join(self, parts: Sequence[Decoded], ending: Finished) -> Transcript:
-        segments, languages = [segment for part in parts for segment in part if segment.text], ending.languages
-        text = "".join(segment.text for segment in segments).strip()
-        spoken: Counter[str] = Counter()
-        for segment in segments:
-            spoken[segment.language] += len(segment.text)
-        return Transcript(
-            text,
-            max(spoken, key=spoken.__getitem__, default=languages[0] if len(languages) == 1 else None),
-            tuple(replace(segment, text=segment.text.strip()) for segment in segments),
-            skipped=tuple((one.start, one.end) for part in parts for one in part if not one.text),
-            warnings=ending.warnings,
-        )
+    with _threads(engine.replicas) as pool:
+        yield from in_batches(work, items, batch_key, pool, 2 * READ_AHEAD_BATCHES * batch_size() * engine.replicas)
+
+
+def _join(parts: Sequence[Decoded], ending: Finished) -> Transcript:
+    """Join the segments of a source's windows into its transcript."""
+    segments, languages = [segment for part in parts for segment in part if segment.text], ending.languages
+    characters: Counter[str] = Counter()
+    for segment in segments:
+        characters[segment.language] += len(segment.text)
+    return Transcript(
+        "".join(segment.text for segment in segments).strip(),
+        max(characters, key=characters.__getitem__, default=languages[0] if len(languages) == 1 else None),
+        tuple(replace(segment, text=segment.text.strip()) for segment in segments),
+        skipped=tuple((one.start, one.end) for part in parts for one in part if not one.text),
+        warnings=ending.warnings,
+    )
 
 
 def _in_halves(search: Search, windows: list[Window]) -> list[Decoded]:
@@ -228,7 +241,7 @@ def _in_halves(search: Search, windows: list[Window]) -> list[Decoded]:
         try:
             return search.decode(windows)
         except RuntimeError as error:
-            if not is_out_of_memory(error):
+            if not is_gpu_out_of_memory(error):
                 raise
             if len(windows) == 1:
                 raise UserError("The GPU's memory ran out. Give a smaller beam size, or the device cpu.") from None

@@ -1,7 +1,7 @@
 """From a batch of windows to their segments, with a second decoding for those whose first is in doubt."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -9,9 +9,9 @@ import numpy as np
 from ..core.text import cut_loops
 from ..core.window import FRAME_RATE, FULL_FRAMES, MAX_LABEL_TOKENS, PRINTABLE_TOKENS, SAMPLE_RATE
 from .engine import Engine, Hypothesis, States
-from .keyword_spotter import KeywordSpotter
 from .loops import agree, repeats, runs_away, without_loops
 from .matching import words_of
+from .options import DecodingOptions
 from .segment_times import read_timed_texts, speech_times, with_words
 from .transcript import Segment
 from .windows import Window
@@ -56,38 +56,38 @@ def _is_convincing(attempt: Attempt) -> bool:
 
 @dataclass(frozen=True)
 class Search:
+    """Decodes windows, and decides which hypotheses to trust."""
+
     engine: Engine
-    beam_size: int
-    prompt: list[int]  # goes before the start token
-    vad: bool
-    knows_silence: bool  # whether the model was trained to say that there is no speech
-    word_times: bool
-    spot: KeywordSpotter | None = None
-    hallucinations: Hallucinations = field(default_factory=dict)
+    options: DecodingOptions
+    hallucinations: Hallucinations  # filled as languages are met
 
     def decode(self, windows: Sequence[Window]) -> list[Decoded]:
         """The windows have the same length and kind. With word times, there is one."""
         attempts = self._attempt(windows, timed=not windows[0].fitted)
         decoded = [self._segments(attempt) for attempt in attempts]
-        if self.spot and windows[0].fitted:
+        if self.options.spotter and windows[0].fitted:
             for segments, states in zip(decoded, self.engine.as_array(attempts[0].states), strict=True):
-                segments[:] = [replace(one, spotted=self.spot(states)) for one in segments]
+                segments[:] = [replace(one, spotted=self.options.spotter(states)) for one in segments]
         return decoded
 
     def _attempt(self, windows: Sequence[Window], *, timed: bool) -> list[Attempt]:
         engine, frames = self.engine, windows[0].frames
         states = engine.encode([window.excerpt.audio for window in windows], frames)
         languages = engine.detect(states, [window.languages for window in windows])
-        prompts = [[*self.prompt, *engine.tokens.prefix(code, timed=timed)] for code in languages]
+        prompts = [[*self.options.prompt, *engine.tokens.prefix(code, timed=timed)] for code in languages]
         limit = token_limit(frames / FRAME_RATE)
         attempts = []
-        for row, best in enumerate(engine.generate(states, prompts, self.beam_size, limit)):
+        for row, best in enumerate(engine.generate(states, prompts, self.options.beam_size, limit)):
             window, text, ended = windows[row], engine.tokens.decode(best.tokens), len(best.tokens) < limit
             if not ended and not runs_away(text, window.excerpt.seconds, ended=False):
                 # No loop, so a script that needs many tokens.
                 alone = states if len(windows) == 1 else engine.encode([window.excerpt.audio], frames)
-                (best,) = engine.generate(alone, [prompts[row]], self.beam_size, MAX_LABEL_TOKENS)
-                text, ended = engine.tokens.decode(best.tokens), len(best.tokens) < MAX_LABEL_TOKENS - len(self.prompt)
+                (best,) = engine.generate(alone, [prompts[row]], self.options.beam_size, MAX_LABEL_TOKENS)
+                text, ended = (
+                    engine.tokens.decode(best.tokens),
+                    len(best.tokens) < MAX_LABEL_TOKENS - len(self.options.prompt),
+                )
             away = runs_away(text, window.excerpt.seconds, ended=ended)
             attempts.append(Attempt(window, languages[row], states, best, text, away))
         return attempts
@@ -107,7 +107,7 @@ class Search:
         full = replace(window, frames=FULL_FRAMES, fitted=False, languages=(first.language,))
         (second,) = self._attempt([full], timed=window.fitted)
         # A spotter finds terms in noise that hides them from both the VAD and the decoder.
-        is_unheard = not (self.spot and window.fitted) and self._lacks_speech(window)
+        is_unheard = not (self.options.spotter and window.fitted) and self._lacks_speech(window)
         if self._is_silent(second):
             is_speech = first.best.no_speech <= NO_SPEECH_LOW and not is_unheard and words_of(first.text)
             return first._replace(disputed=True) if is_speech else None
@@ -129,7 +129,10 @@ class Search:
         """Whether a fitted window gave no usable text, though the VAD hears speech and the model does not deny it."""
         window = attempt.window
         return (
-            window.fitted and self.vad and attempt.best.no_speech <= NO_SPEECH_HIGH and not self._lacks_speech(window)
+            window.fitted
+            and self.options.vad
+            and attempt.best.no_speech <= NO_SPEECH_HIGH
+            and not self._lacks_speech(window)
         )
 
     def _is_in_doubt(self, attempt: Attempt) -> bool:
@@ -149,7 +152,7 @@ class Search:
         window, best = attempt.window, attempt.best
         unsure = best.log_probability < MIN_LOG_PROBABILITY
         # A beam search never returns nothing, so its text on noise is no evidence of speech.
-        if self.knows_silence:
+        if self.options.fitted_seconds:  # then we trained it, and it has learnt to predict the no-speech token
             denied = best.no_speech > NO_SPEECH_HIGH or (best.no_speech > NO_SPEECH_LOW and unsure)
             return denied or not attempt.text or (best.no_speech > NO_SPEECH_MEDIUM and self._lacks_speech(window))
         if not attempt.text or (best.no_speech > NO_SPEECH_HIGH and unsure):
@@ -159,7 +162,7 @@ class Search:
 
     def _lacks_speech(self, window: Window) -> bool:
         """Whether the VAD is in use, and hears no more than a blip of speech."""
-        if not self.vad:
+        if not self.options.vad:
             return False
         if (heard := window.speech_seconds) is None:
             heard = sum(end - start for start, end in window.excerpt.speech())
@@ -186,7 +189,7 @@ class Search:
             text = without_loops("".join(text for text, _, _ in stretches), seconds)
             stretches, resume = [(text, stretches[0][1], seconds)], None
         doubtful = attempt.disputed or best.log_probability < MIN_LOG_PROBABILITY
-        times = speech_times(window, [(start, end) for _, start, end in stretches], vad=self.vad)
+        times = speech_times(window, [(start, end) for _, start, end in stretches], vad=self.options.vad)
         segments = [
             Segment(text, *span, language, looped=looped, doubtful=doubtful, log_probability=best.log_probability)
             for (text, _, _), span in zip(stretches, times, strict=True)
@@ -195,7 +198,7 @@ class Search:
             others = ((self.engine.tokens.decode(tokens), odds) for tokens, odds in best.others)
             sound = tuple((text, odds) for text, odds in others if text and without_loops(text, seconds) == text)
             segments[0] = replace(segments[0], alternatives=sound)
-        if self.word_times and segments:
+        if self.options.word_times and segments:
             segments = with_words(segments, excerpt, self.engine, attempt.states)
         if resume is None:
             return segments

@@ -86,9 +86,10 @@ def spoken_in(terms: Sequence[Term], language: str) -> list[Term]:
     return [term for term in terms if term.language in ("", language)] or list(terms)
 
 
-def prompt_of(terms: Sequence[str], tokens: Tokens) -> list[int]:
+def prompt_of(vocabulary: Sequence[Term], tokens: Tokens) -> tuple[int, ...]:
     """The tokens that go before the start token: as many of the first terms as fit."""
     prompt: list[int] = []
+    terms = names(vocabulary)
     for count, term in enumerate(terms):
         # A term that is spelled like a special token is left out of the prompt.
         more = [token for token in tokens.encode(term) if token < tokens.special.eot]
@@ -97,4 +98,4 @@ def prompt_of(terms: Sequence[str], tokens: Tokens) -> list[int]:
             note(f"Only the first {count} of {len(terms)} vocabulary terms fit in the prompt.")
             break
         prompt += more
-    return [tokens.special.sot_prev, *prompt] if prompt else []
+    return (tokens.special.sot_prev, *prompt) if prompt else ()

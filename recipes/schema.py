@@ -221,6 +221,8 @@ class CorrectorSettings(Section):
             raise ValueError("give text to build a model from, or ngrams that are already built, but not both")
         if (self.text or self.ngrams) and self.mode in ("term", "transcript"):
             raise ValueError("text and ngrams need mode=ngram")
+        if self.model == "none" and self.mode == "transcript":
+            raise ValueError("mode=transcript needs a model")
         return self
 
 

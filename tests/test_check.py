@@ -36,7 +36,7 @@ def test_every_fault_is_reported_at_once_with_its_row(tmp_path, capsys):
         ("1.wav,,ann,train", ["empty text"]),
         (f"2.wav,{'Far too much. ' * 9},ann,train", ["text too long"]),
         ("3.wav,Yes,ann,train", ["text too short"]),
-        (f"4.wav,{'ਓ' * 300},ann,train", ["overlong text"]),  # T6
+        (f"4.wav,{'ਓ' * 300},ann,train", ["overlong text"]),
         ("5.wav,WE ARE ALL SHOUTING.,ann,train", ["mixed styles"]),
         ("6.wav,on/off,ann,train", ["suppressed character"]),
         ("7.wav,x,ann,test", ["speaker leak"]),
@@ -79,7 +79,7 @@ def test_a_model_ranks_swapped_transcripts_first_and_speech_needs_text(tmp_path)
 def test_an_excluded_speaker_leaves_the_corpus_and_the_cache(corpus, checkpoint, tmp_path, monkeypatch):
     monkeypatch.setenv("WHISPER_ADAPT_CACHE", str(tmp_path / "cache"))
     monkeypatch.setattr(
-        Recognizer, "transcribe_all", lambda _, all, __: [Transcript(f"secret-{len(a())}-") for a in all]
+        Recognizer, "transcribe_all", lambda _, all, __, options: [Transcript(f"secret-{len(a())}-") for a in all]
     )
     copy = shutil.copytree(corpus, tmp_path / "corpus")
     check(f"data.path={copy}", f"model={checkpoint.name}")

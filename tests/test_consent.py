@@ -16,7 +16,6 @@ from whisper_adapt.core.cache import KINDS, cache_folder, cache_root
 from whisper_adapt.core.errors import UserError
 from whisper_adapt.data_prep.sources import Sources
 from whisper_adapt.eval.breakdowns import breakdowns
-from whisper_adapt.experiment.corpus import CorpusLoader
 from whisper_adapt.experiment.job import plan_job
 from whisper_adapt.normalizers import Rules
 from whisper_adapt.pipeline.recognizer import Recognizer
@@ -104,8 +103,8 @@ def test_she_withdraws_from_every_path_to_audio(settings, run, tmp_path, heard, 
     given = [*settings, f"{key}={other}", *([f"distill.teacher={run}"] if key == "distill.audio" else [])]
 
     def speakers(*more):
-        job = plan_job(recipe := load_recipe([*given, *more]), CorpusLoader(recipe))
-        return {clip.speaker for clip in (*job.loader.corpus.clips, *job.replay, *job.assessment.retained_clips)}
+        job = plan_job(load_recipe([*given, *more]))
+        return {clip.speaker for clip in (*job.corpus.clips, *job.replay, *job.evaluation.retained_clips)}
 
     assert {"Gina", "Dante"} <= speakers()
     assert {"Gina", "Dante"} & speakers("data.exclude_speakers=gina") == {"Dante"}
@@ -119,7 +118,7 @@ def test_her_recording_is_known_in_a_folder_that_names_nobody(settings, corpus, 
     write_tone(tmp_path / "radio/other.wav", 1, 3000)
     shutil.copyfile(corpus / "2.wav", tmp_path / "radio/renamed.wav")
     recipe = load_recipe([*settings, f"train.replay={tmp_path / 'radio'}", "data.exclude_speakers=Earhart2"])
-    assert [clip.audio.name for clip in plan_job(recipe, CorpusLoader(recipe)).replay] == ["other.wav"]
+    assert [clip.audio.name for clip in plan_job(recipe).replay] == ["other.wav"]
 
 
 def test_a_model_that_learnt_from_her_is_not_built_on(settings, run, tmp_path):
@@ -145,7 +144,7 @@ def test_an_ngram_model_that_is_not_served_stays_private_and_can_still_be_asked_
     paired = corrector(f"model={run}", "corrector.mode=ngram", f"out={tmp_path / 'paired'}")
     assert results(paired)["served"]["corrector"] == "none"
     assert [file.parent.name for file in paired.rglob("ngrams.bin")] == ["private"]
-    assert Recognizer(paired, corrector="ngram").correct.method == "ngram"
+    assert Recognizer(paired, corrector="ngram").correct.name == "ngram"
     with pytest.raises(UserError, match="private folder"):
         Recognizer(shutil.copytree(paired / "model", tmp_path / "field"), corrector="ngram")
 

@@ -124,7 +124,7 @@ def corpus_of(speakers, rows=3):
 
 
 @given(st.integers(3, 60))
-def test_s6_splits_are_never_empty_and_share_no_speaker(speakers):
+def test_splits_are_never_empty_and_share_no_speaker(speakers):
     clips = assign_splits(corpus_of(speakers))
     assert {clip.split for clip in clips} == {"train", "validation", "test"}
     assert len({(clip.speaker, clip.split) for clip in clips}) == speakers

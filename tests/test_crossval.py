@@ -8,7 +8,7 @@ from support import results, rows, said
 
 from whisper_adapt.commands.crossval import crossval
 from whisper_adapt.convert.checkpoints import find_checkpoint
-from whisper_adapt.convert.ctranslate2 import merge
+from whisper_adapt.convert.weights import merge
 from whisper_adapt.core.errors import UserError
 from whisper_adapt.data_prep.folds import assign_folds
 from whisper_adapt.data_prep.synth.corpus import cast_sentences

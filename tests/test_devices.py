@@ -13,7 +13,7 @@ import torch
 from support import ROOT, tone
 
 from whisper_adapt.commands.train import train
-from whisper_adapt.convert.models import choose_model
+from whisper_adapt.convert.checkpoints import choose_model
 from whisper_adapt.core.errors import UserError
 from whisper_adapt.pipeline import cuda
 from whisper_adapt.pipeline import engine as engines
@@ -21,10 +21,9 @@ from whisper_adapt.pipeline.recognizer import Recognizer
 from whisper_adapt.pipeline.search import Search
 from whisper_adapt.recipes.loader import load_recipe
 from whisper_adapt.train import device as launch
+from whisper_adapt.train.device import is_out_of_memory, precision_of, to_device
 from whisper_adapt.train.seq2seq import attention
-from whisper_adapt.train.seq2seq.build import precision_of
 from whisper_adapt.train.seq2seq.feeding import feed
-from whisper_adapt.train.step import is_out_of_memory, to_device
 
 
 def test_attention_off_the_cpu_never_uses_cudnn(monkeypatch):
@@ -112,7 +111,7 @@ def test_launching_with_cpu_rules_out_a_gpu_that_is_there(run, monkeypatch):
 def test_the_launchers_precision_is_honoured(monkeypatch, asked, typed, setting, expected):
     monkeypatch.setenv("ACCELERATE_MIXED_PRECISION", asked)
     monkeypatch.setattr("psutil.Process.cmdline", lambda _: f"accelerate launch {typed} train/lora.py".split())
-    monkeypatch.setattr("whisper_adapt.train.seq2seq.build.choose_precision", lambda _: "the device's best")
+    monkeypatch.setattr("whisper_adapt.train.device.choose_precision", lambda _: "the device's best")
     assert precision_of(load_recipe([f"train.precision={setting}"]), torch.device("cpu")) == expected
 
 

@@ -9,7 +9,7 @@ from whisper_adapt.commands.distill import distill
 from whisper_adapt.core.errors import UserError
 from whisper_adapt.data_prep.clip import Clip
 from whisper_adapt.experiment.corpus import CorpusLoader
-from whisper_adapt.experiment.pseudo_labels import label
+from whisper_adapt.experiment.pseudo_labels import pseudo_label
 from whisper_adapt.pipeline.recognizer import Recognizer
 from whisper_adapt.pipeline.transcript import Segment, Transcript
 from whisper_adapt.recipes.loader import load_recipe
@@ -52,7 +52,7 @@ def test_with_no_transcripts_the_scores_are_called_agreement(checkpoint, radio, 
 def test_transcribed_test_clips_alone_leave_validation_to_the_labels(run, corpus, radio, tmp_path, heard):
     (tmp_path / "test.csv").write_text(f"file_name,text,language,split\n{corpus / '11.wav'},a zebra,en,test\n")
     given = [f"data.path={tmp_path / 'test.csv'}", f"distill.teacher={run}", f"distill.audio={radio}"]
-    clips = CorpusLoader(load_recipe([f"model={run}", *given])).segments.clips
+    clips = CorpusLoader(load_recipe([f"model={run}", *given])).load_and_cut().clips
     assert {(c.split, c.is_model_labelled) for c in clips} == {("test", False), ("validation", True), ("train", True)}
 
 
@@ -67,8 +67,8 @@ def test_a_long_recording_gives_its_sure_segments(run, tmp_path, monkeypatch, he
         segment(3, alternatives=(("won to tree for", 0.0),)),
         segment(4, "e\u0301"),
     )
-    monkeypatch.setattr(Recognizer, "transcribe_all", lambda *_: iter([Transcript("", "en", segments)]))
-    clips, dropped = label([Clip(write_tone(tmp_path / "a.wav", 40), "", end=40)], run / "model", 0.5, 0.7)
+    monkeypatch.setattr(Recognizer, "transcribe_all", lambda *_, **__: iter([Transcript("", "en", segments)]))
+    clips, dropped = pseudo_label([Clip(write_tone(tmp_path / "a.wav", 40), "", end=40)], run / "model", 0.5, 0.7)
     assert [(clip.start, clip.end, clip.text) for clip in clips] == [(0, 4, "one two three four"), (20, 24, "é")]
     assert dropped == {"loops": 1, "confidence": 1, "agreement": 1}
 
@@ -76,7 +76,7 @@ def test_a_long_recording_gives_its_sure_segments(run, tmp_path, monkeypatch, he
 def test_labelling_goes_on_from_where_it_was_stopped(run, radio, monkeypatch, heard):
     transcribe_all, calls = Recognizer.transcribe_all, count(1)
 
-    def stopping(self, sources, language):
+    def stopping(self, sources, language, **_):
         for transcript in transcribe_all(self, sources, language):
             yield transcript
             if next(calls) == 4:
@@ -85,8 +85,8 @@ def test_labelling_goes_on_from_where_it_was_stopped(run, radio, monkeypatch, he
     monkeypatch.setattr(Recognizer, "transcribe_all", stopping)
     recipe = load_recipe([f"model={run}", f"distill.teacher={run}", f"distill.audio={radio}", "data.language=en"])
     with pytest.raises(KeyboardInterrupt):
-        assert CorpusLoader(recipe).corpus
-    assert len(CorpusLoader(recipe).corpus.clips) == len(heard) == 10
+        assert CorpusLoader(recipe).load()
+    assert len(CorpusLoader(recipe).load().clips) == len(heard) == 10
 
 
 def test_mistakes_are_named(settings, run, radio, tmp_path, heard):

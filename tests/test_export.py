@@ -12,15 +12,15 @@ from peft import LoraConfig, get_peft_model
 from support import QUICK, results, said, tone, write_tone
 from transformers import WhisperForConditionalGeneration, WhisperProcessor
 
-from whisper_adapt.commands import export as command
 from whisper_adapt.commands.export import export
 from whisper_adapt.commands.fetch import fetch
 from whisper_adapt.commands.train import train
 from whisper_adapt.convert.checkpoints import find_checkpoint
-from whisper_adapt.convert.ctranslate2 import export_untuned, merge
+from whisper_adapt.convert.ctranslate2 import export_untuned
+from whisper_adapt.convert.weights import merge
 from whisper_adapt.core.errors import UserError
 from whisper_adapt.eval.validation import ValidationSet
-from whisper_adapt.experiment.trials import choose_decoding
+from whisper_adapt.experiment.export_checks import choose_decoding
 from whisper_adapt.pipeline.manifest import Manifest
 from whisper_adapt.pipeline.recognizer import Recognizer
 from whisper_adapt.pipeline.vocabulary import Term
@@ -42,24 +42,30 @@ def foreign(checkpoint, tmp_path):
 def test_a_run_records_its_languages_windows_and_check(run):
     stored = json.loads((run / "model/whisper_adapt.json").read_text("utf-8"))
     assert sorted(stored["languages"]) == ["de", "en"] and 1.2 < Manifest.read(run / "adapter").fitted_seconds < 2
-    assert stored["fitted_windows"] == (stored["fitted_seconds"] > 0)
     assert stored["check"]["clips"] == 2 and stored["check"] == results(run)["export"]
+
+
+def test_a_manifest_is_stored_with_the_documented_keys_and_read_back(tmp_path):
+    for manifest, fitted in ((Manifest(), False), (Manifest(fitted_seconds=5, vocabulary=[Term("a", "en")]), True)):
+        manifest.write(tmp_path)
+        stored = json.loads((tmp_path / "whisper_adapt.json").read_text("utf-8"))
+        assert (stored["fitted_windows"], stored["correction"], stored["corrector"]) == (fitted, None, None)
+        assert Manifest.read(tmp_path) == manifest
 
 
 @pytest.mark.parametrize(("fitted", "prompted"), [(True, False), (False, True)])
 def test_fitted_windows_and_the_prompt_are_kept_only_where_validation_supports_them(
-    tmp_path, monkeypatch, fitted, prompted
+    run, tmp_path, monkeypatch, fitted, prompted
 ):
-    def hear(self, name, folder, beam_size):
-        manifest = Manifest.read(folder)
-        loops = " four" * (bool(manifest.fitted_seconds) and not fitted)
-        return [("one two three" if manifest.prompted == prompted else "one two tree") + loops for _ in self.clips]
+    def decode(self, decoder):
+        loops = " four" * (bool(decoder.options.fitted_seconds) and not fitted)
+        return [("one two three" if bool(decoder.options.prompt) == prompted else "one two tree") + loops] * 6
 
-    monkeypatch.setattr(ValidationSet, "hear", hear)
-    yardstick = ValidationSet.of(
-        load_recipe(), [said("one two three", audio=__file__, end=2, recording=str(n)) for n in range(6)]
-    )
-    chosen = choose_decoding(tmp_path, Manifest(fitted_seconds=5, vocabulary=[Term("three")]), yardstick)
+    monkeypatch.setattr(ValidationSet, "decode", decode)
+    clips = [said("one two three", audio=__file__, end=2, recording=str(n)) for n in range(6)]
+    manifest, folder = Manifest(fitted_seconds=5, vocabulary=[Term("three")]), tmp_path / "model"
+    manifest.write(shutil.copytree(run / "model", folder))
+    chosen = choose_decoding(folder, manifest, ValidationSet.of(load_recipe(), clips))
     assert (chosen.fitted_seconds, chosen.prompted) == (5 if fitted else 0, prompted)
 
 
@@ -92,8 +98,10 @@ def test_an_adapter_for_another_model_is_refused(foreign, make_model, tmp_path):
         export(foreign, out=tmp_path / "out", base=str(make_model(width=32)))
 
 
-def test_e3_an_export_that_lost_its_adapter_fails_and_leaves_nothing(foreign, checkpoint, tmp_path, monkeypatch):
-    monkeypatch.setattr(command, "merge", lambda checkpoint, _, manifest: merge(checkpoint, None, manifest))
+def test_an_export_that_lost_its_adapter_fails_and_leaves_nothing(foreign, checkpoint, tmp_path, monkeypatch):
+    monkeypatch.setattr(
+        "whisper_adapt.experiment.export.merge", lambda checkpoint, _, manifest: merge(checkpoint, None, manifest)
+    )
     with pytest.raises(UserError, match="does not match the weights"):
         export(foreign, out=tmp_path / "exports/out", base=checkpoint.name)
     assert not list((tmp_path / "exports").iterdir())
@@ -125,7 +133,7 @@ def recite(folder, tokens, first):
     return folder
 
 
-def test_e4_e7_a_300_token_utterance_with_suppressed_symbols_comes_back_whole(make_model, tokenizer, tmp_path):
+def test_a_300_token_utterance_with_suppressed_symbols_comes_back_whole(make_model, tokenizer, tmp_path):
     text = f'"{"".join(map(chr, range(0x1200, 0x1248)))} {"".join(map(chr, range(0x1260, 0x1280)))}" [x]'
     tokens = tokenizer.encode(text)
     assert len(tokens) >= 300

@@ -12,8 +12,8 @@ import pytest
 import torch
 from support import QUICK, ROOT, results, rows, weights, write_corpus
 
-from whisper_adapt.commands import export as exporting
 from whisper_adapt.commands.cli import main
+from whisper_adapt.commands.export import export
 from whisper_adapt.commands.train import train
 from whisper_adapt.core.errors import Diverged, UserError
 from whisper_adapt.experiment.corpus import CorpusLoader
@@ -32,7 +32,15 @@ def train_quickly(*settings):
 
 def test_twenty_kills_at_random_moments_lose_nothing(settings, tmp_path):
     context = multiprocessing.get_context("forkserver")  # a process that has imported torch starts at once
-    modules = ("commands.train", "train.loop", "train.seq2seq.build", "train.seq2seq.agreement", "train.seq2seq.greedy")
+    modules = (
+        "commands.train",
+        "train.finetune",
+        "train.preflight",
+        "eval.report.pages",
+        "train.seq2seq.build",
+        "train.seq2seq.agreement",
+        "train.seq2seq.greedy",
+    )
     context.set_forkserver_preload([__name__, *(f"whisper_adapt.{module}" for module in modules)])
 
     def attempt(name, seconds=None):
@@ -88,9 +96,9 @@ def test_a_full_disk_gets_one_message_and_the_run_goes_on_from_its_last_checkpoi
     assert "Resuming after step 1 of 2" in capsys.readouterr().err
 
 
-def test_e9_a_failed_export_never_costs_the_training(run, settings, tmp_path, monkeypatch, capsys, heard):
+def test_a_failed_export_never_costs_the_training(run, settings, tmp_path, monkeypatch, capsys, heard):
     with monkeypatch.context() as patch, pytest.raises(TypeError):
-        patch.setattr(exporting, "convert", None)
+        patch.setattr("whisper_adapt.experiment.export.convert", None)
         train(*settings, f"out={tmp_path / 'run'}")
     assert "The training is saved" in capsys.readouterr().err and not (tmp_path / "run/model").exists()
     monkeypatch.setattr(Stepper, "step", None)
@@ -108,15 +116,15 @@ def test_a_late_divergence_keeps_the_best_epoch(settings, tmp_path, monkeypatch)
     monkeypatch.setattr(Stepper, "step", diverging)
     with pytest.raises(Diverged, match=r"at step 3.*Epoch 1 is kept"):
         train(*settings, "train.epochs=2", f"out={tmp_path}")
-    assert exporting.export(tmp_path) == tmp_path / "model"
+    assert export(tmp_path) == tmp_path / "model"
 
 
 def test_two_commands_cannot_share_a_folder(settings, tmp_path, monkeypatch):
-    def second_command(self, *_):
+    def second_command(*_):
         monkeypatch.undo()
         train(*settings, f"out={tmp_path}")
 
-    monkeypatch.setattr("whisper_adapt.commands.train.label_replay", second_command)
+    monkeypatch.setattr("whisper_adapt.experiment.run.label_replay", second_command)
     with pytest.raises(UserError, match="Another command is working"):
         train(*settings, f"out={tmp_path}")
 
@@ -143,7 +151,7 @@ def test_the_device_is_tried_before_any_slow_work(settings, tmp_path, monkeypatc
         train(*settings, *(["recipe=cockpit", "data.path="] if synthetic else []), f"out={tmp_path}")
 
 
-def test_t14_two_processes_train_validate_and_score_like_one(checkpoint, tmp_path):
+def test_two_processes_train_validate_and_score_like_one(checkpoint, tmp_path):
     corpus = write_corpus(tmp_path / "corpus", validation=7, test=7)
     settings = [f"data.path={corpus}", f"model={checkpoint.name}", *QUICK, "train={epochs: 2, batch_size: 3, lr: 1e-3}"]
     settings.append("train.precision=fp32")  # bf16 rounds by the shapes of the batches

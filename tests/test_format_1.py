@@ -13,7 +13,7 @@ from support import load_corpus, results, rows, tone
 from whisper_adapt.commands.compare import compare
 from whisper_adapt.commands.evaluate import evaluate
 from whisper_adapt.commands.export import export
-from whisper_adapt.commands.terminal import show_run
+from whisper_adapt.commands.terminal import show_results
 from whisper_adapt.commands.train import train
 from whisper_adapt.core.errors import UserError
 from whisper_adapt.pipeline.recognizer import Recognizer
@@ -52,7 +52,7 @@ def test_a_prepared_corpus_keeps_its_rows():
 
 def test_a_finished_run_is_shown_scored_compared_exported_and_built_on(capsys):
     stored = Path("run/results.json").read_bytes()
-    show_run(train(*SETTINGS, "vocabulary=terms.txt", "corrector.mode=ngram", "out=run"))
+    show_results(train(*SETTINGS, "vocabulary=terms.txt", "corrector.mode=ngram", "out=run"))
     assert "the base model" in capsys.readouterr().out and Path("run/results.json").read_bytes() == stored
     scored = evaluate("model=run", "data.path=corpus", "data.language=en", "out=scored")
     assert (results(scored)["corpus"]["clips"], results(scored)["left_out"]) == (3, 9)

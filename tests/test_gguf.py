@@ -10,10 +10,10 @@ from whisper_adapt.pipeline.correctors.language_model import LanguageModel
 from whisper_adapt.pipeline.correctors.prompt import Prompt, term_instruction
 from whisper_adapt.recipes.schema import CorrectorSettings
 from whisper_adapt.train.correctors.causal_lm import load_language_model, row_loss
-from whisper_adapt.train.correctors.gguf import TOLERATED, logit_gap, make_corrector
+from whisper_adapt.train.correctors.gguf import MAX_LOGIT_GAP, logit_gap, make_corrector
 
 INSTRUCTION = term_instruction(["crack", "dent"])
-HEARD = ["I see a hairline crak on the hood", "C'è un'ondulazione, 2024 — 裂纹!"]
+HYPOTHESES = ["I see a hairline crak on the hood", "C'è un'ondulazione, 2024 — 裂纹!"]
 
 
 @pytest.fixture(scope="module")
@@ -29,18 +29,18 @@ def converted(base, file):
 
 
 @pytest.mark.parametrize("family", [*FAMILIES, "the default"])
-def test_c2_llama_cpp_has_the_tokens_and_logits_of_transformers(bases, family, tmp_path):
+def test_llama_cpp_has_the_tokens_and_logits_of_transformers(bases, family, tmp_path):
     base = bases.get(family) or find_language_model(CorrectorSettings().model)
     weights, served = converted(base, tmp_path / "model.gguf")
     tokenizer, prompt = AutoTokenizer.from_pretrained(base.folder), served.prompt
-    for heard in HEARD:
-        chat = [{"role": "user", "content": INSTRUCTION + heard}, {"role": "assistant", "content": "dent"}]
+    for hypothesis in HYPOTHESES:
+        chat = [{"role": "user", "content": INSTRUCTION + hypothesis}, {"role": "assistant", "content": "dent"}]
         whole = tokenizer.apply_chat_template(chat, tokenize=False).rstrip()
         assert prompt.encode(whole, special=True) == tokenizer.encode(whole, add_special_tokens=False)
-        asked = [*prompt.prefix, *prompt.question(heard), *prompt.answer("dent")]
+        asked = [*prompt.prefix, *prompt.question(hypothesis), *prompt.answer("dent")]
         assert tokenizer.convert_ids_to_tokens(asked[-1]) in ("<|end|>", "<|im_end|>")
         assert "".join(tokenizer.convert_ids_to_tokens(asked)) == "".join(tokenizer.tokenize(whole))
-    assert logit_gap(weights, served, HEARD) < TOLERATED / 2
+    assert logit_gap(weights, served, HYPOTHESES) < MAX_LOGIT_GAP / 2
 
 
 def test_what_was_heard_cannot_end_the_turn(bases, tmp_path):
@@ -53,10 +53,12 @@ def test_what_was_heard_cannot_end_the_turn(bases, tmp_path):
 def test_a_choice_is_the_models_distribution_over_the_answers_whatever_came_before(bases, tmp_path):
     weights, served = converted(bases["qwen2"], tmp_path / "model.gguf")
     answers, prompt = ["crack", "crack on the hood", "crack on the", "dent", "dent"], served.prompt
-    first = served.choose(HEARD[0], answers)
-    served.choose(HEARD[1], answers)
-    assert served.choose(HEARD[0], answers) == first and first[3] == first[4] and sum(first[:4]) == pytest.approx(1)
-    logits = weights(torch.tensor([prompt.prefix + prompt.question(HEARD[0])])).logits[0, -1]
+    first = served.choose(HYPOTHESES[0], answers)
+    served.choose(HYPOTHESES[1], answers)
+    assert (
+        served.choose(HYPOTHESES[0], answers) == first and first[3] == first[4] and sum(first[:4]) == pytest.approx(1)
+    )
+    logits = weights(torch.tensor([prompt.prefix + prompt.question(HYPOTHESES[0])])).logits[0, -1]
     wanted = logits[[prompt.answer("crack")[0], prompt.answer("dent")[0]]].softmax(0).tolist()
     assert [sum(first[:3]), first[3]] == pytest.approx(wanted, abs=0.01)
 
@@ -73,11 +75,11 @@ def test_examples_in_one_row_do_not_see_each_other(bases, family):
 
 @pytest.mark.parametrize(("family", "quantization", "bits"), [("gemma2", "Q4_K_M", None), ("llama", "Q8_0", 4)])
 def test_a_corrector_learns_and_is_quantized(bases, tmp_path, family, quantization, bits):
-    lessons = [("a crak", "crack"), ("the tent", "dent"), ("zebra", "none")]
+    examples = [("a crak", "crack"), ("the tent", "dent"), ("zebra", "none")]
     settings = CorrectorSettings(quantization=quantization, base_bits=bits, lr=1e-2)
-    make_corrector(bases[family], "", lessons * 150, settings, 0, file := tmp_path / "corrector.gguf")
+    make_corrector(bases[family], "", examples * 150, settings, 0, file := tmp_path / "corrector.gguf")
     served = LanguageModel(file, "")
-    chances = [served.choose(heard, [answer for _, answer in lessons]) for heard, _ in lessons]
+    chances = [served.choose(hypothesis, [answer for _, answer in examples]) for hypothesis, _ in examples]
     assert np.diag(chances).min() > 0.7 and list(tmp_path.iterdir()) == [file]
     assert file.stat().st_size < (bases[family].folder / "model.safetensors").stat().st_size / 3
 
@@ -88,6 +90,6 @@ def test_a_wrong_conversion_or_family_is_refused(bases, checkpoint, tmp_path, mo
     monkeypatch.setattr("gguf.GGUFWriter.add_rope_freq_base", lambda *_: None)
     with pytest.raises(BadExport, match="does not compute"):
         make_corrector(
-            bases["llama"], INSTRUCTION, [(HEARD[0], "crack")], CorrectorSettings(), 0, tmp_path / "corrector.gguf"
+            bases["llama"], INSTRUCTION, [(HYPOTHESES[0], "crack")], CorrectorSettings(), 0, tmp_path / "corrector.gguf"
         )
     assert not list(tmp_path.iterdir())

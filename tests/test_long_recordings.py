@@ -15,13 +15,13 @@ from whisper_adapt.commands.evaluate import evaluate
 from whisper_adapt.commands.prepare import prepare
 from whisper_adapt.commands.train import train
 from whisper_adapt.core.errors import UserError
+from whisper_adapt.data_prep.align.aligner import WordTimer
 from whisper_adapt.data_prep.align.recognition import Recognition, pieces
 from whisper_adapt.data_prep.align.segmenting import segment, split_sentences
 from whisper_adapt.data_prep.corpus import Corpus, cut_corpus
 from whisper_adapt.data_prep.synth.phrases import Phrases
 from whisper_adapt.data_prep.synth.voices import Synthesizer
 from whisper_adapt.pipeline.transcript import Word
-from whisper_adapt.pipeline.word_timer import WordTimer
 from whisper_adapt.recipes.loader import load_recipe
 from whisper_adapt.recipes.schema import Data
 
@@ -117,7 +117,7 @@ def test_sentence_ends(text, sentences):
     assert len(split_sentences(text)) == sentences
 
 
-def test_s8_hard_speech_stays_in_the_test_split():
+def test_hard_speech_stays_in_the_test_split():
     clip, heard, _ = simulate(0, 200)
     garbled = Recognition(heard.speech, [word for word in heard.words if word.start % 40 < 25])
     one = cut_corpus(Corpus([clip], sizes=[1]), Data(), lambda clip: cut(clip, garbled))
@@ -168,7 +168,7 @@ def test_prepare_aligns_with_whisper_tiny_and_keeps_sentence_times(talk, tmp_pat
     assert prepare(f"data.path={folder}", "model=tiny", f"out={tmp_path / 'again'}")[1].clips == corpus.clips
 
 
-def test_t5_train_cuts_long_audio_by_itself_and_evaluate_knows_what_it_used(talk, tmp_path):
+def test_train_cuts_long_audio_by_itself_and_evaluate_knows_what_it_used(talk, tmp_path):
     quick = ["model=tiny", "train.epochs=1", "train.lr=1e-5", "eval.beam_size=1"]
     run = train(f"data.path={talk[0]}", *quick, f"out={tmp_path / 'run'}")
     results = json.loads((run / "results.json").read_text("utf-8"))

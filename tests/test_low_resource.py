@@ -22,7 +22,7 @@ def igbo(tmp_path_factory, checkpoint):
     return [f"data.path={table}", f"model={checkpoint.name}", *QUICK]
 
 
-def test_t16_a_language_that_whisper_lacks_is_refused_with_the_way_out(igbo):
+def test_a_language_that_whisper_lacks_is_refused_with_the_way_out(igbo):
     with pytest.raises(UserError, match=r"no language 'Igbo'.*data\.stand_in=auto"):
         load_corpus(*igbo)
     with pytest.raises(UserError, match="en and ig cannot share"):
@@ -38,7 +38,7 @@ def test_auto_takes_the_free_token_that_the_model_detects_most(igbo, monkeypatch
     assert {(clip.language, clip.stand_in) for clip in clips} == {("en", ""), ("ig", "sw")}
 
 
-def test_t16_the_stand_in_is_trained_and_exported_while_users_see_their_own_code(igbo, tmp_path, monkeypatch):
+def test_the_stand_in_is_trained_and_exported_while_users_see_their_own_code(igbo, tmp_path, monkeypatch):
     label, trained = LabelTokenizer.label, set()
 
     def noted(self, *arguments, **options):
@@ -66,7 +66,7 @@ def test_t16_the_stand_in_is_trained_and_exported_while_users_see_their_own_code
     ]
 
 
-def test_the_encoder_is_frozen_for_the_first_steps_only(settings, tmp_path, monkeypatch):
+def test_the_encoder_is_frozen_for_the_first_steps_only(settings, tmp_path, monkeypatch, heard):
     from whisper_adapt.train.step import Stepper
 
     step, moved = Stepper.step, []
@@ -79,7 +79,6 @@ def test_the_encoder_is_frozen_for_the_first_steps_only(settings, tmp_path, monk
         return loss
 
     monkeypatch.setattr(Stepper, "step", noted)
-    monkeypatch.setattr("whisper_adapt.commands.train.score_run", lambda *_: None)
     run = train(*settings, "train.epochs=2", "train.frozen_encoder=0.5", f"out={tmp_path / 'run'}")
     assert moved[1:] == [{"decoder"}] * 2 + [{"encoder", "decoder"}] * 2  # after the trial step
     assert all(weight.any() for weight in weights(run).values())

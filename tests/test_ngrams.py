@@ -1,6 +1,7 @@
 import gzip
 import math
 import shutil
+from types import SimpleNamespace
 
 import hypothesis
 import pytest
@@ -10,14 +11,15 @@ from support import results, said
 from whisper_adapt.commands.corrector import corrector
 from whisper_adapt.convert.arpa import read_arpa
 from whisper_adapt.core.errors import UserError
+from whisper_adapt.data_prep.corpus import Corpus
 from whisper_adapt.eval.decoding import CorpusDecoder
 from whisper_adapt.eval.results import select
 from whisper_adapt.pipeline.correctors.ngram_model import KenLM, NgramModel
 from whisper_adapt.pipeline.recognizer import Recognizer
 from whisper_adapt.pipeline.transcript import Segment, Transcript
-from whisper_adapt.recipes.schema import CorrectorSettings
+from whisper_adapt.recipes.loader import load_recipe
 from whisper_adapt.train.correctors.kneser_ney import estimate_ngrams
-from whisper_adapt.train.correctors.ngram import NgramSource
+from whisper_adapt.train.correctors.ngram import Trainer
 
 ARPA = """\\data\\
 ngram 1=5
@@ -71,7 +73,6 @@ def test_an_arpa_file_backs_off(tmp_path, name):
 
 
 def test_kenlm_scores_a_file_as_we_do(tmp_path):
-    pytest.importorskip("kenlm", reason="the kenlm extra is not installed")
     (file := tmp_path / "model.arpa").write_text(ARPA, "utf-8")
     for text in ("ọmọ dé", "dé zebra", "ọmọ ọmọ dé dé", ""):
         assert total(KenLM(file), text) == pytest.approx(total(read_arpa(file), text))
@@ -99,13 +100,14 @@ def test_a_damaged_arpa_file_is_refused_or_gives_numbers(tmp_path_factory, place
 def test_a_wrong_file_is_named(tmp_path, key, content, message):
     (tmp_path / "given").write_text(content, "utf-8")
     with pytest.raises(UserError, match=message):
-        NgramSource(CorrectorSettings(**{key: tmp_path / "given"}))
+        Trainer(load_recipe([f"corrector.{key}={tmp_path / 'given'}"]), [])
 
 
 def test_held_out_sentences_stay_out_of_the_model(tmp_path):
     (tmp_path / "text.txt").write_text("A secret, test!\nplain words\n", "utf-16")
     clips = [said("a secret test", split="test"), said("spoken words", split="train")]
-    NgramSource(CorrectorSettings(text=tmp_path / "text.txt")).write(tmp_path / "ngrams.bin", clips)
+    trainer = Trainer(load_recipe([f"corrector.text={tmp_path / 'text.txt'}"]), [])
+    trainer.fit(SimpleNamespace(corpus=Corpus(clips)), tmp_path / "ngrams.bin")
     model = NgramModel(tmp_path / "ngrams.bin")
     assert model("secret") == model("abcdef") < min(model("Plain."), model("spoken"))
 
@@ -115,11 +117,11 @@ def test_rescoring_is_served_where_it_helped_and_travels_with_the_export(run, tm
     def doubtful(best, other):
         return Transcript(best, "en", (Segment(best, 0, 1, "en", alternatives=((other, -0.5),)),))
 
-    def clips(self, clips, snr=None, **_):
+    def decode(self, clips, snr=None, **_):
         pairs = [(clip.text, clip.text.replace("crossing", "grossing")) for clip in clips]
         return [doubtful(*(reversed(pair) if helps else pair)) for pair in pairs]
 
-    monkeypatch.setattr(CorpusDecoder, "clips", clips)
+    monkeypatch.setattr(CorpusDecoder, "decode", decode)
     monkeypatch.setattr("whisper_adapt.eval.statistics.MIN_GROUPS", 2)
     folder = corrector(f"model={run}", "corrector.mode=ngram", f"out={tmp_path / 'run'}")
     found = results(folder)

@@ -6,7 +6,7 @@ import unicodedata
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from support import SHARED, needs_shared
+from support import ROOT
 from whisper_normalizer.basic import BasicTextNormalizer
 from whisper_normalizer.english import EnglishNumberNormalizer, EnglishTextNormalizer
 
@@ -16,9 +16,9 @@ from whisper_adapt.normalizers import Rules, get_normalizer
 MULTILINGUAL = get_normalizer("multilingual")
 
 
-@needs_shared
-def test_the_shared_cases_hold():
-    with (SHARED / "normalizer-cases.tsv").open(encoding="utf-8") as file:
+def test_pairs_are_equated_or_kept_apart_as_listed():
+    """The pairs are model-written."""
+    with (ROOT / "tests/fixtures/normalizer-cases.tsv").open(encoding="utf-8") as file:
         cases = list(csv.DictReader(file, delimiter="\t"))
     failed = [
         (name, case["a"], normalize(case["a"]), normalize(case["b"]))
@@ -63,10 +63,10 @@ def test_the_papers_normalizers_and_the_faults_they_keep(name, language, text, e
 @pytest.mark.parametrize(
     ("language", "text", "expected"),
     [
-        ("hi", "यह किताब है।", "यह किताब है"),  # S1
+        ("hi", "यह किताब है।", "यह किताब है"),
         ("yo", "Ọ̀rọ̀ náà!", "ọ̀rọ̀ náà"),
-        ("de", "Um zehn wär's schön.", "um zehn wär's schön"),  # S2
-        ("en", "-5, 118.7 or 11.87; 007", "-5 118.7 or 11.87 007"),  # S3
+        ("de", "Um zehn wär's schön.", "um zehn wär's schön"),
+        ("en", "-5, 118.7 or 11.87; 007", "-5 118.7 or 11.87 007"),
         ("en", "“Well-known” [sic] 5% (roughly)…", "well known sic 5 % roughly"),
         ("tr", "IŞIK İÇİN", "ışık için"),
         ("el", "ΟΔΟΣ οδος", "οδοσ οδοσ"),

@@ -6,6 +6,7 @@ import shutil
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from importlib.metadata import packages_distributions, requires
 from itertools import pairwise
 
@@ -79,7 +80,7 @@ def test_times_in_an_excerpt_lead_back_to_the_recording():
     assert excerpt.place(1.2, 3.6) == pytest.approx((102, 111)) == excerpt.after(1).place(0.2, 2.6)
 
 
-def test_e5_no_window_has_80_or_128_positions():
+def test_no_window_has_80_or_128_positions():
     assert not {fitted_frames(frames) // 2 for frames in range(FULL_FRAMES + 1)} & {80, 128}
 
 
@@ -99,8 +100,8 @@ def test_any_text_stays_one_cue_or_one_line(texts):
 
 
 def test_terms_fit_in_a_prompt(tokenizer):
-    assert tokenizer.decode(prompt_of(["QNH", "<|endoftext|>slats"], tokenizer)) == "QNH, slats"
-    assert PROMPT_TOKENS - 5 < len(prompt_of([f"term{n}" for n in range(999)], tokenizer)) <= PROMPT_TOKENS + 1
+    assert tokenizer.decode(prompt_of([Term("QNH"), Term("<|endoftext|>slats")], tokenizer)) == "QNH, slats"
+    assert PROMPT_TOKENS - 5 < len(prompt_of([Term(f"term{n}") for n in range(999)], tokenizer)) <= PROMPT_TOKENS + 1
 
 
 def test_windows_are_fitted_only_where_the_model_was_trained_for_them(scripted):
@@ -120,7 +121,7 @@ def test_silence_gives_no_text_and_without_the_vad_only_the_model_decides(script
     assert scripted()[0].transcribe(np.zeros(RATE, np.float32)) == Transcript("")
     for no_speech, text in ((0.4, "go"), (0.7, "")):
         recognizer, _ = scripted(" go", no_speech=no_speech)
-        recognizer.vad = False
+        recognizer.options = replace(recognizer.options, vad=False)
         assert recognizer.transcribe(tone(3, 100), "en").text == text
 
 
@@ -141,16 +142,14 @@ def test_language_detection_is_limited_to_the_trained_languages(run):
 
 
 @pytest.mark.parametrize("seconds", [0.02, 0.1, 30.01])
-def test_e6_words_are_timed_in_tiny_windows_and_with_another_models_alignment_heads(run, seconds):
+def test_words_are_timed_in_tiny_windows_and_with_another_models_alignment_heads(run, seconds):
     found = Recognizer(run, 1, word_times=True, vad=False).transcribe(tone(seconds), "en")
     times = [time for segment in found.segments for word in segment.words for time in word[1:]]
     assert times or seconds < 0.1
     assert all(a <= b + 1e-6 for a, b in pairwise([0, *times, seconds]))
 
 
-def test_e9_a_gpu_that_ctranslate2_cannot_use_costs_nothing_and_the_message_says_what_to_install(
-    run, monkeypatch, capsys
-):
+def test_a_gpu_that_ctranslate2_cannot_use_costs_nothing_and_the_message_says_what_to_install(run, monkeypatch, capsys):
     load = engines.WhisperModel
 
     def without_cublas(folder, device, **options):

@@ -14,8 +14,7 @@ from whisper_adapt.data_prep.clip import Clip
 from whisper_adapt.data_prep.sources import Sources
 from whisper_adapt.eval.leakage import LeakageFilter
 from whisper_adapt.eval.report.sections import section_warnings
-from whisper_adapt.experiment.pseudo_labels import label
-from whisper_adapt.experiment.unlabelled import read_unlabelled
+from whisper_adapt.experiment.pseudo_labels import pseudo_label, read_unlabelled
 from whisper_adapt.pipeline.manifest import Manifest
 from whisper_adapt.recipes.loader import load_recipe
 
@@ -64,7 +63,7 @@ def test_a_long_recording_is_labelled_in_segments_in_its_own_language(tmp_path):
     sound = np.pad(speak("piper:en_US-john-medium", "The weather is fine today."), (0, 20 * RATE))
     soundfile.write(tmp_path / "a.wav", np.concatenate([sound, sound[: 4 * RATE] * 0, sound]), RATE)
     whole = Clip(tmp_path / "a.wav", "", end=2 * len(sound) / RATE + 4)
-    clips, _ = label([whole], export_untuned(find_checkpoint("tiny"), "int8"))
+    clips, _ = pseudo_label([whole], export_untuned(find_checkpoint("tiny"), "int8"))
     assert {clip.language for clip in clips} == {"en"} and not any(clip.is_long for clip in clips)
     assert " ".join(clip.text for clip in clips).count("weather") == 2
 
@@ -82,5 +81,5 @@ def test_seen_speech_is_told_by_its_overlap(tmp_path):
         {"split": "train", "speaker": "", "audio_hash": file_digest(file), "start": a, "end": b} for a, b in spans[:20]
     ]
     clips = [Clip(file, "", start, end) for start, end in spans[20:]]
-    fresh = [clip for clip in clips if all(min(b, clip.end) - max(a, clip.start) < 0.05 for a, b in spans[:20])]
-    assert LeakageFilter(table, "test").fresh(clips) == fresh and 0 < len(fresh) < len(clips)
+    unseen = [clip for clip in clips if all(min(b, clip.end) - max(a, clip.start) < 0.05 for a, b in spans[:20])]
+    assert LeakageFilter(table, "test").unseen(clips) == unseen and 0 < len(unseen) < len(clips)

@@ -18,10 +18,9 @@ from whisper_adapt.commands.train import train
 from whisper_adapt.convert.checkpoints import find_checkpoint
 from whisper_adapt.convert.ctranslate2 import export_untuned
 from whisper_adapt.core.errors import UserError
-from whisper_adapt.data_prep.augment.noise import Noise
 from whisper_adapt.eval.decoding import CorpusDecoder
 from whisper_adapt.eval.report.summary import Summary
-from whisper_adapt.experiment import evaluation as assessment
+from whisper_adapt.experiment import evaluation
 
 
 def test_the_run_folder(run, checkpoint):
@@ -39,7 +38,7 @@ def test_the_run_folder(run, checkpoint):
     assert all(weight.any() for name, weight in loaded.named_parameters() if "lora_B" in name)
 
 
-def test_t12_no_features_are_stored(run, cache):
+def test_no_features_are_stored(run, cache):
     stored = [path for folder in (run, cache) for path in folder.rglob("*") if path.is_file()]
     others = [path for path in stored if "corpora" not in path.parts and not (path.parent / "model.bin").exists()]
     assert max(path.stat().st_size for path in others) < 80 * 3000 * 2  # one padded clip, in half precision
@@ -68,15 +67,15 @@ def test_predictions_are_safe_in_spreadsheets_and_score_the_same(run):
     assert score(run / "private/predictions.csv")["cer"] == Summary(results(run)).score("tuned")["cer"]
 
 
-def test_e1_the_export_loads_offline_with_the_special_ids_of_training(run, tokenizer, tmp_path, monkeypatch):
+def test_the_export_loads_offline_with_the_special_ids_of_training(run, tokenizer, tmp_path, monkeypatch):
     monkeypatch.setattr("tokenizers.Tokenizer.from_pretrained", None)
     model = WhisperModel(str(shutil.copytree(run / "model", tmp_path / "moved")), local_files_only=True)
     served = Tokenizer(model.hf_tokenizer, model.model.is_multilingual, "transcribe", "de")
     assert [*served.sot_sequence, served.no_timestamps] == tokenizer.prefix("de", timed=False)
-    assert model.detect_language(tone(1))[0] in model.supported_languages
+    assert {"de", "en", "yo"} <= {language for language, _ in model.detect_language(tone(1))[2]}
 
 
-def test_e2_t15_a_half_precision_checkpoint_with_128_bins(make_model, corpus, tmp_path):
+def test_a_half_precision_checkpoint_with_128_bins(make_model, corpus, tmp_path):
     run = train(f"data.path={corpus}", f"model={make_model(128, torch.float16)}", *QUICK, f"out={tmp_path}")
     model = WhisperModel(str(run / "model"))
     segments, _ = model.transcribe(tone(1), language="en", temperature=0, beam_size=1, without_timestamps=True)
@@ -111,7 +110,7 @@ def test_changed_data_gets_a_new_folder_and_a_failure_costs_no_training(settings
     first = train(*settings, "data.path=corpus")
     table.write_text(table.read_text().replace("crossing 1,", "crossing one,"))
     with monkeypatch.context() as patch:
-        patch.setattr(assessment, "build_results", None)
+        patch.setattr(evaluation, "build_results", None)
         with pytest.raises(TypeError):
             train(*settings, "data.path=corpus")
     monkeypatch.setattr("whisper_adapt.train.step.Stepper.step", None)
@@ -122,10 +121,10 @@ def test_changed_data_gets_a_new_folder_and_a_failure_costs_no_training(settings
 def test_a_run_that_does_not_beat_its_base_says_so(settings, tmp_path, heard):
     run = train(*settings, f"out={tmp_path / 'run'}")  # the base model "hears" one word in three
     assert "did not beat the untuned model" in (run / "report.html").read_text(encoding="utf-8")
-    assert {language for _, language in heard} == {"en", "de"}  # T4
+    assert {language for _, language in heard} == {"en", "de"}
 
 
-def test_s6_the_test_split_has_no_say_in_training(run, settings, corpus, tmp_path, heard):
+def test_the_test_split_has_no_say_in_training(run, settings, corpus, tmp_path, heard):
     table = shutil.copytree(corpus, tmp_path / "corpus") / "metadata.csv"
     table.write_text(table.read_text().replace("zebra crossing 10", "something else"))
     other = train(*settings, f"data.path={table}", f"out={tmp_path / 'run'}")
@@ -154,7 +153,9 @@ def test_bad_input_gets_one_message_and_no_folder(settings, tmp_path, capsys, se
 def test_evaluate_gives_every_system_the_same_mixtures_and_caches_the_base(run, tmp_path, heard):
     folder = evaluate(f"model={run}", "eval.snr=[5,-5]", f"out={tmp_path / 'a'}")
     assert Summary(results(folder)).distinct("condition") == ["clean", "snr5", "snr-5"]
-    base, tuned = (sorted(audio.tobytes() for audio, _ in half) for half in (heard[:7], heard[7:]))
+    base, tuned = (
+        sorted(audio.tobytes() for audio, _ in half) for half in (heard[:6] + heard[12:13], heard[6:12] + heard[13:])
+    )
     assert base == tuned and len(set(base)) == 7  # two clips in three conditions, and noise alone
     evaluate(f"model={run}", "eval.snr=[5,-5]", "eval.normalizer=basic", f"out={tmp_path / 'b'}")
     assert len(heard) == 21
@@ -178,9 +179,9 @@ def test_broken_rows_stop_training_unless_they_are_to_be_skipped(settings, corpu
     assert (run / "private/problems.csv").read_text("utf-8").count(",error,") == 2
 
 
-def test_t5_evaluation_hears_the_whole_of_a_long_clip(checkpoint, tmp_path, heard):
-    decoder = CorpusDecoder("base", export_untuned(find_checkpoint(checkpoint.name), "int8"), 1, Noise(), cached=False)
-    decoder.clips(tone_clips(tmp_path, ["long"], seconds=45))
+def test_evaluation_hears_the_whole_of_a_long_clip(checkpoint, tmp_path, heard):
+    decoder = CorpusDecoder.load("base", export_untuned(find_checkpoint(checkpoint.name), "int8"), 1)
+    decoder.decode(tone_clips(tmp_path, ["long"], seconds=45))
     assert len(heard[0][0]) == 45 * RATE
 
 

@@ -45,18 +45,18 @@ def test_counts_equal_jiwers(pairs, metric):
     assert ours.rate == pytest.approx(getattr(theirs, metric))
 
 
-def test_s4_text_on_an_empty_reference_counts_as_insertions():
+def test_text_on_an_empty_reference_counts_as_insertions():
     results = results_of([said("gear down"), said("")], ["gear down", "thank you"])
     assert (Summary(results).score("base")["wer"], Summary(results).score("base")["insertions"]) == (1, 2)
     assert results["faults"][0]["text_on_silence"] == {"count": 1, "of": 1, "rate": 1}
 
 
-def test_s4_unspaced_scripts_lead_with_cer():
+def test_unspaced_scripts_lead_with_cer():
     results = results_of([said("今天，天气好。")], ["今天 天气坏"])
     assert Summary(results).verdict() == "CER is 20.0%."
 
 
-def test_s7_the_gain_from_normalizing_is_not_credited_to_tuning():
+def test_the_gain_from_normalizing_is_not_credited_to_tuning():
     clips = [said("gear down")] * 10
     summary = Summary(results_of(clips, ["Gear down."] * 10, ["gear down"] * 10))
     assert [row[1:] for row in summary.gains().rows] == [
@@ -69,7 +69,7 @@ def test_s7_the_gain_from_normalizing_is_not_credited_to_tuning():
         compare(counts([1], 10), counts([1], 12), Groups.of([""], [""]))
 
 
-def test_s9_few_speakers_resample_clips_and_say_so():
+def test_few_speakers_resample_clips_and_say_so():
     groups = Groups.of(["a", "b"] * 20, [f"{n}.wav" for n in range(40)])
     assert (groups.unit, groups.count) == ("clips", 40) and "these speakers only" in groups.scope
     low, high = interval(np.arange(40) % 5, np.full(40, 10), groups)
@@ -79,11 +79,11 @@ def test_s9_few_speakers_resample_clips_and_say_so():
 def test_one_speakers_gain_is_not_everyones():
     speakers, files = [f"s{n // 30}" for n in range(180)], [""] * 180
     base, tuned = counts([5] * 180), counts([0] * 30 + [5] * 150)
-    assert compare(base, tuned, Groups.of(speakers, files)).verdict == "unclear"
-    assert compare(base, tuned, Groups.of(files, files)).verdict == "better"
-    assert compare(tuned, base, Groups.of(files, files)).verdict == "worse"
+    assert compare(base, tuned, Groups.of(speakers, files))["verdict"] == "unclear"
+    assert compare(base, tuned, Groups.of(files, files))["verdict"] == "better"
+    assert compare(tuned, base, Groups.of(files, files))["verdict"] == "worse"
     assert Groups.of(files, speakers).unit == "recordings"
-    assert compare(base[[0, 1]], tuned[[0, 1]], Groups.of(["", ""], ["", ""])).verdict == "unclear"
+    assert compare(base[[0, 1]], tuned[[0, 1]], Groups.of(["", ""], ["", ""]))["verdict"] == "unclear"
 
 
 def test_intervals_cover_the_true_rate_about_95_times_in_100():

@@ -9,12 +9,13 @@ from support import RATE, results, wer
 from whisper_adapt.commands.evaluate import evaluate
 from whisper_adapt.commands.export import export
 from whisper_adapt.convert.checkpoints import find_checkpoint
-from whisper_adapt.convert.ctranslate2 import export_untuned, load_tuned
+from whisper_adapt.convert.ctranslate2 import export_untuned
+from whisper_adapt.convert.weights import load_tuned
 from whisper_adapt.core.features import log_mel, pad_mel
 from whisper_adapt.core.window import FULL_FRAMES
 from whisper_adapt.pipeline.manifest import Manifest
 from whisper_adapt.pipeline.recognizer import Recognizer
-from whisper_adapt.train.seq2seq.agreement import TOLERATED
+from whisper_adapt.train.seq2seq.agreement import TOLERATED_REGRET
 
 
 @pytest.fixture(scope="module")
@@ -72,10 +73,10 @@ def test_noise_gives_no_text(recognizer):
 
 
 @torch.no_grad()
-def test_e3_adapter_merged_and_exported_models_agree_with_and_without_timestamps(launched, spoken, tmp_path):
+def test_adapter_merged_and_exported_models_agree_with_and_without_timestamps(launched, spoken, tmp_path):
     out = export(launched[0], "float32", tmp_path / "model", merged=tmp_path / "merged")
     exact, rounded = Manifest.read(out).check, Manifest.read(launched[0] / "model").check
-    assert exact["token_difference"] == 0 and exact["regret"] <= rounded["regret"] < TOLERATED["int8"]
+    assert exact["token_difference"] == 0 and exact["regret"] <= rounded["regret"] < TOLERATED_REGRET["int8"]
 
     engine = Recognizer(out).engine(many=False)
     adapter = load_tuned(find_checkpoint("tiny"), launched[0] / "adapter")
@@ -90,7 +91,7 @@ def test_e3_adapter_merged_and_exported_models_agree_with_and_without_timestamps
             assert tokens[len(prefix) : -1] == served.tokens
 
 
-def test_e8_two_evaluations_match_exactly_and_stock_is_scored_beside(launched, tmp_path):
+def test_two_evaluations_match_exactly_and_stock_is_scored_beside(launched, tmp_path):
     again = results(evaluate(f"model={launched[0] / 'model'}", "eval.stock=true", f"out={tmp_path}"))
     assert again["scores"] == launched[2]["scores"]
     rates = {row["model"]: row["systems"] for row in again["stock"]}["tuned"]

@@ -6,16 +6,18 @@ import pytest
 from support import results, rows, said, write_corpus
 
 from whisper_adapt.commands.cli import main
-from whisper_adapt.commands.compare import compare, describe
+from whisper_adapt.commands.compare import compare
 from whisper_adapt.commands.sweep import sweep
 from whisper_adapt.commands.train import train
 from whisper_adapt.core.errors import UserError
-from whisper_adapt.eval.comparison import Comparison, Entry, build_comparison
+from whisper_adapt.eval.comparison import Entry, build_comparison
+from whisper_adapt.eval.report.comparison import Comparison
 from whisper_adapt.eval.scoring import Scorer
 from whisper_adapt.eval.validation import ValidationSet
+from whisper_adapt.experiment.comparison import describe_runs
 from whisper_adapt.normalizers import NAMES, Rules
 from whisper_adapt.recipes.grid import load_grid
-from whisper_adapt.train import loop
+from whisper_adapt.train.finetune import TrainingLoop
 
 
 @pytest.mark.parametrize(
@@ -44,10 +46,10 @@ def test_labels_name_what_differs_and_no_path_or_person():
     recipes = load_grid(
         ["model=tiny", "augment.noise=[/acme/a,/acme/b]", "data.exclude_speakers=[[Ann],[Bob]]"]
     ).recipes
-    assert describe(recipes)[-1] == ("tiny", "", "data.exclude_speakers no. 2, augment.noise no. 2")
+    assert describe_runs(recipes)[-1] == ("tiny", "", "data.exclude_speakers no. 2, augment.noise no. 2")
 
 
-def test_s6_the_winner_is_chosen_on_validation_and_its_lead_is_tested():
+def test_the_winner_is_chosen_on_validation_and_its_lead_is_tested():
     scorer = Scorer([said("one two", speaker=str(number)) for number in range(8)], Rules())
 
     def summary(*runs):
@@ -67,13 +69,13 @@ def test_s6_the_winner_is_chosen_on_validation_and_its_lead_is_tested():
 @pytest.fixture
 def trained(monkeypatch):
     """The rate of each training that starts. On validation, a run's error rate is its learning rate times 100."""
-    rates, fit = [], loop.fit
+    rates, fit = [], TrainingLoop.fit
 
-    def recorded(model, builder, recipe, *rest):
-        rates.append(recipe.train.lr)
-        return fit(model, builder, recipe, *rest)
+    def recorded(loop):
+        rates.append(loop.settings.lr)
+        return fit(loop)
 
-    monkeypatch.setattr(loop, "fit", recorded)
+    monkeypatch.setattr(TrainingLoop, "fit", recorded)
     monkeypatch.setattr(ValidationSet, "error_rate", lambda *_: 100 * rates[-1])
     return rates
 

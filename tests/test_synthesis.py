@@ -19,11 +19,11 @@ from whisper_adapt.recipes.loader import load_recipe
 
 def cast(*settings):
     recipe = load_recipe(["recipe=cockpit", "model=tiny", *settings])
-    roles = cast_sentences(write_script(recipe, CorpusLoader(recipe).words), recipe.synth)
+    roles = cast_sentences(write_script(recipe, CorpusLoader(recipe).model.words), recipe.synth)
     return [(split, sentence, voice) for split, (sentence,), voice in roles]
 
 
-def test_s6_no_sentence_or_voice_is_in_two_splits():
+def test_no_sentence_or_voice_is_in_two_splits():
     splits, clips = defaultdict(set), cast()
     for split, sentence, voice in clips:
         splits[sentence.text.lower()].add(split)

@@ -10,11 +10,11 @@ from sklearn.metrics import precision_recall_fscore_support
 from whisper_adapt.core.errors import UserError
 from whisper_adapt.eval.statistics import Groups
 from whisper_adapt.eval.terms import score_terms
-from whisper_adapt.pipeline.correctors import Corrector
-from whisper_adapt.pipeline.correctors.rescoring import best_candidate, find_candidates, judge_by, rewritten
-from whisper_adapt.pipeline.correctors.terms import by_likeness, choose_term
+from whisper_adapt.pipeline.correctors.base import CorrectorConfig, TermRule
+from whisper_adapt.pipeline.correctors.fuzzy import Fuzzy
+from whisper_adapt.pipeline.correctors.rescoring import Rescorer, rewritten
+from whisper_adapt.pipeline.correctors.spotter import Spotter
 from whisper_adapt.pipeline.keyword_spotter import KeywordSpotter
-from whisper_adapt.pipeline.manifest import CorrectorConfig, TermRule
 from whisper_adapt.pipeline.matching import Matcher, words_of
 from whisper_adapt.pipeline.transcript import Segment, Transcript, Word
 from whisper_adapt.pipeline.vocabulary import Term, read_terms
@@ -63,7 +63,7 @@ def test_of_several_terms_the_longest_wins_and_then_the_first():
 def test_a_term_is_found_among_any_words(term, others, language):
     term = " ".join(term)
     matcher, text = Matcher([Term(term)], language), " ".join([*others, f"{term.upper()},", *others])
-    assert matcher.find(text) == term and matcher.alike(text, 0.5)[0].likeness == 1
+    assert matcher.find(text) == term and matcher.similar(text, 0.5)[0].similarity == 1
 
 
 def test_a_table_and_a_list_give_the_same_terms(tmp_path):
@@ -78,10 +78,10 @@ def test_a_table_and_a_list_give_the_same_terms(tmp_path):
 
 
 def fuzzy(vocabulary, **rule):
-    return Corrector(None, vocabulary, CorrectorConfig(rules={"fuzzy": TermRule(**rule)}), "fuzzy")
+    return Fuzzy(None, vocabulary, CorrectorConfig("term", rules={"fuzzy": TermRule(**rule)}))
 
 
-def test_c3_a_sentence_without_a_term_gets_none():
+def test_a_sentence_without_a_term_gets_none():
     correct = fuzzy(INDUSTRIAL)
     found = [correct(heard(text)) for text in ("some glue resi dews here", "Where is the canteen?")]
     assert [one.term for one in found] == ["glue residues", None] and min(one.confidence for one in found) > 0.6
@@ -123,10 +123,12 @@ def test_perturbations_are_twelve_and_grow():
 
 
 def repaired(segment, wish):
-    def choose(_, answers):
-        return [0.99 if wish in answer else 0.001 for answer in answers]
+    class Wishful(Rescorer):
+        def log_probabilities(self, _, texts):
+            return [math.log(0.99 if wish in text else 0.001) for text in texts]
 
-    return best_candidate(find_candidates(segment, Matcher(terms("slats low", "TOGA"), "en"), judge_by(choose)), 1, 1)
+    correct = Wishful(None, terms("slats low", "TOGA"), CorrectorConfig("transcript", weight=1, margin=1))
+    return correct(Transcript(segment.text, "en", (segment,))).text
 
 
 def test_a_repair_takes_a_term_or_another_hypothesis_and_keeps_word_times():
@@ -141,18 +143,19 @@ def test_a_repair_takes_a_term_or_another_hypothesis_and_keeps_word_times():
 
 
 @hypothesis.given(st.lists(WORDS | st.sampled_from(["sled", "low", "toca"]), min_size=1, max_size=70), WORDS)
-def test_c1_whatever_the_model_wishes_no_word_is_its_own(words, wish):
+def test_whatever_the_model_wishes_no_word_is_its_own(words, wish):
     segment = Segment(" ".join(words), 0, 3, "en")
     after = words_of(repaired(segment, wish))
     assert set(after) <= {*words_of(segment.text), "slats", "low", "toga"}
     assert len(after) >= len(words_of(segment.text)) - 3
 
 
-def test_the_spotter_names_a_term_that_the_text_lost_and_doubts_one_that_it_did_not_hear():
+def test_the_spotter_names_a_term_that_the_text_lost_and_doubts_one_that_it_did_not_hear(tmp_path):
+    spotter = Spotter(tmp_path, [Term("crack", "en"), Term("dent", "en"), Term("bolla", "it")], CorrectorConfig("term"))
+
     def choice(text, *spotted, log_probability=-1):
         segment = Segment(text, 0, 1, "en", spotted=spotted, log_probability=log_probability)
-        matcher = Matcher([Term("crack", "en"), Term("dent", "en"), Term("bolla", "it")], "en")
-        return choose_term(segment, matcher, by_likeness, TermRule(spotter=0.5))
+        return spotter.choose(Transcript(text, "en", (segment,)), TermRule(spotter=0.5))[0]
 
     assert choice("the roof", ("bolla", 9.0), ("dent", math.log(4))) == ("dent", pytest.approx(0.4))
     assert choice("a crack", ("crack", -math.log(4))) == ("crack", pytest.approx(0.6))
@@ -161,7 +164,7 @@ def test_the_spotter_names_a_term_that_the_text_lost_and_doubts_one_that_it_did_
 
 
 def test_a_trained_spotter_finds_a_pattern_anywhere_in_a_window(tmp_path):
-    from whisper_adapt.train.correctors.spotter_network import train_spotter
+    from whisper_adapt.train.correctors.spotter import train_spotter
 
     rng = np.random.default_rng(0)
     patterns = 2 * rng.normal(size=(3, 8)) * np.array([[0], [1], [1]])

@@ -17,17 +17,22 @@ from transformers import WhisperConfig, WhisperForConditionalGeneration
 from whisper_adapt.core.errors import Interrupted, UserError
 from whisper_adapt.core.features import log_mel, pad_mel
 from whisper_adapt.data_prep.augment.augmenter import Augmenter
+from whisper_adapt.eval.validation import ValidationSet
 from whisper_adapt.recipes.loader import load_recipe
 from whisper_adapt.train.checkpoint import History, copy_adapter, read_history
-from whisper_adapt.train.loop import fit, learning_rate
+from whisper_adapt.train.device import choose_precision
+from whisper_adapt.train.finetune import TrainingLoop, learning_rate
 from whisper_adapt.train.seq2seq import attention
 from whisper_adapt.train.seq2seq.build import build_model
 from whisper_adapt.train.seq2seq.collate import Collator
 from whisper_adapt.train.seq2seq.features import lay_out
 from whisper_adapt.train.seq2seq.feeding import share_out
 from whisper_adapt.train.seq2seq.greedy import decode_clips
+from whisper_adapt.train.seq2seq.loss import Batch, summed_loss
+from whisper_adapt.train.seq2seq.objective import WhisperObjective
 from whisper_adapt.train.seq2seq.sampler import Group, Part, TrainingWindow
-from whisper_adapt.train.step import Batch, Stepper, choose_precision, summed_loss
+from whisper_adapt.train.step import Stepper
+from whisper_adapt.train.task import Task
 
 
 def adapted(checkpoint, *settings):
@@ -119,7 +124,7 @@ def test_a_sketch_of_uniform_padding_acts_as_a_full_window(checkpoint):
 
 
 @pytest.mark.parametrize("precision", ["fp32", "bf16", "fp16"])
-def test_t7_every_adapter_learns_with_gradient_checkpointing(checkpoint, precision):
+def test_every_adapter_learns_with_gradient_checkpointing(checkpoint, precision):
     model = adapted(checkpoint, f"train.precision={precision}", "train.gradient_checkpointing=true")
     stepper, batch = Stepper(model, Accelerator(), 0), Batch.of(*random_rows())
     losses = [stepper.step([batch], 1e-2).item() for _ in range(2)]
@@ -205,20 +210,24 @@ def test_the_step_benchmark_runs_without_the_audio_and_export_libraries():
 
 
 @pytest.fixture
-def run(checkpoint, tokenizer, tmp_path):
+def run(checkpoint, tmp_path):
     clips = tone_clips(tmp_path, [f"check {number}" for number in range(10)], languages=("en", "de"))
 
     def run(name, *settings, validate=lambda model: 0.5):
         chances = "augment.chance={noise: 1, pitch: 0.5, radio: 0.5, reverb: 0.5}"
-        recipe = load_recipe(["train={lr: 0.01, epochs: 2, batch_size: 2, checkpoint_seconds: 0}", chances, *settings])
-        model, collator = adapted(checkpoint, *settings), Collator(clips, tokenizer, Augmenter(recipe.augment), 80)
-        return model, fit(model, collator, recipe, Accelerator(), lambda: validate(model), tmp_path / name)
+        schedule = "train={lr: 0.01, epochs: 2, batch_size: 2, checkpoint_seconds: 0, precision: fp32}"
+        recipe = load_recipe([schedule, "lora={rank: 4, alpha: 8}", chances, *settings])
+        outputs = {"adapter": None, "merged": None, "state_file": tmp_path / name, "logs": None}
+        task = Task(recipe, checkpoint, None, clips, [], [], ValidationSet.of(recipe, []), **outputs)
+        objective = WhisperObjective(task, Accelerator())
+        objective.validate = lambda: validate(objective.model)
+        return objective.model, TrainingLoop(objective).fit()
 
     return run
 
 
 @pytest.mark.parametrize(("stop", "method"), [(3, "lora.options={lora_dropout: 0.3}"), (5, "train.method=full")])
-def test_t13_a_resumed_run_equals_an_unbroken_one(run, monkeypatch, stop, method):
+def test_a_resumed_run_equals_an_unbroken_one(run, monkeypatch, stop, method):
     whole, history = run("whole.pt", method)
     step, taken = Stepper.step, []
 
@@ -310,7 +319,7 @@ def test_divergence_is_reported(run):
         run("run.pt", "train.lr=1e30")
 
 
-def test_s5_t4_validation_decodes_from_the_language_token_alone(checkpoint, tokenizer, tmp_path):
+def test_validation_decodes_from_the_language_token_alone(checkpoint, tokenizer, tmp_path):
     model, clips = adapted(checkpoint), tone_clips(tmp_path, ["one two", "one two"], languages=("en", "de"))
     fed, decode = [], model.decode
     model.decode = lambda tokens, *rest, **options: fed.append(tokens) or decode(tokens, *rest, **options)

@@ -37,7 +37,7 @@ def test_the_tuned_model_beats_its_base_and_the_scores_say_synthetic(launched):
     assert all("synthetic" in text for text in (done.stdout, (run / "README.md").read_text(encoding="utf-8")))
 
 
-def test_t18_accelerate_launch_uses_the_cores_and_shows_progress(launched, monkeypatch):
+def test_accelerate_launch_uses_the_cores_and_shows_progress(launched, monkeypatch):
     if os.environ.get("OMP_NUM_THREADS") == "1":  # which accelerate also sets, and training then ignores
         monkeypatch.delenv("OMP_NUM_THREADS")
     _, done, results = launched
@@ -45,7 +45,7 @@ def test_t18_accelerate_launch_uses_the_cores_and_shows_progress(launched, monke
     assert any(all(part in line for part in ("loss", "clips/s", "left")) for line in done.stderr.splitlines())
 
 
-def test_t8_t10_long_audio_and_prompts_hold_up(models, english):
+def test_long_audio_and_prompts_hold_up(models, english):
     clips, references = english
     alone = wer(references, [hear(models["tuned"], clip) for clip in clips])
     prompted = wer(references, [hear(models["tuned"], clip, hotwords="ECAM, QNH, Condor, slats") for clip in clips])
@@ -57,7 +57,7 @@ def test_t8_t10_long_audio_and_prompts_hold_up(models, english):
     assert long["tuned"] <= min(long["base"], alone + 0.15)
 
 
-def test_t9_no_more_words_on_silence_and_noise_than_the_base_model(models):
+def test_no_more_words_on_silence_and_noise_than_the_base_model(models):
     rng, time = np.random.default_rng(0), np.arange(8 * RATE) / RATE
     sounds = [0 * time, 0.02 * rng.normal(size=len(time)), 0.1 * np.sign(np.sin(2 * np.pi * 100 * time))]
     words = {

@@ -21,8 +21,8 @@ from whisper_adapt.data_prep.clip import SentenceTime
 from whisper_adapt.recipes.loader import load_recipe
 from whisper_adapt.recipes.schema import Chances
 from whisper_adapt.train.seq2seq.collate import Collator
+from whisper_adapt.train.seq2seq.loss import IGNORED
 from whisper_adapt.train.seq2seq.sampler import EpochSampler, Group, Part, TrainingWindow
-from whisper_adapt.train.step import IGNORED
 
 EVERY_KIND = ("windows={packed: 0.5, padded: 0.1, sketched: 0.2, no_speech: 0.1, prompted: 0.5}",)
 
@@ -72,11 +72,11 @@ def test_batches_hold_clips_of_like_duration(tokenizer):
     assert all(len({window.seconds > 10 for window in step[0].windows}) == 1 for step in sampler.epoch(0))
 
 
-def test_t1_one_start_token(labelled, tokenizer):
+def test_one_start_token(labelled, tokenizer):
     assert all(label.inputs.count(tokenizer.special.sot) == 1 for _, label in labelled)
 
 
-def test_t2_one_supervised_end_token_a_row_after_padding(prepared, tokenizer):
+def test_one_supervised_end_token_a_row_after_padding(prepared, tokenizer):
     collator, sampler = prepared
     for group in (group for step in sampler.epoch(0) for group in step):
         batch = collator.draft(group).rest
@@ -84,13 +84,13 @@ def test_t2_one_supervised_end_token_a_row_after_padding(prepared, tokenizer):
         assert rows.tolist() == list(range(len(group.windows)))
 
 
-def test_t3_joined_clips_keep_their_word_boundaries(labelled, tokenizer):
+def test_joined_clips_keep_their_word_boundaries(labelled, tokenizer):
     for window, label in labelled:
         text = tokenizer.special.decode([token for token in label.targets if token != IGNORED])
         assert text == "".join(f" gear down {part.clip}" for part in window.parts)
 
 
-def test_t4_each_row_has_its_own_language_token(prepared, labelled, tokenizer):
+def test_each_row_has_its_own_language_token(prepared, labelled, tokenizer):
     tokens = {"en": 50259, "de": 50261}
     for window, label in labelled:
         start = label.inputs.index(tokenizer.special.sot)
@@ -114,7 +114,7 @@ def test_sentence_times_become_timestamps(tokenizer):
     assert tokenizer.special.decode_with_timestamps(label.inputs[3:]) == expected
 
 
-def test_t6_labels_fit_with_prompt_and_timestamps(tokenizer):
+def test_labels_fit_with_prompt_and_timestamps(tokenizer):
     clips = [said(" ".join(["word"] * words), end=2) for words in [443, 440, 300, 100, 60, 50] * 10]
     collator, sampler = prepare(clips, tokenizer, *EVERY_KIND, "windows.prompted=1")
     windows = windows_of(sampler)
@@ -123,7 +123,7 @@ def test_t6_labels_fit_with_prompt_and_timestamps(tokenizer):
     assert packed and all(sum(target != IGNORED for target in label.targets) <= 224 for label in packed)
 
 
-def test_t8_cut_speech_gets_only_its_start_time(labelled, tokenizer):
+def test_cut_speech_gets_only_its_start_time(labelled, tokenizer):
     cut = [(window, label) for window, label in labelled if window.cut]
     assert cut
     for window, label in cut:
@@ -131,13 +131,13 @@ def test_t8_cut_speech_gets_only_its_start_time(labelled, tokenizer):
         assert label.targets[-3:] == [*ending, tokenizer.special.eot]
 
 
-def test_t10_prompts_carry_no_loss(labelled, tokenizer):
+def test_prompts_carry_no_loss(labelled, tokenizer):
     prompted = [label for _, label in labelled if label.inputs[0] == tokenizer.special.sot_prev]
     assert prompted
     assert all(set(label.targets[: label.inputs.index(tokenizer.special.sot)]) == {IGNORED} for label in prompted)
 
 
-def test_t11_masks_fall_on_speech():
+def test_masks_fall_on_speech():
     hidden = np.zeros((80, 1000), bool)
     only(spec_augment=1).mask(hidden, [(2, 6)], np.random.default_rng(1))
     changed = np.nonzero(hidden.any(axis=0))[0]
@@ -145,7 +145,7 @@ def test_t11_masks_fall_on_speech():
 
 
 @pytest.mark.parametrize("speed", [0.9, 1.1])
-def test_t11_a_final_beep_survives_and_timestamps_follow(tmp_path, tokenizer, speed):
+def test_a_final_beep_survives_and_timestamps_follow(tmp_path, tokenizer, speed):
     soundfile.write(tmp_path / "a.wav", np.concatenate([np.zeros(int(1.9 * RATE)), tone(0.1)]), RATE)
     clip = replace(said("beep", end=2), audio=tmp_path / "a.wav")
     collator = Collator([clip], tokenizer, only(pitch=1), 80)
@@ -178,7 +178,7 @@ def test_speech_that_hardly_stands_above_its_noise_is_not_trimmed():
 
 
 @pytest.mark.parametrize("bins", [80, 128])
-def test_t17_training_and_serving_features_equal_faster_whispers(tmp_path, tokenizer, bins):
+def test_training_and_serving_features_equal_faster_whispers(tmp_path, tokenizer, bins):
     rng, clips, windows = np.random.default_rng(0), [], []
     for number, (seconds, level) in enumerate([(1.234, 1), (0.7, 0.01), (30, 0.1)]):
         audio = level * (tone(seconds) + rng.normal(0, 0.01, round(seconds * RATE)))
@@ -194,7 +194,7 @@ def test_t17_training_and_serving_features_equal_faster_whispers(tmp_path, token
             assert np.allclose(pad_mel(log_mel(clip.read(), bins), 3000), served, atol=1e-6, rtol=0)
 
 
-def test_t11_what_is_hidden_looks_like_the_mean_and_not_like_padding(tmp_path, tokenizer):
+def test_what_is_hidden_looks_like_the_mean_and_not_like_padding(tmp_path, tokenizer):
     clips, group = (
         tone_clips(tmp_path, ["x"], 2),
         Group((TrainingWindow((Part(0, 1, 0, 2),), 2, "en", seed=0),), "fitted"),

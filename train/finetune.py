@@ -1,196 +1,177 @@
-"""The part of a run that needs torch, and that every process takes part in."""
+"""The training loop. Every process of a launch runs it; step.py has the optimizer step."""
 
-import gc
-from collections import Counter
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-from dataclasses import dataclass
-from pathlib import Path
-from typing import TYPE_CHECKING
+import math
+import time
+from collections.abc import Callable, Sequence
+from statistics import fmean
 
-import numpy as np
+import torch
+from accelerate import Accelerator
+from threadpoolctl import threadpool_limits
+from torch import Tensor
 
-from ..convert.checkpoints import Checkpoint
-from ..convert.ctranslate2 import export_untuned, save_tuned
-from ..convert.models import public_name
-from ..core.errors import Diverged, UserError, suggest
-from ..core.files import write_json
+from ..core.errors import Diverged, Interrupted, StoppedEarly
 from ..core.hardware import cores, peak_memory_mb
-from ..core.progress import note
-from ..core.window import WINDOW_SECONDS
-from ..data_prep.clip import Clip
-from ..eval.validation import ValidationSet
-from ..experiment.run_folder import RunFolder
-from ..pipeline.manifest import Manifest
-from ..pipeline.recognizer import Recognizer
-from ..pipeline.vocabulary import Term
-from ..recipes.schema import Recipe
+from ..core.progress import note, progress
+from ..core.runtime import keep_freed_memory
+from ..eval.schema import Results, TrainingSummary
+from ..recipes.schema import Train
+from .checkpoint import History, copy_adapter, read_history, resume, save_checkpoint
+from .device import managed_memory, precision_of
+from .seq2seq.objective import WhisperObjective
+from .seq2seq.sampler import Step
+from .signals import held_signals
+from .step import Stepper
+from .task import Task
 
-if TYPE_CHECKING:
-    from .seq2seq.labels import LabelTokenizer
-    from .seq2seq.model import FittedWhisper
-
-# On audio much longer than it was trained on, a model in a fitted window drops words.
-LONG_CLIPS, LONGER = 0.99, 1.25
+LOSS_STEPS = 10  # on a GPU, losses are read back this many steps at a time
 
 
-@dataclass(frozen=True)
-class Task:
-    recipe: Recipe
-    checkpoint: Checkpoint
-    start: Path | None  # an adapter
-    clips: Sequence[Clip]
-    replay: Sequence[Clip]
-    terms: list[Term]
-    yardstick: ValidationSet
-    run: RunFolder
-    ceilings: Sequence[float] = ()  # for each epoch, the validation error rate above which the run is given up
-
-
-def try_device(recipe: Recipe, checkpoint: Checkpoint, start: Path | None) -> None:
-    """One training step and one CTranslate2 decode, so that what cannot work here is known before slow work."""
-    import torch
-    from accelerate.tracking import LOGGER_TYPE_TO_CLASS, get_available_trackers
-
-    from .device import training_device
-    from .seq2seq.build import build_model
-    from .step import Batch, Stepper
-
-    for name in recipe.train.trackers:
-        if name not in (known := LOGGER_TYPE_TO_CLASS):
-            raise UserError(f"train.trackers: {name} is not one of {', '.join(known)}.{suggest(name, known)}")
-        if name not in map(str, get_available_trackers()):
-            raise UserError(f"train.trackers: {name} is not installed. Install it with pip.")
-    device = training_device()
-    with _memory_advice():
-        stepper = Stepper(build_model(checkpoint, start, recipe, device), None, 0, note)
-        tokens = torch.arange(4)[None]
-        try:
-            stepper.step([Batch.of(torch.zeros(1, checkpoint.config["num_mel_bins"], 50), tokens, tokens)], 0).item()
-        except torch.OutOfMemoryError:
-            raise
-        except RuntimeError as error:
-            raise UserError(
-                f"A trial training step failed on {device.type}: {error}\n"
-                "Check that torch was built for this device, or try train.precision=fp32."
-            ) from error
-    del stepper
-    _release()
-    Recognizer(export_untuned(checkpoint, recipe.export.quantization)).engine(many=False).try_out()
-
-
-def tune(task: Task) -> None:
-    """Train. The main process then saves the weights, and last of all the record of the training."""
-    try:
-        _tune(task)
-    finally:
-        _release()
-
-
-def _tune(task: Task) -> None:
-    import torch
-    from accelerate import Accelerator
-
-    from ..data_prep.augment.augmenter import Augmenter
-    from .checkpoint import read_history
-    from .loop import fit
-    from .seq2seq.build import build_model, precision_of
-    from .seq2seq.collate import Collator
-    from .seq2seq.greedy import decode_shared
-    from .seq2seq.labels import LabelTokenizer
-
-    recipe, checkpoint, run, yardstick = task.recipe, task.checkpoint, task.run, task.yardstick
-    accelerator = Accelerator(log_with=list(recipe.train.trackers) or None, project_dir=run.logs)
-    device, main = accelerator.device, accelerator.is_main_process
-    precision = precision_of(recipe, device)
-    if main:
-        note(f"Training {checkpoint.name} on {device.type} in {precision}, with {cores()} thread(s).")
+@managed_memory()
+def finetune(task: Task) -> Results:
+    """Train, and save the best epoch's weights. The main process returns the `train` and `validation` results."""
+    recipe = task.recipe
+    accelerator = Accelerator(log_with=list(recipe.train.trackers) or None, project_dir=task.logs)
+    device, precision = accelerator.device.type, precision_of(recipe, accelerator.device)
+    if accelerator.is_main_process:
+        note(f"Training {task.base.name} on {device} in {precision}, with {cores()} thread(s).")
     # Trackers may upload, so they get numbers and no name or path.
     settings = {**dict(recipe.train), **dict(recipe.lora)}
     accelerator.init_trackers("whisper-adapt", {k: v for k, v in settings.items() if isinstance(v, int | float)})
-    tokenizer = LabelTokenizer(checkpoint.tokenizer_file, Manifest.read(task.start or checkpoint.folder).stand_ins)
-    clips = [*task.clips, *task.replay]
-    tokenizer.adopt([*clips, *yardstick.clips])
-    builder = Collator(clips, tokenizer, Augmenter(recipe.augment), checkpoint.config["num_mel_bins"])
-
-    def validate() -> float:
-        return yardstick.error_rate(decode_shared(model, tokenizer, yardstick.clips, accelerator, yardstick.read))
-
     try:
-        with _memory_advice():
-            model = build_model(checkpoint, task.start, recipe, device)
-            history = fit(model, builder, recipe, accelerator, validate, run.checkpoint, task.ceilings)
+        objective = WhisperObjective(task, accelerator)
+        history = TrainingLoop(objective).fit()
     except Diverged as error:
-        if not (main and (history := read_history(run.checkpoint)).best):
+        if not (accelerator.is_main_process and (history := read_history(task.state_file)).best):
             raise
-        model.load_state_dict(history.best, strict=False)
-        _save(task, model, tokenizer)
-        raise Diverged(f"{error} Epoch {history.best_epoch} is kept: `whisper-adapt export {run.path}`.") from None
+        objective.model.load_state_dict(history.best, strict=False)
+        objective.save()
+        raise Diverged(
+            f"{error} Epoch {history.best_epoch} is kept: `whisper-adapt export {task.adapter.parent}`."
+        ) from None
     finally:
         for tracker in accelerator.trackers:
             tracker.finish()
-    if main:
-        manifest = _save(task, model, tokenizer)
-        trained = {
-            "seconds": history.seconds,
-            "clips_per_second": history.clips / history.seconds,
-            "peak_memory_mb": peak_memory_mb(),
-            "device": device.type,
-            "precision": precision,
-            "threads": torch.get_num_threads(),
-            "processes": accelerator.num_processes,
-            "method": recipe.train.method,
-            "lr": recipe.train.lr,
-            "clips": len(task.clips),
-            "audio_seconds": sum(clip.seconds for clip in task.clips),
-            "replayed_clips": len(task.replay),
-            "model_labelled_clips": sum(clip.is_model_labelled for clip in task.clips),
-            "languages": manifest.languages,
-            "stand_ins": manifest.stand_ins,
-            "losses": [round(loss, 4) for loss in history.losses],
-        }
-        validation = {"epochs": history.validation, "best_epoch": history.best_epoch}
-        write_json(run.training, {"train": trained, "validation": validation})
-
-
-def _save(task: Task, model: "FittedWhisper", tokenizer: "LabelTokenizer") -> Manifest:
-    shares, checkpoint = task.recipe.windows, task.checkpoint
-    earlier = Manifest.read(task.start or checkpoint.folder)
-    languages = [language for language, _ in Counter(clip.language for clip in task.clips).most_common()]
-    longest = min(LONGER * float(np.quantile([clip.seconds for clip in task.clips], LONG_CLIPS)), WINDOW_SECONDS)
-    written = {token for clip in task.clips for token in tokenizer.encode(clip.text)}
-    suppressed = model.whisper.generation_config.suppress_tokens or ()
-    manifest = Manifest(
-        base_model=earlier.base_model or public_name(checkpoint.name),
-        tuned=True,
-        languages=list(dict.fromkeys([*languages, *earlier.languages])),
-        stand_ins=tokenizer.stand_ins,
-        fitted_seconds=round(longest, 2) if shares.sketched + shares.packed + shares.padded < 1 else 0.0,
-        symbols=sorted(written.intersection(suppressed).union(earlier.symbols)),
-        tokenizer=task.terms,
+    if not accelerator.is_main_process:
+        return {}
+    manifest = objective.save()
+    summary = TrainingSummary(
+        seconds=history.seconds,
+        clips_per_second=history.clips / history.seconds,
+        peak_memory_mb=peak_memory_mb(),
+        device=device,
+        precision=precision,
+        threads=torch.get_num_threads(),
+        processes=accelerator.num_processes,
+        method=recipe.train.method,
+        lr=recipe.train.lr,
+        clips=len(task.clips),
+        audio_seconds=sum(clip.seconds for clip in task.clips),
+        replayed_clips=len(task.replay),
+        model_labelled_clips=sum(clip.is_model_labelled for clip in task.clips),
+        languages=manifest.languages,
+        stand_ins=manifest.stand_ins,
+        losses=[round(loss, 4) for loss in history.losses],
     )
-    save_tuned(model.tuned, checkpoint, task.run.adapter, task.run.merged, manifest)
-    return manifest
+    return {"train": summary, "validation": {"epochs": history.validation, "best_epoch": history.best_epoch}}
 
 
-@contextmanager
-def _memory_advice() -> Iterator[None]:
-    from .step import is_out_of_memory
+class TrainingLoop:
+    """Trains an objective's model, from the saved training state if there is one."""
 
-    try:
-        yield
-    except (MemoryError, RuntimeError) as error:
-        if not is_out_of_memory(error):
-            raise
-        raise UserError(
-            "Memory ran out, and smaller batches cannot help. Choose a smaller model, or train.method=lora with "
-            "train.base_bits=4."
-        ) from None
+    def __init__(self, objective: WhisperObjective) -> None:
+        self.objective, self.accelerator, self.task = objective, objective.accelerator, objective.task
+        self.settings, self.on_cpu = self.task.recipe.train, self.accelerator.device.type == "cpu"
+        torch.set_num_threads(cores())
+        keep_freed_memory()
+        self.total_steps = sum(len(objective.sampler.epoch(epoch)) for epoch in range(self.settings.epochs))
+        self.stepper = Stepper(objective.model, self.accelerator, self.settings.weight_decay, note)
+        self.history = resume(self.task.state_file, self.stepper)
+
+    def fit(self) -> History:
+        """Run the remaining epochs, and leave the model with the best epoch's weights."""
+        history, ceilings, main = self.history, self.task.ceilings, self.accelerator.is_main_process
+        if history.losses and main:
+            note(f"Resuming after step {len(history.losses)} of {self.total_steps}.")
+        bar = progress("Training", self.total_steps, len(history.losses), quiet=not main)
+        with bar as advance, threadpool_limits({"libscipy_openblas": 1}):  # its threads would spin against torch's
+            while history.epoch < self.settings.epochs:
+                if 0 < history.epoch <= len(ceilings) and history.validation[-1] > ceilings[history.epoch - 1]:
+                    raise StoppedEarly(
+                        f"stopped after epoch {history.epoch}, at {history.validation[-1]:.1%} on validation"
+                    )
+                self._train(self.objective.sampler.epoch(history.epoch)[history.step :], advance)
+                history.validation.append(self.objective.validate())
+                history.epoch, history.step = history.epoch + 1, 0
+                self.accelerator.log({"validation/error_rate": history.validation[-1]}, step=len(history.losses))
+                if main:
+                    note(f"Epoch {history.epoch}: validation error rate {history.validation[-1]:.1%}")
+                    if history.best_epoch == history.epoch:
+                        history.best = copy_adapter(self.objective.model)
+                    save_checkpoint(self.task.state_file, self.stepper, history)
+        self.objective.model.load_state_dict(history.best, strict=False)
+        return history
+
+    def _train(self, steps: Sequence[Step], advance: Callable[[str], None]) -> None:
+        """Take an epoch's remaining steps. The last is saved, so that a signal may stop validation at once."""
+        history, settings, total = self.history, self.settings, self.total_steps
+        saved = ticked = time.perf_counter()
+        unread: list[Tensor] = []
+        with held_signals() as signals:
+            for step, batches in zip(steps, self.objective.batches(steps), strict=True):
+                number = len(history.losses) + len(unread)
+                torch.manual_seed(settings.seed * total + number)  # for dropout
+                if (frozen := number < settings.frozen_encoder * total) != self.stepper.model.encoder_frozen:
+                    self.stepper.freeze_encoder(frozen)
+                unread.append(self.stepper.step(batches, learning_rate(settings, number, total)))
+                history.step += 1
+                history.clips += sum(group.clips for group in step)
+
+                stop, late = self._in_any_process(
+                    bool(signals), time.perf_counter() - saved >= settings.checkpoint_seconds
+                )
+                save = stop or late or step is steps[-1]
+                if self.on_cpu or save or history.step % LOSS_STEPS == 0 or not history.losses:
+                    self._record(unread)
+                history.seconds += time.perf_counter() - ticked
+                if save and self.accelerator.is_main_process:
+                    save_checkpoint(self.task.state_file, self.stepper, history)
+                    saved = time.perf_counter()
+                if stop:
+                    break
+                advance(
+                    f"loss {fmean(history.losses[-LOSS_STEPS:]):.3f}  {history.clips / history.seconds:.1f} clips/s"
+                )
+                ticked = time.perf_counter()
+            if self._in_any_process(bool(signals), now=True)[0]:  # this also waits for the main process to save
+                raise Interrupted(f"Stopped and saved after step {len(history.losses)}. The same command goes on.")
+
+    def _in_any_process(self, *flags: bool, now: bool = False) -> list[bool]:
+        """Combine each flag over the processes, so that all act at the same step. GPUs sync only every few steps."""
+        if self.accelerator.num_processes == 1:
+            return list(flags)
+        if not (now or self.on_cpu or self.history.step % LOSS_STEPS == 0):
+            return [False] * len(flags)
+        own = torch.tensor(flags, dtype=torch.float32, device=self.accelerator.device)
+        return [count > 0 for count in self.accelerator.reduce(own, "sum").tolist()]
+
+    def _record(self, unread: list[Tensor]) -> None:
+        """Move losses from the device to the history and the trackers."""
+        for number, loss in enumerate(torch.stack(unread).tolist(), len(self.history.losses)):
+            if not math.isfinite(loss):
+                advice = f"Try a train.lr below {self.settings.lr:g}."
+                raise Diverged(f"Training diverged at step {number + 1}: the loss is not a number. {advice}")
+            self.history.losses.append(loss)
+            rate = learning_rate(self.settings, number, self.total_steps)
+            self.accelerator.log({"train/loss": loss, "train/lr": rate}, step=number + 1)
+        unread.clear()
 
 
-def _release() -> None:
-    """CTranslate2 has its own allocator, and needs the memory back."""
-    import torch
-
-    gc.collect()
-    torch.cuda.empty_cache()
+def learning_rate(settings: Train, step: int, steps: int) -> float:
+    """The rate at a step counted from 0: a linear warm-up, then a fall towards zero."""
+    assert settings.lr is not None, "the recipe must be resolved"
+    warmup = int(settings.warmup * steps)
+    if step < warmup:
+        return settings.lr * (step + 1) / warmup
+    done = (step - warmup) / (steps - warmup)
+    return settings.lr * ((1 + math.cos(math.pi * done)) / 2 if settings.schedule == "cosine" else 1 - done)

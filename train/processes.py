@@ -1,64 +1,78 @@
-"""The processes of a launch. The first runs the command; the others wait, and join it only to train."""
+"""The processes of a launch. The main one runs the command; the others wait, and join it only to train."""
 
 import os
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from datetime import timedelta
-from typing import Any, TypeVar
+from functools import wraps
+from pathlib import Path
+from types import SimpleNamespace
 
 from ..core.errors import Diverged, Interrupted, StoppedEarly, UserError
 from ..core.hardware import refuse_sharding
 from ..core.runtime import tune_torch
-from .finetune import Task, tune
+from .task import Task
 
-T = TypeVar("T")
-Tune = Callable[[Task], None]
+# This covers only the wait between trainings. A process that is lost in one is noticed within torch's own limit.
+IDLE_TIMEOUT = timedelta(days=20)
+SHARED_ENDINGS = Diverged, StoppedEarly, Interrupted  # all processes raise these at the same step
 
-# For the wait alone. A process that is lost in the middle of training is still noticed within torch's own limit.
-PATIENCE = timedelta(days=20)
+_launch = SimpleNamespace(group=None, others_wait=False)
 
 
-def lead(command: Callable[[Tune], T]) -> T | None:
-    """Run a command in the main process, with a function that trains on all. The others return None."""
-    tune_torch()
-    refuse_sharding()
-    if int(os.environ.get("WORLD_SIZE", 1)) == 1:
-        return command(tune)
-    import torch.distributed as distributed
-    from accelerate import Accelerator
+def in_main_process(command: Callable[..., Path]) -> Callable[..., Path | None]:
+    """Decorate a command that trains. The other processes take part in its trainings, and then return None."""
 
-    accelerator = Accelerator()
-    if accelerator.num_processes == 1:
-        raise UserError("Several processes were launched, but there is no GPU. For CPUs, set ACCELERATE_USE_CPU=true.")
-    waiting = distributed.new_group(backend="gloo", timeout=PATIENCE)
+    @wraps(command)
+    def launched(*settings: str) -> Path | None:
+        tune_torch()
+        refuse_sharding()
+        if int(os.environ.get("WORLD_SIZE", 1)) == 1:
+            return command(*settings)
+        import torch
+        from accelerate import Accelerator
 
-    def hand_out(task: Task | None) -> Any:
-        parcel = [task]
-        distributed.broadcast_object_list(parcel, 0, waiting)
-        return parcel[0]
+        from .finetune import finetune
 
-    if not accelerator.is_main_process:
-        while task := hand_out(None):
-            with suppress(Diverged, StoppedEarly, Interrupted):  # the main process reports it
-                tune(task)
-        accelerator.end_training()
-        return None
-
-    listening = True  # false while the others train, and if this process alone has failed
-
-    def tune_together(task: Task) -> None:
-        nonlocal listening
-        listening = False
-        try:
-            tune(hand_out(task))
-        except (Diverged, StoppedEarly, Interrupted):
-            listening = True
-            raise
-        listening = True
-
-    try:
-        return command(tune_together)
-    finally:
-        if listening:
-            hand_out(None)
+        accelerator = Accelerator()
+        if accelerator.num_processes == 1:
+            raise UserError(
+                "Several processes were launched, but no GPU is here. For CPUs, set ACCELERATE_USE_CPU=true."
+            )
+        _launch.group, _launch.others_wait = torch.distributed.new_group(backend="gloo", timeout=IDLE_TIMEOUT), True
+        if not accelerator.is_main_process:
+            while task := _broadcast(None):
+                with suppress(*SHARED_ENDINGS):  # the main process reports it
+                    finetune(task)
             accelerator.end_training()
+            return None
+        try:
+            return command(*settings)
+        finally:
+            if _launch.others_wait:  # else this process failed alone, and the launcher ends the others
+                _broadcast(None)
+                accelerator.end_training()
+
+    return launched
+
+
+@contextmanager
+def with_other_processes(task: Task) -> Iterator[None]:
+    """Have the other processes, if there are any, run `finetune(task)` while the block does so here."""
+    _launch.others_wait = False
+    if _launch.group:
+        _broadcast(task)
+    try:
+        yield
+    except SHARED_ENDINGS:
+        _launch.others_wait = True
+        raise
+    _launch.others_wait = True
+
+
+def _broadcast(task: Task | None) -> Task | None:
+    import torch
+
+    message = [task]
+    torch.distributed.broadcast_object_list(message, 0, _launch.group)
+    return message[0]

@@ -2,15 +2,13 @@
 
 from bisect import bisect
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from itertools import chain, pairwise
-from typing import TypeVar
 
 import numpy as np
 
 from ...core.audio import Audio, read_audio
-from ...core.progress import progress
+from ...core.progress import parallel_map
 from ...pipeline.excerpts import MARGIN, Excerpt, group_spans
 from ...pipeline.sources import SEARCH_SECONDS, quietest
 from ...pipeline.transcript import Word
@@ -23,8 +21,6 @@ CHUNK_SECONDS = 11  # decoded at a time: in longer stretches, small models skip 
 UTTERANCE_SECONDS, UTTERANCE_PAUSE = 5, 0.7  # decoded at a time when listening again, and the pause that ends it
 
 TimeWords = Callable[[Audio], list[Word]]  # times the words of at most 30 s of audio
-T = TypeVar("T")
-R = TypeVar("R")
 
 
 @dataclass(frozen=True)
@@ -53,7 +49,7 @@ def recognize(clip: Clip, time_words: TimeWords, workers: int) -> Recognition:
         chunks = group_spans(speech, CHUNK_SECONDS)
         return Recognition(speech, [word for spans in chunks for word in _words(spans, audio, piece.start, time_words)])
 
-    parts = _in_parallel(f"Aligning {clip.audio.name}", recognize_part, pieces(clip, PIECE_SECONDS / 3), workers)
+    parts = parallel_map(f"Aligning {clip.audio.name}", recognize_part, pieces(clip, PIECE_SECONDS / 3), workers)
     return Recognition(
         [span for part in parts for span in part.speech], [word for part in parts for word in part.words]
     )
@@ -71,19 +67,10 @@ def recognize_again(
 
     outside = [span for span in recognition.speech if bisect(edges, sum(span) / 2) % 2 == 0]
     chunks = group_spans(outside, UTTERANCE_SECONDS, UTTERANCE_PAUSE)
-    again = _in_parallel(f"Aligning the rest of {clip.audio.name}", recognize_part, chunks, workers)
+    again = parallel_map(f"Aligning the rest of {clip.audio.name}", recognize_part, chunks, workers)
     redone = [time for spans in chunks for time in (spans[0][0] - 1e-3, spans[-1][1] + 1e-3)]
     kept = [word for word in recognition.words if bisect(redone, (word.start + word.end) / 2) % 2 == 0]
     return Recognition(recognition.speech, sorted(chain(kept, *again), key=lambda word: word.start))
-
-
-def _in_parallel(title: str, work: Callable[[T], R], items: Sequence[T], workers: int) -> list[R]:
-    results = []
-    with ThreadPoolExecutor(workers) as pool, progress(title, len(items)) as advance:
-        for result in pool.map(work, items):
-            results.append(result)
-            advance("")
-    return results
 
 
 def _words(spans: Sequence[Span], audio: Audio, origin: float, time_words: TimeWords) -> Iterator[Word]:

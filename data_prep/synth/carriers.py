@@ -44,7 +44,7 @@ class Carriers:
     def __init__(
         self, templates: Templates, language: str, split: str, words: Callable[[], Sequence[str]], rng: random.Random
     ) -> None:
-        self._slots, self._language, self._split, self._words, self._rng = templates.slots, language, split, words, rng
+        self._slots, self._language, self._words, self._rng = templates.slots, language, words, rng
         own: list[str] = getattr(templates, split)
         self._holding = [template for template in own if TERM.search(template)] or ["{term}"]
         self._plain = [template for template in own if not TERM.search(template)]

@@ -9,11 +9,13 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from ..comparison import Comparison, pretrained
+from ..comparison import pretrained
 from ..results import select
+from ..schema import BASE, TUNED
+from .comparison import Comparison
 from .summary import Summary
 
-COLOURS = {"base": "#7a8594", "tuned": "#1263c7"}
+COLOURS = {BASE: "#7a8594", TUNED: "#1263c7"}
 
 
 def _axes(x: str, y: str) -> Axes:
@@ -37,7 +39,7 @@ def loss_chart(losses: list[float]) -> str:
     axes = _axes("Step", "Training loss")
     stretches = np.array_split(np.arange(len(losses)), min(len(losses), 50))
     steps, values = [steps.mean() + 1 for steps in stretches], np.array(losses)
-    axes.plot(steps, [values[steps].mean() for steps in stretches], color=COLOURS["tuned"])
+    axes.plot(steps, [values[steps].mean() for steps in stretches], color=COLOURS[TUNED])
     axes.xaxis.set_major_locator(MaxNLocator(6, integer=True))
     return _uri(axes)
 
@@ -46,10 +48,10 @@ def validation_chart(summary: Summary) -> str:
     validation = summary.results["validation"]
     axes = _axes("Epoch", f"Validation {validation['metric'].upper()} %")
     rates, kept = 100 * np.array(validation["epochs"]), validation["best_epoch"]
-    axes.axhline(100 * validation["base"], color=COLOURS["base"], linestyle="--", label="base, as served")
-    axes.axhline(100 * validation["rate"], color=COLOURS["tuned"], linestyle="--", label="tuned, as served")
-    axes.plot(range(1, len(rates) + 1), rates, "o-", color=COLOURS["tuned"], label="in training, greedy")
-    axes.plot(kept, rates[kept - 1], "o", markersize=12, fillstyle="none", color=COLOURS["tuned"], label="kept")
+    axes.axhline(100 * validation["base"], color=COLOURS[BASE], linestyle="--", label="base, as served")
+    axes.axhline(100 * validation["rate"], color=COLOURS[TUNED], linestyle="--", label="tuned, as served")
+    axes.plot(range(1, len(rates) + 1), rates, "o-", color=COLOURS[TUNED], label="in training, greedy")
+    axes.plot(kept, rates[kept - 1], "o", markersize=12, fillstyle="none", color=COLOURS[TUNED], label="kept")
     axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
     axes.legend(frameon=False)
     return _uri(axes)

@@ -10,42 +10,26 @@ import jiwer
 import soundfile
 
 from ...core.files import write_text
-from ...core.tables import write_table
-from ...core.text import one_line
 from ...core.window import SAMPLE_RATE
 from ...data_prep.clip import Clip
-from ...data_prep.prepared import describe
 from ...pipeline.vocabulary import Term
-from ..counts import Metric, leading_metric
+from ..counts import leading_metric
 from ..faults import count_terms
+from ..schema import CLEAN, Metric
 from ..scoring import Aligned, Scorer, System
-from ..terms import Terms
 from .pages import TEMPLATES
 
 WORST_CLIPS = 30
 CONFUSIONS = 25
 PLAYED_SECONDS = 60  # of each clip, at most
 
-Difference = tuple[bool, str, str]  # whether a stretch is right; its reference; its hypothesis
-
-
-def write_predictions(path: Path, clips: Sequence[Clip], systems: Sequence[System], said: Terms = ()) -> None:
-    """A row for each clip and system, which `score` reads back. `said` is each clip's term."""
-    rows = []
-    for system in systems:
-        for number, (clip, hypothesis) in enumerate(zip(clips, system.hypotheses, strict=True)):
-            row = describe(clip) | system.who | {"reference": one_line(clip.text), "hypothesis": hypothesis}
-            row |= {"reference_term": said[number], "term": system.terms[number]} if system.terms else {}
-            row |= {"looped": str(system.looped[number]).lower()}
-            row |= {"untranscribed": system.untranscribed[number]} if any(system.untranscribed) else {}
-            rows.append(row | {name: value for name, value in clip.columns.items() if name not in row})
-    write_table(path, rows)
+DiffSpan = tuple[bool, str, str]  # whether a stretch is right; its reference; its hypothesis
 
 
 def write_errors(path: Path, scorer: Scorer, systems: Sequence[System], normalizer: str, terms: Sequence[Term]) -> None:
     """The last model's commonest confusions, missed terms and worst clips, on clean audio."""
     metric = leading_metric([clip.text for clip in scorer.clips])
-    clean = [system for system in systems if system.condition == "clean" and system.is_alone]
+    clean = [system for system in systems if system.condition == CLEAN and system.is_alone]
     aligned = {system.model: scorer.align(system.hypotheses, normalizer, [metric]) for system in clean}
     model, last = list(aligned.items())[-1]
     errors, lengths = last.counts[metric].errors, last.counts[metric].lengths
@@ -75,7 +59,7 @@ def write_errors(path: Path, scorer: Scorer, systems: Sequence[System], normaliz
     write_text(path, page)
 
 
-def _differences(aligned: Aligned, row: int, metric: Metric) -> list[Difference]:
+def _differences(aligned: Aligned, row: int, metric: Metric) -> list[DiffSpan]:
     """Stretches that are right and wrong in turn. Edits that touch are one confusion: "slats low", "sled slow"."""
     process, space = (jiwer.process_words, " ") if metric == "wer" else (jiwer.process_characters, "")
     output = process(aligned.references[row], aligned.hypotheses[row])

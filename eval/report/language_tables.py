@@ -4,13 +4,14 @@ from collections import Counter
 from collections.abc import Iterator
 
 from ..results import select
-from ..scoring import Record, name_in
+from ..schema import CLEAN, Results
+from ..scoring import name_in
 from .tables import Table, percent, with_interval
 
 
-def tone_tables(results: Record) -> Iterator[tuple[str, Table]]:
+def tone_tables(results: Results) -> Iterator[tuple[str, Table]]:
     """On clean audio, each with its title. The confusions are the last system's."""
-    clean = select(results.get("tones", []), condition="clean")
+    clean = select(results.get("tones", []), condition=CLEAN)
     for language in dict.fromkeys(record["language"] for record in clean):
         own = select(clean, language=language)
         header = ["System", "WER %", "without tones", "CER %", "without tones", "Tone accuracy %", "Aligned syllables"]
@@ -30,7 +31,7 @@ def tone_tables(results: Record) -> Iterator[tuple[str, Table]]:
             yield f"Tones in {language} as {name_in(own[-1])} wrote them", Table(["In the reference", *tones], rows)
 
 
-def meaning_tables(results: Record) -> Iterator[tuple[str, Table]]:
+def meaning_tables(results: Results) -> Iterator[tuple[str, Table]]:
     if records := results.get("meaning"):
         rows = [
             [f"{r['model']}, {r['condition']}", with_interval(r["rate"], r["interval"]), f"{r['count']} of {r['of']}"]
@@ -39,7 +40,7 @@ def meaning_tables(results: Record) -> Iterator[tuple[str, Table]]:
         yield "Meaning kept, as judged in the table", Table(["System", "Semantic accuracy %", "Judged clips"], rows)
 
 
-def teacher_tables(results: Record) -> Iterator[tuple[str, Table]]:
+def teacher_tables(results: Results) -> Iterator[tuple[str, Table]]:
     if not (distill := results.get("distill")):
         return
     rows = [

@@ -7,9 +7,9 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined, select_autoes
 
 from ...core.files import write_text
 from ...core.tables import write_table
-from ..comparison import Comparison
-from ..scoring import Record
+from ..schema import Results
 from .charts import loss_chart, noise_chart, rate_chart, validation_chart
+from .comparison import Comparison
 from .stage_tables import term_details
 from .summary import Summary
 
@@ -24,7 +24,7 @@ TEMPLATES = Environment(
 TEMPLATES.filters["markdown"] = lambda text: re.sub(r"([\\`*\[\]<>|&]|\b_|_\b)", r"\\\1", text)
 
 
-def write_report(path: Path, results: Record) -> None:
+def write_report(path: Path, results: Results) -> None:
     summary = Summary(results)
     charts: dict[str, str] = {}
     if "validation" in results:
@@ -35,11 +35,11 @@ def write_report(path: Path, results: Record) -> None:
     write_text(path, page.render(results=results, summary=summary, charts=charts, terms=term_details(results)))
 
 
-def write_model_card(path: Path, results: Record) -> None:
+def write_model_card(path: Path, results: Results) -> None:
     write_text(path, TEMPLATES.get_template("card.md").render(results=results, summary=Summary(results)))
 
 
-def write_comparison_files(folder: Path, results: Record) -> None:
+def write_comparison_files(folder: Path, results: Results) -> None:
     """A sweep's report.html, and its tables as Markdown and as CSV."""
     summary = Comparison(results)
     for name, template in (("report.html", "comparison.html"), ("tables.md", "comparison.md")):

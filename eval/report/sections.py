@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from ..scoring import Record
+from ..schema import Record, Results
 from .language_tables import meaning_tables, teacher_tables, tone_tables
 from .stage_tables import stage_overview
 from .tables import Table, change, percent, with_interval
@@ -10,7 +10,7 @@ from .tables import Table, change, percent, with_interval
 HARM = 0.03  # a rise in the error rate on other speech that is worth a warning, even if it is not certain
 
 
-def optional_tables(results: Record) -> list[tuple[str, Table]]:
+def optional_tables(results: Results) -> list[tuple[str, Table]]:
     """Each table with its title."""
     found = [*stage_overview(results), *tone_tables(results), *meaning_tables(results), *teacher_tables(results)]
     if records := results.get("retain"):
@@ -29,7 +29,7 @@ def optional_tables(results: Record) -> list[tuple[str, Table]]:
     return found
 
 
-def section_warnings(results: Record) -> list[str]:
+def section_warnings(results: Results) -> list[str]:
     shared = any(fold["shared_speakers"] for fold in results.get("crossval", {}).get("folds", ()))
     folds = "Folds share speakers, so the out-of-fold scores may flatter. crossval.group=speaker keeps them apart."
     return ([folds] if shared else []) + [

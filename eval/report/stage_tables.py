@@ -4,7 +4,8 @@ from collections import Counter
 from collections.abc import Iterator
 
 from ..results import select
-from ..scoring import Record, name_in
+from ..schema import BASE, Record, Results
+from ..scoring import name_in
 from ..terms import MEASURES
 from .tables import Table, percent, with_interval
 
@@ -12,7 +13,7 @@ MATRIX_TERMS, LISTED_CONFUSIONS = 25, 25  # with more terms, confusions are list
 NO_TERM = "(none)"
 
 
-def stage_overview(results: Record) -> Iterator[tuple[str, Table]]:
+def stage_overview(results: Results) -> Iterator[tuple[str, Table]]:
     """Each table with its title."""
     if "served" not in results:
         return
@@ -32,19 +33,19 @@ def stage_overview(results: Record) -> Iterator[tuple[str, Table]]:
         yield "Milliseconds a clip, one at a time, in the loudest condition", Table(["Model", *stages], rows)
 
 
-def term_details(results: Record) -> Iterator[tuple[str, list[Table]]]:
+def term_details(results: Results) -> Iterator[tuple[str, list[Table]]]:
     """For each language and condition: the measures by term, and what the served system took each term for."""
     for served in select(results.get("terms", []), **results.get("served", {})):
         if served["language"] in _languages(results):
             alike = select(
                 results["terms"], language=served["language"], condition=served["condition"], denoiser="none"
             )
-            shown = [record for record in alike if record["model"] == "base" and record["corrector"] != "fuzzy"]
+            shown = [record for record in alike if record["model"] == BASE and record["corrector"] != "fuzzy"]
             shown += [served] if served not in shown else []
             yield f"Terms in {served['language']}, {served['condition']}", [_by_term(shown), _confusions(served)]
 
 
-def _languages(results: Record) -> list[str]:
+def _languages(results: Results) -> list[str]:
     return sorted({record["language"] for record in results["terms"] if record["f1"] is not None} - {"all"})
 
 
@@ -52,7 +53,7 @@ def _alarms(record: Record) -> str:
     return f"{record['false_alarms']['count']} of {record['false_alarms']['of']}"
 
 
-def _by_condition(results: Record, records: list[Record], cells: list[str]) -> Table:
+def _by_condition(results: Results, records: list[Record], cells: list[str]) -> Table:
     rows: dict[str, list[str]] = {}
     for record, cell in zip(records, cells, strict=True):
         rows.setdefault(name_in(record), []).append(cell)

@@ -1,9 +1,10 @@
 """Results in words and tables, for the terminal, the report and the model card alike."""
 
 from dataclasses import dataclass
+from typing import Literal
 
 from ..results import select
-from ..scoring import Record
+from ..schema import BASE, CLEAN, TUNED, Record, Results
 from .sections import optional_tables, section_warnings
 from .tables import Table, change, percent, with_interval
 
@@ -19,14 +20,14 @@ VERDICTS = {
     "worse": "{second} is worse than {first}",
     "unclear": "it is unclear whether {second} beats {first}",
 }
-ROLES = {"base": "the base model", "tuned": "the tuned model"}
+ROLES = {BASE: "the base model", TUNED: "the tuned model"}
 
 
 @dataclass(frozen=True)
 class Summary:
     """A view of results.json. Rates are shown in percent."""
 
-    results: Record
+    results: Results
 
     @property
     def normalizer(self) -> str:
@@ -36,14 +37,14 @@ class Summary:
     def metric(self) -> str:
         return str(self.results["headline"]["metric"])
 
-    def distinct(self, key: str, section: str = "scores") -> list[str]:
+    def distinct(self, key: str, section: Literal["scores", "breakdowns", "runs"] = "scores") -> list[str]:
         return list(dict.fromkeys(record[key] for record in self.results[section]))
 
-    def score(self, model: str, normalizer: str = "", condition: str = "clean") -> Record:
+    def score(self, model: str, normalizer: str = "", condition: str = CLEAN) -> Record:
         wanted = {"model": model, "condition": condition, "normalizer": normalizer or self.normalizer}
         return select(self.results["scores"], language="all", **wanted)[0]
 
-    def comparison(self, normalizer: str = "", condition: str = "clean") -> Record | None:
+    def comparison(self, normalizer: str = "", condition: str = CLEAN) -> Record | None:
         """Of the last system with the first. A record that names neither is of the tuned and the base model."""
         found = select(self.results["comparisons"], normalizer=normalizer or self.normalizer, condition=condition)
         first, last = self.distinct("model")[0], self.distinct("model")[-1]
@@ -51,7 +52,7 @@ class Summary:
 
     def comparisons(self) -> Table:
         """Every two systems, on clean audio."""
-        found = select(self.results["comparisons"], normalizer=self.normalizer, condition="clean")
+        found = select(self.results["comparisons"], normalizer=self.normalizer, condition=CLEAN)
         rows = [[one["first"], one["second"], change(one), one["verdict"]] for one in found]
         return Table(["From", "To", f"Change in {self.metric.upper()}", "Verdict"], rows)
 
@@ -124,7 +125,7 @@ class Summary:
             return None
         raw, base, tuned = (
             self.score(model, normalizer)[self.metric]
-            for model, normalizer in (("base", "none"), ("base", ""), ("tuned", ""))
+            for model, normalizer in ((BASE, "none"), (BASE, ""), (TUNED, ""))
         )
         rows = [
             ["Base model, verbatim", percent(raw), ""],
@@ -151,7 +152,7 @@ class Summary:
 
     def normalizers(self) -> Table:
         """The cockpit paper's table: normalizers down, systems across."""
-        return self._across("Normalizer", [(name, name, "clean") for name in self.distinct("normalizer")])
+        return self._across("Normalizer", [(name, name, CLEAN) for name in self.distinct("normalizer")])
 
     def conditions(self) -> Table:
         return self._across("Condition", [(name, "", name) for name in self.distinct("condition")])
@@ -178,7 +179,7 @@ class Summary:
         return Table(["Measure", *models], rows)
 
     def faults(self) -> Table:
-        records = select(self.results["faults"], condition="clean")
+        records = select(self.results["faults"], condition=CLEAN)
         rows = [
             [label, *(f"{percent(r[key]['rate'])}% ({r[key]['count']} of {r[key]['of']})" for r in records)]
             for key, label in FAULTS.items()
@@ -189,7 +190,7 @@ class Summary:
     def breakdowns(self) -> list[Table]:
         models, tables = self.distinct("model"), []
         for name in self.distinct("by", "breakdowns"):
-            columns = [select(self.results["breakdowns"], by=name, condition="clean", model=m) for m in models]
+            columns = [select(self.results["breakdowns"], by=name, condition=CLEAN, model=m) for m in models]
             rows = [
                 [parts[0]["value"], str(parts[0]["clips"]), *map(self.rate, parts)]
                 for parts in zip(*columns, strict=True)

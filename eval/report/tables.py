@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from ..scoring import Record
+from ..schema import Record
 
 
 @dataclass(frozen=True)

@@ -32,12 +32,12 @@ class LanguageModel:
         self._answer = lru_cache(maxsize=4096)(self.prompt.answer)
         self._turn = threading.Lock()
 
-    def choose(self, heard: str, answers: Sequence[str]) -> list[float]:
+    def choose(self, hypothesis: str, answers: Sequence[str]) -> list[float]:
         """The probability of each answer, given that it is one of them.
 
         The answers' tokens form a tree, and the model runs only where a likely branch forks.
         """
-        question, tokens = self.prompt.question(heard), [self._answer(answer) for answer in answers]
+        question, tokens = self.prompt.question(hypothesis), [self._answer(answer) for answer in answers]
         found: dict[Answer, float] = {}
         branches = [(-1.0, sorted(set(tokens)))]
         with self._turn:
@@ -57,11 +57,11 @@ class LanguageModel:
                     heapq.heappush(branches, (weight * share, group))
         return [found[answer] for answer in tokens]
 
-    def logits(self, heard: str) -> NDArray[np.float32]:
+    def logits(self, hypothesis: str) -> NDArray[np.float32]:
         """Of an answer's first token."""
         with self._turn:
             self._held = []
-            return self._logits(self.prompt.question(heard)).copy()
+            return self._logits(self.prompt.question(hypothesis)).copy()
 
     def _logits(self, tokens: list[int]) -> NDArray[np.float32]:
         kept = _agreeing(self._held, tokens[:-1])

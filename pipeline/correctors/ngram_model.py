@@ -22,7 +22,7 @@ MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
 _WORD = regex.compile(rf"{UNSPACED}|(?:(?!{UNSPACED})\w)+(?:'\w+)*")
 
 Keys = NDArray[np.uint64]
-Scored = list[tuple[float, bool]]  # for each word and the end: its log-probability, and whether it is unknown
+WordScores = list[tuple[float, bool]]  # for each word and the end: its log-probability, and whether it is unknown
 
 
 def fold_word(text: str) -> str:
@@ -68,7 +68,7 @@ class Ngrams:
         with file.open("wb") as stream:
             np.savez(stream, allow_pickle=False, **vars(self))
 
-    def score(self, words: Sequence[str]) -> Scored:
+    def score(self, words: Sequence[str]) -> WordScores:
         sentence = word_keys([START, *words, END])
         known = locate(self.keys, sentence)[1]
         keys = sentence = np.where(known, sentence, word_keys([UNKNOWN]))
@@ -92,7 +92,7 @@ class KenLM:
         config.show_progress = False
         self._model = kenlm.Model(str(file), config)
 
-    def score(self, words: Sequence[str]) -> Scored:
+    def score(self, words: Sequence[str]) -> WordScores:
         spelled = (next((f for f in (word, word.upper(), word.title()) if f in self._model), word) for word in words)
         return [(math.log(10) * score, unknown) for score, _, unknown in self._model.full_scores(" ".join(spelled))]
 

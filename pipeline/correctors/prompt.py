@@ -72,9 +72,9 @@ class Prompt:
     def encode(self, text: str, *, special: bool = False) -> list[int]:
         return self._vocabulary.tokenize(text.encode(errors="replace"), add_bos=False, special=special)
 
-    def question(self, heard: str) -> list[int]:
+    def question(self, hypothesis: str) -> list[int]:
         """The tokens between the prefix and the answer."""
-        return [*self.encode(" ".join(heard.split()))[:MAX_TEXT_TOKENS], *self._between]
+        return [*self.encode(" ".join(hypothesis.split()))[:MAX_TEXT_TOKENS], *self._between]
 
     def answer(self, text: str) -> tuple[int, ...]:
         return *self.encode(text)[:MAX_TEXT_TOKENS], self._end

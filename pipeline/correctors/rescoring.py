@@ -1,57 +1,73 @@
-"""Rescoring: a language model's choice among Whisper's hypotheses, and its best one with a term put right."""
+"""N-best rescoring: a language model chooses among Whisper's hypotheses, and variants of the best that hold a term."""
 
-import math
-from collections.abc import Callable, Sequence
+from abc import abstractmethod
+from collections.abc import Sequence
 from dataclasses import replace
 from difflib import SequenceMatcher
+from functools import cached_property
+from pathlib import Path
 from typing import NamedTuple
 
-from ..matching import Matcher, words_of
-from ..transcript import Segment, Word
+from ..matching import words_of
+from ..transcript import Segment, Transcript, Word
+from .base import Corrector, CorrectorConfig
+from .plain import Plain
 
-ALIKE = 0.6  # the least likeness of words to the term that may replace them
-MAX_REPAIRS = 4
-MAX_WORDS = 60  # longer text is left alone
-UNLIKE_COST = 5.0  # in nats, of a repair that shares no letter with what was heard
-FLOOR = 1e-9
-
-Choose = Callable[[str, Sequence[str]], Sequence[float]]  # each answer's probability, given what was heard
-Judge = Callable[[str, Sequence[str]], Sequence[float]]  # the same as logarithms, which need not add up
+MIN_SIMILARITY = 0.6  # that words must have to the term that replaces them
+MAX_REPAIRS = 4  # variants of the best hypothesis
+MAX_WORDS = 60  # a longer segment is left as it is
+REPAIR_COST = 5.0  # nats, for a term that shares no letter with the words that it replaces
 
 
 class Candidate(NamedTuple):
     text: str
-    acoustic: float  # the log of its odds against Whisper's best
-    language: float  # the log of the language model's probability
+    acoustic: float  # Whisper's log-odds against its best hypothesis
+    language: float  # the language model's log-probability
 
 
-def judge_by(choose: Choose) -> Judge:
-    return lambda heard, texts: [math.log(max(chance, FLOOR)) for chance in choose(heard, texts)]
+class Rescorer(Corrector):
+    """Replaces each segment's text by its best candidate."""
+
+    def __call__(self, transcript: Transcript) -> Transcript:
+        text, place, segments = transcript.text, 0, []
+        for segment in transcript.segments:
+            better = best_candidate(self.candidates(segment), self.config)
+            place = text.index(segment.text, place)
+            text, place = text[:place] + better + text[place + len(segment.text) :], place + len(better)
+            segments.append(rewritten(segment, better))
+        return self._name_terms(replace(transcript, text=text, segments=tuple(segments)))
+
+    @abstractmethod
+    def log_probabilities(self, hypothesis: str, texts: Sequence[str]) -> list[float]:
+        """Score the texts that may replace Whisper's best hypothesis. The scores need not be normalized."""
+
+    def candidates(self, segment: Segment) -> list[Candidate]:
+        """Return the segment's own text first, and then each text with other words that it may become."""
+        text, matcher = segment.text, self.matchers[segment.language]
+        if len(words_of(text)) > MAX_WORDS:
+            return [Candidate(text, 0.0, 0.0)]
+        repairs = [
+            (text[:start] + _cased(spelling, text[start:end]) + text[end:], REPAIR_COST * (similarity - 1))
+            for _, spelling, start, end, similarity in matcher.similar(text, MIN_SIMILARITY)
+            if not matcher.find(text[start:end])
+        ]
+        options: dict[tuple[str, ...], tuple[str, float]] = {}
+        for option in ((text, 0.0), *segment.alternatives, *repairs[:MAX_REPAIRS]):
+            options.setdefault(words_of(option[0]), option)
+        scores = self.log_probabilities(text, [text for text, _ in options.values()])
+        return [Candidate(*option, score) for option, score in zip(options.values(), scores, strict=True)]
+
+    @cached_property
+    def _name_terms(self) -> Plain:
+        return Plain(Path(), self.matchers.terms, self.config)
 
 
-def find_candidates(segment: Segment, matcher: Matcher, judge: Judge) -> list[Candidate]:
-    """The segment's own text, and then all that it may become. Each differs from the others in its words."""
-    text = segment.text
-    if len(words_of(text)) > MAX_WORDS:
-        return [Candidate(text, 0.0, 0.0)]
-    repairs = [
-        (text[:start] + _cased(spelling, text[start:end]) + text[end:], UNLIKE_COST * (likeness - 1))
-        for _, spelling, start, end, likeness in matcher.alike(text, ALIKE)
-        if not matcher.find(text[start:end])
-    ]
-    options: dict[tuple[str, ...], tuple[str, float]] = {}
-    for option in ((text, 0.0), *segment.alternatives, *repairs[:MAX_REPAIRS]):
-        options.setdefault(words_of(option[0]), option)
-    scores = judge(text, [text for text, _ in options.values()])
-    return [Candidate(*option, score) for option, score in zip(options.values(), scores, strict=True)]
-
-
-def best_candidate(candidates: Sequence[Candidate], weight: float, margin: float, bonus: float = 0.0) -> str:
-    """The first one's text, unless another's score is higher by the margin. `weight` is the language model's."""
+def best_candidate(candidates: Sequence[Candidate], config: CorrectorConfig) -> str:
+    """Return the first candidate's text, unless another's combined score leads by the margin."""
     scores = [
-        one.acoustic + weight * (one.language + bonus * len(words_of(one.text))) - (margin if place else 0)
-        for place, one in enumerate(candidates)
+        one.acoustic + config.weight * (one.language + config.bonus * len(words_of(one.text))) for one in candidates
     ]
+    scores[1:] = [score - config.margin for score in scores[1:]]
     return candidates[scores.index(max(scores))].text
 
 

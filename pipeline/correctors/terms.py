@@ -1,25 +1,18 @@
-"""Term mode: which term of the vocabulary was said, if any, and how surely."""
+"""Term mode: which term of the vocabulary was said, if any, and with what confidence."""
 
 import math
 from collections import Counter
-from collections.abc import Callable, Mapping
-from typing import NamedTuple
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import ClassVar, NamedTuple
 
-import numpy as np
-
-from ..manifest import TermRule
 from ..matching import Matcher, words_of
-from ..transcript import Segment
-from ..vocabulary import names
-from .prompt import NO_TERM
-from .rescoring import Choose
+from ..transcript import Segment, Transcript
+from ..vocabulary import Term
+from .base import Corrector, CorrectorConfig, TermRule
 
-UNLIKELY = 0.05  # a hypothesis that is less probable is not looked at
-ALIKE = 0.5  # the likeness at which a fuzzy match has no confidence
-NEARLY = 0.85  # the likeness from which a term wins over a better match that lies inside it
-SURE = 0.7  # the probability of a token from which the text is believed: the spotter takes like sounds for terms
-
-Guess = Callable[[str, Matcher], Mapping[str, float]]  # the confidence in each term, for one text
+MIN_ODDS = 0.05  # a hypothesis with lower odds against the likeliest has no vote
 
 
 class Choice(NamedTuple):
@@ -27,56 +20,61 @@ class Choice(NamedTuple):
     confidence: float
 
 
-def by_likeness(text: str, matcher: Matcher) -> dict[str, float]:
-    if not (matches := matcher.alike(text, ALIKE)):
+NO_CHOICE = Choice(None, 0.0)
+
+
+class TermCorrector(Corrector):
+    """Takes a term that stands in the text word for word, and otherwise asks `guess`."""
+
+    modes: ClassVar[tuple[str, ...]] = ("term",)
+
+    @classmethod
+    def is_available(cls, folder: Path, terms: Sequence[Term], config: CorrectorConfig) -> bool:
+        return bool(terms) and super().is_available(folder, terms, config)
+
+    def __call__(self, transcript: Transcript) -> Transcript:
+        rule = self.config.rules.get(self.name, TermRule())
+        (term, confidence), choices = self.choose(transcript, rule)
+        segments = tuple(
+            replace(segment, term=choice.term if choice.confidence >= rule.threshold else None)
+            for segment, choice in zip(transcript.segments, choices, strict=True)
+        )
+        if confidence < rule.threshold:
+            term, confidence = None, 1 - confidence
+        return replace(transcript, segments=segments, term=term, confidence=min(confidence, 1.0))
+
+    def guess(self, text: str, matcher: Matcher) -> Mapping[str, float]:
+        """Return the confidence in each term, for a text that holds none word for word."""
         return {}
-    best, close = matches[0], (match for match in matches if match.likeness >= NEARLY)
-    around = (
-        m for m in close if m.start <= best.start and best.end <= m.end and m.end - m.start > best.end - best.start
-    )
-    match = next(around, best)
-    return {match.term: (match.likeness - ALIKE) / (1 - ALIKE)}
+
+    def confidences(self, segment: Segment, rule: TermRule) -> Counter[str]:
+        """Return the confidence in each term, summed over the hypotheses that vote."""
+        matcher, votes = self.matchers[segment.language], Counter[str]()
+        for text, weight in _posteriors(segment).items() if rule.n_best else [(segment.text, 1.0)]:
+            found = {term: 1.0} if (term := exact_term(text, matcher)) else self.guess(text, matcher)
+            votes.update({term: weight * confidence for term, confidence in found.items()})
+        return votes
+
+    def choose(self, transcript: Transcript, rule: TermRule) -> tuple[Choice, list[Choice]]:
+        """Return the likeliest term of the transcript, and of each segment, before any threshold is applied."""
+        rankings = (self.confidences(segment, rule).most_common(1) for segment in transcript.segments)
+        choices = [Choice(*ranking[0]) if ranking else NO_CHOICE for ranking in rankings]
+        # A tie goes to the term with the most words, and then to the first.
+        best = max(choices, key=lambda c: (round(c.confidence, 3), len(words_of(c.term or ""))), default=NO_CHOICE)
+        return best, choices
 
 
-def by_model(choose: Choose) -> Guess:
-    def guess(text: str, matcher: Matcher) -> dict[str, float]:
-        terms = names(matcher.terms)
-        return dict(zip(terms, choose(text, [*terms, NO_TERM]), strict=False))
-
-    return guess
-
-
-def plain_term(text: str, matcher: Matcher) -> str | None:
-    """The term that the text holds word for word, unless it may be what is left of a longer one."""
+def exact_term(text: str, matcher: Matcher) -> str | None:
+    """Return the term that the text holds word for word, unless it could be the remains of a longer term."""
     return term if (term := matcher.find(text)) and not matcher.is_inside_another(term) else None
 
 
-def choose_term(segment: Segment, matcher: Matcher, guess: Guess, rule: TermRule) -> Choice:
-    """The likeliest term, however unlikely. With `n_best`, each of Whisper's hypotheses counts by its probability."""
-    share = rule.spotter if segment.spotted and math.exp(segment.log_probability) < SURE else 0.0
-    confidences: Counter[str] = Counter()
-    for text, weight in _weighed(segment).items() if rule.n_best else [(segment.text, 1.0)]:
-        found = {term: 1.0} if (term := plain_term(text, matcher)) else guess(text, matcher)
-        confidences.update({term: (1 - share) * weight * confidence for term, confidence in found.items()})
-    if share:
-        confidences.update({term: share * chance for term, chance in _spotted(segment, matcher).items()})
-    return next((Choice(*best) for best in confidences.most_common(1)), Choice(None, 0.0))
-
-
-def _spotted(segment: Segment, matcher: Matcher) -> dict[str, float]:
-    """The spotter's probabilities, among none and the terms of the segment's language."""
-    own = set(names(matcher.terms))
-    scores = {term: log_odds for term, log_odds in segment.spotted if term in own}
-    total = np.logaddexp.reduce([0.0, *scores.values()])
-    return {term: math.exp(log_odds - total) for term, log_odds in scores.items()}
-
-
-def _weighed(segment: Segment) -> dict[str, float]:
-    """The hypotheses that differ in their words, with their shares of the probability."""
+def _posteriors(segment: Segment) -> dict[str, float]:
+    """Return each hypothesis's share of the N-best list's probability. Those with the same words count as one."""
     texts: dict[tuple[str, ...], str] = {}
     odds: dict[str, float] = {}
     for text, log_odds in ((segment.text, 0.0), *segment.alternatives):
         first = texts.setdefault(words_of(text), text)
         odds[first] = odds.get(first, 0.0) + math.exp(log_odds)
-    likely = {text: own for text, own in odds.items() if own >= UNLIKELY * max(odds.values())}
+    likely = {text: own for text, own in odds.items() if own >= MIN_ODDS * max(odds.values())}
     return {text: own / sum(likely.values()) for text, own in likely.items()}

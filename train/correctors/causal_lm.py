@@ -1,7 +1,7 @@
 """LoRA or QLoRA for a causal language model, on questions and answers that follow one prefix."""
 
-import math
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -12,20 +12,17 @@ from torch.nn.functional import cross_entropy, pad
 from transformers import AutoModelForCausalLM, get_linear_schedule_with_warmup
 
 from ...convert.checkpoints import quiet_loading
-from ...core.errors import Diverged
-from ...core.hardware import cores
-from ...core.progress import progress
 from ...core.runtime import keep_freed_memory
 from ...recipes.schema import CorrectorSettings
-from ..device import launched_precision
+from ..device import DTYPES, choose_precision, launched_precision, quantized
 from ..layers import prepare_layers
-from ..seq2seq.build import quantized
-from ..step import DTYPES, IGNORED, LOGIT_STEP, MAX_GRADIENT_NORM, choose_precision
+from ..seq2seq.loss import IGNORED, LOGIT_STEP
+from .optimize import optimize
 
 RANK, ALPHA, WARMUP = 16, 32, 0.05
 ROW_TOKENS = 384  # of examples in a step, after the prefix
 
-Example = tuple[Sequence[int], Sequence[int]]  # a question, and its answer
+TokenizedExample = tuple[Sequence[int], Sequence[int]]  # a question, and its answer
 
 
 def load_language_model(folder: Path, dtype: torch.dtype, **options: Any) -> Any:
@@ -34,16 +31,15 @@ def load_language_model(folder: Path, dtype: torch.dtype, **options: Any) -> Any
     return AutoModelForCausalLM.from_pretrained(folder, dtype=dtype, attn_implementation="eager", **options)
 
 
-def train_corrector(
+def train_adapter(
     folder: Path,
     prefix: Sequence[int],
-    examples: Sequence[Example],
+    examples: Sequence[TokenizedExample],
     settings: CorrectorSettings,
     seed: int,
     device: torch.device,
 ) -> Any:
     """The model under its adapter, after one pass over the examples in their order."""
-    torch.set_num_threads(cores())
     keep_freed_memory()
     dtype = DTYPES[(launched_precision() or choose_precision(device)).replace("fp16", "fp32")]  # Gemma overflows in it
     base = load_language_model(folder, dtype, **quantized(settings.base_bits, dtype, device))
@@ -53,21 +49,11 @@ def train_corrector(
     weights, rows = [weight for weight in model.parameters() if weight.requires_grad], _rows(examples)
     optimizer = torch.optim.AdamW(weights, settings.lr, weight_decay=0.0, fused=True)
     schedule = get_linear_schedule_with_warmup(optimizer, int(WARMUP * len(rows)), len(rows))
-    with progress("Training the corrector", len(rows)) as advance:
-        for row in rows:
-            loss = row_loss(model, prefix, row)
-            loss.backward()
-            torch.nn.utils.clip_grad_norm_(weights, MAX_GRADIENT_NORM)
-            optimizer.step()
-            schedule.step()
-            optimizer.zero_grad()
-            if not math.isfinite(value := loss.item()):
-                raise Diverged(f"The corrector's loss is not a number. Try a corrector.lr below {settings.lr:g}.")
-            advance(f"loss {value:.3f}")
+    optimize("corrector", rows, partial(row_loss, model, prefix), schedule, clip=True)
     return model
 
 
-def row_loss(model: Any, prefix: Sequence[int], examples: Sequence[Example]) -> Tensor:
+def row_loss(model: Any, prefix: Sequence[int], examples: Sequence[TokenizedExample]) -> Tensor:
     """The mean loss of the answers. The examples share a row and its prefix, and cannot see each other."""
     tokens, places, owners, targets = [*prefix], [*range(len(prefix))], [0] * len(prefix), [IGNORED] * len(prefix)
     for number, (question, answer) in enumerate(examples, 1):
@@ -94,8 +80,8 @@ def row_loss(model: Any, prefix: Sequence[int], examples: Sequence[Example]) -> 
     return cross_entropy(logits.float(), wanted.to(model.device), ignore_index=IGNORED)
 
 
-def _rows(examples: Sequence[Example]) -> list[list[Example]]:
-    rows: list[list[Example]] = []
+def _rows(examples: Sequence[TokenizedExample]) -> list[list[TokenizedExample]]:
+    rows: list[list[TokenizedExample]] = []
     room = 0
     for example in examples:
         if (size := len(example[0]) + len(example[1]) - 1) > room:

@@ -10,9 +10,10 @@ from ...convert.arpa import read_arpa
 from ...core.errors import UserError
 from ...core.files import atomic, file_digest
 from ...core.tables import read_lines
-from ...data_prep.clip import Clip
 from ...pipeline.correctors.ngram_model import NgramModel, Ngrams, is_kenlm, split_words
-from ...recipes.schema import CorrectorSettings
+from ...pipeline.vocabulary import Term
+from ...recipes.schema import Recipe
+from .base import CorrectorTrainer, TrainingData
 from .kneser_ney import estimate_ngrams
 
 
@@ -22,10 +23,13 @@ def _read_once(file: Path, _content: str) -> Ngrams:
     return read_arpa(file)
 
 
-class NgramSource:
-    """Made before any slow work, so that a file that cannot be read is refused then."""
+class Trainer(CorrectorTrainer):
+    weights, margins, bonuses = (0.1, 0.2, 0.4, 0.8, 1.6), (0.0,), (0.0, 2.0, 4.0, 6.0)
+    validated_in_noise = False
 
-    def __init__(self, settings: CorrectorSettings) -> None:
+    def __init__(self, recipe: Recipe, terms: Sequence[Term]) -> None:
+        super().__init__(recipe, terms)
+        settings = recipe.corrector
         self._file, self._lines = settings.ngrams, read_lines(settings.text) if settings.text else []
         self._given: Ngrams | None = None
         if settings.text and not any(map(split_words, self._lines)):
@@ -37,7 +41,7 @@ class NgramSource:
         elif self._file:
             self._given = _read_once(self._file, file_digest(self._file))
 
-    def write(self, file: Path, clips: Sequence[Clip]) -> None:
+    def fit(self, data: TrainingData, file: Path) -> None:
         """Lines of the text that are held-out transcripts are left out, or the scores would flatter."""
         with atomic(file) as draft:
             if self._given:
@@ -45,7 +49,7 @@ class NgramSource:
             elif self._file:
                 shutil.copyfile(self._file, draft)
             else:
-                held_out = {tuple(split_words(clip.text)) for clip in clips if clip.split != "train"}
+                held_out = {tuple(split_words(clip.text)) for clip in data.corpus.clips if clip.split != "train"}
                 text = (words for words in map(split_words, self._lines) if tuple(words) not in held_out)
-                spoken = (split_words(clip.text) for clip in clips if clip.split == "train")
+                spoken = (split_words(clip.text) for clip in data.corpus.split("train"))
                 estimate_ngrams(chain(text, spoken)).save(draft)

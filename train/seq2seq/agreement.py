@@ -1,7 +1,6 @@
 """How far an export's decoding is from that of the weights that were trained."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
 
 import torch
 from rapidfuzz.distance import Levenshtein
@@ -10,32 +9,30 @@ from ...core.audio import Audio
 from ...core.features import log_mel, pad_mel
 from ...core.window import FULL_FRAMES, HOP, SAMPLE_RATE, fitted_frames
 from ...pipeline.engine import Engine
+from ...pipeline.manifest import ExportCheck, Manifest
 from ...pipeline.search import token_limit
 from .model import FittedWhisper
 
 # Rounding decides near ties, after which two greedy decodings may part for good, so their difference cannot judge
 # an export. What rounding does not do is choose a token that the weights find much less likely than their best.
 # These are mean regrets in nats a token; docs/performance.md has those that were measured.
-TOLERATED = {"float32": 0.005, "float16": 0.01, "bfloat16": 0.05, "int8": 0.2}
-
-
-class Agreement(NamedTuple):
-    clips: int
-    identical_clips: int
-    token_difference: float  # edits between the two decodings, over the tokens of the longer
-    regret: float
+TOLERATED_REGRET = {"float32": 0.005, "float16": 0.01, "bfloat16": 0.05, "int8": 0.2}
 
 
 @torch.no_grad()
 def measure_agreement(
-    model: FittedWhisper, engine: Engine, clips: Sequence[tuple[Audio, str]], suppressed: Sequence[int], *, fitted: bool
-) -> Agreement:
+    model: FittedWhisper,
+    engine: Engine,
+    clips: Sequence[tuple[Audio, str]],
+    suppressed: Sequence[int],
+    manifest: Manifest,
+) -> ExportCheck:
     """Decode each clip, in its language, greedily with both."""
     end = engine.tokens.special.eot
     special = range(end + 1, model.whisper.config.vocab_size)
     edits, lengths, regrets = [], [], []
     for audio, language in clips:
-        frames = fitted_frames(len(audio) // HOP) if fitted else FULL_FRAMES
+        frames = fitted_frames(len(audio) // HOP) if manifest.fitted_seconds else FULL_FRAMES
         prefix, limit = engine.tokens.prefix(language, timed=False), token_limit(len(audio) / SAMPLE_RATE)
         (served,) = engine.generate(engine.encode([audio], frames), [prefix], 1, limit, special)
 
@@ -51,4 +48,11 @@ def measure_agreement(
         taken = logits[range(len(chosen)), chosen]
         logits[:, [*suppressed, *special]] = -torch.inf
         regrets += (logits.amax(-1) - taken).clamp(min=0).tolist()
-    return Agreement(len(clips), edits.count(0), sum(edits) / max(sum(lengths), 1), sum(regrets) / len(regrets))
+    return ExportCheck(
+        quantization=manifest.quantization,
+        clips=len(clips),
+        identical_clips=edits.count(0),
+        token_difference=sum(edits) / max(sum(lengths), 1),
+        regret=sum(regrets) / len(regrets),
+        tolerated_regret=TOLERATED_REGRET[manifest.quantization],
+    )

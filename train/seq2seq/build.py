@@ -1,34 +1,24 @@
 """Which weights are trained, and how the rest are held."""
 
 import dataclasses
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
 import torch
 from peft import LoraConfig, get_peft_model
 from torch import nn
-from transformers import BitsAndBytesConfig
 
 from ...convert.checkpoints import Checkpoint
-from ...convert.ctranslate2 import load_tuned, with_adapter
+from ...convert.weights import load_tuned, with_adapter
 from ...core.errors import UserError, suggest
 from ...recipes.schema import Recipe
-from ..device import launched_precision
+from ..device import DTYPES, precision_of, quantized
 from ..layers import prepare_layers
-from ..step import DTYPES, choose_precision
 from .model import FittedWhisper
 
 OWN_OPTIONS = {"r": "lora.rank", "lora_alpha": "lora.alpha", "target_modules": "lora.layers"}
 # The others, such as PiSSA, also change the base weights, into which the adapter could then not be merged.
 INITS = (True, "gaussian", "orthogonal")
-
-
-def precision_of(recipe: Recipe, device: torch.device) -> str:
-    """The recipe's, or else that of `accelerate launch`, or else the device's best."""
-    return (
-        recipe.train.precision if recipe.train.precision != "auto" else launched_precision() or choose_precision(device)
-    )
 
 
 def build_model(checkpoint: Checkpoint, adapter: Path | None, recipe: Recipe, device: torch.device) -> FittedWhisper:
@@ -85,13 +75,3 @@ def _with_lora(whisper: Any, recipe: Recipe) -> Any:
         return get_peft_model(whisper, config)
     except (AttributeError, NotImplementedError, TypeError, ValueError) as error:
         raise UserError(f"lora.options: peft refuses them ({error}).") from None
-
-
-def quantized(bits: int | None, dtype: torch.dtype, device: torch.device) -> dict[str, Any]:
-    if bits is None:
-        return {}
-    if find_spec("bitsandbytes") is None:
-        raise UserError("base_bits needs bitsandbytes. In a checkout: pip install '.[bitsandbytes]'")
-    four = {"load_in_4bit": True, "bnb_4bit_quant_type": "nf4", "bnb_4bit_compute_dtype": dtype}
-    config = BitsAndBytesConfig(**(four if bits == 4 else {"load_in_8bit": True}))
-    return {"quantization_config": config, "device_map": {"": device}}

@@ -13,9 +13,9 @@ from ...core.window import HOP, MAX_LABEL_TOKENS, SAMPLE_RATE, WINDOW_SECONDS
 from ...data_prep.augment.augmenter import Augmenter
 from ...data_prep.augment.noise import clatter
 from ...data_prep.clip import Clip
-from ..step import IGNORED, Batch
 from .features import RawBatch, Waveforms, lay_out
 from .labels import Label, LabelTokenizer
+from .loss import IGNORED, Batch
 from .sampler import Group, Part, TrainingWindow
 
 LABEL_STEP = 4  # label lengths are multiples of this

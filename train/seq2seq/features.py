@@ -11,7 +11,8 @@ from torch.nn.functional import pad
 from transformers.audio_utils import mel_filter_bank
 
 from ...core.window import FFT, FRAME_STEP, FULL_FRAMES, HOP, SAMPLE_RATE, fitted_frames
-from ..step import Batch, to_device
+from ..device import to_device
+from .loss import Batch
 from .sampler import Padding
 
 MIN_SKETCH = 12  # encoder positions that stand for all the padding of a 30 s window, at least

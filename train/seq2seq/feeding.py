@@ -7,9 +7,9 @@ from accelerate import Accelerator
 
 from ...core.hardware import cores
 from ...pipeline.batching import ahead
-from ..step import Batch
 from .collate import Collator
 from .features import RawBatch
+from .loss import Batch
 from .sampler import Step
 
 MAX_WORKERS, BURST_STEPS = 12, 12

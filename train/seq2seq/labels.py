@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from ...core.tokens import Tokens
 from ...core.window import MAX_TOKENS, PRINTABLE_TOKENS
-from ..step import IGNORED
+from .loss import IGNORED
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,102 @@
+"""Trying a new export: that it decodes as its weights do, and which decoding options suit it."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from ..convert.checkpoints import Checkpoint
+from ..convert.weights import load_tuned
+from ..core.audio import Audio, find_media, read_audio
+from ..core.errors import BadExport, UserError
+from ..core.files import read_json
+from ..core.progress import note
+from ..core.window import WINDOW_SECONDS
+from ..eval.decoding import CorpusDecoder
+from ..eval.schema import TUNED
+from ..eval.validation import ValidationSet
+from ..pipeline.manifest import ExportCheck, Manifest
+from ..pipeline.options import BEAM_SIZE
+from ..pipeline.recognizer import Recognizer
+from ..pipeline.vocabulary import prompt_of
+
+CHECKED_SECONDS, CHECKED_CLIPS = 60, 16
+CHECKED_FULL_WINDOWS = 4  # each costs as much as eight short clips
+WINDOW_CLIPS = 48  # on which fitted windows are compared with 30 s ones, which are slow
+# Fitted windows are given up if they raise the error rate significantly by the first of these, or at all by the second.
+SIGNIFICANT_LOSS, GROSS_LOSS = 0.01, 0.05
+# Spoken where there are no recordings to check an export on.
+SENTENCES = (
+    "The pump on line four started leaking just after the morning shift began.",
+    "Climb to six thousand feet and call the tower when you are ready.",
+    "Our committee will vote on the second amendment next Thursday afternoon.",
+    "She bought three baskets of oranges at the market near the river.",
+)
+
+
+def choose_check_clips(
+    manifest: Manifest, validation: ValidationSet | None, audio: Path | None
+) -> list[tuple[Audio, str]]:
+    count, language = CHECKED_CLIPS if manifest.fitted_seconds else CHECKED_FULL_WINDOWS, [*manifest.languages, "en"][0]
+    if audio:
+        if not (files := find_media(audio)):
+            raise UserError(f"There is no recording at {audio}.")
+        return [(read_audio(file, 0, WINDOW_SECONDS), language) for file in files[:count]]
+    if validation and (clips := validation.clips[:count]):
+        count = int(np.searchsorted(np.cumsum([clip.seconds for clip in clips]), CHECKED_SECONDS)) + 1
+        return [(clip.read(WINDOW_SECONDS), clip.language) for clip in clips[:count]]
+    from ..data_prep.synth.voices import Synthesizer
+
+    note("With no validation clips and no --audio, the export is checked on synthetic speech.")
+    with Synthesizer() as synthesizer:
+        sounds = [synthesizer.speak("espeak:m3", [("en", text)], np.random.default_rng(0)) for text in SENTENCES]
+    return [(sound, language) for sound in sounds]
+
+
+def check_export(
+    checkpoint: Checkpoint, adapter: Path | None, folder: Path, manifest: Manifest, clips: Sequence[tuple[Audio, str]]
+) -> ExportCheck:
+    """Compare the export with the unmerged weights, as peft runs them."""
+    from ..train.seq2seq.agreement import measure_agreement
+    from ..train.seq2seq.model import FittedWhisper
+
+    model, engine = FittedWhisper(load_tuned(checkpoint, adapter)), Recognizer(folder).engine(many=False)
+    suppressed = read_json(folder / "config.json", "Export it again.")["suppress_ids"]
+    found = measure_agreement(model, engine, clips, suppressed, manifest)
+    if not found["regret"] <= found["tolerated_regret"]:
+        advice = (
+            " Try `whisper-adapt export` with --quantization float32." if manifest.quantization != "float32" else ""
+        )
+        raise BadExport(
+            f"The export does not match the weights, so it was not written. {found['token_difference']:.0%} of the "
+            f"tokens differ, and the weights find the export's {found['regret']:.3f} nats less likely than their own "
+            f"choice; {manifest.quantization} explains {found['tolerated_regret']}.{advice}"
+        )
+    note(f"Export and weights agree on {found['identical_clips']} of {len(clips)} clips; rounding explains the rest.")
+    return found
+
+
+def choose_decoding(folder: Path, manifest: Manifest, validation: ValidationSet) -> Manifest:
+    """Keep fitted windows only if training was enough for them, and the prompt only if it helps significantly."""
+    decoder = CorpusDecoder.load(TUNED, folder, BEAM_SIZE)
+
+    def decode(name: str, clips: ValidationSet, **options: object) -> list[str]:
+        return clips.decode(replace(decoder.with_options(**options), name=name))
+
+    if short := [clip for clip in validation.clips if clip.seconds <= manifest.fitted_seconds][:WINDOW_CLIPS]:
+        some = replace(validation, clips=short)
+        found = some.contrast(decode("30 s windows", some, fitted_seconds=0.0), decode("fitted windows", some))
+        if found["difference"] > (SIGNIFICANT_LOSS if found["verdict"] == "worse" else GROSS_LOSS):
+            note(
+                f"Fitted windows cost this model {100 * found['difference']:.0f} points on validation, so it will be "
+                "served in 30 s windows, which are slower. More training, or a higher train.lr, may mend that."
+            )
+            manifest, decoder = replace(manifest, fitted_seconds=0.0), decoder.with_options(fitted_seconds=0.0)
+    if manifest.vocabulary:
+        prompt = prompt_of(manifest.vocabulary, decoder.recognizer.tokens)
+        found = validation.contrast(
+            decode("no prompt", validation, prompt=()), decode("prompted", validation, prompt=prompt)
+        )
+        manifest = replace(manifest, prompted=found["verdict"] == "better")
+    return manifest

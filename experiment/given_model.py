@@ -1,0 +1,64 @@
+"""What `model=` names for a command that does not train it: a run, an export or a checkpoint."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from ..convert.checkpoints import find_checkpoint, public_name
+from ..convert.ctranslate2 import export_untuned
+from ..core.errors import UserError
+from ..data_prep.clip import Clip
+from ..data_prep.corpus import Corpus, assigned_clips
+from ..eval.leakage import LeakageFilter
+from ..eval.schema import BASE, TUNED, Results
+from ..pipeline.manifest import Manifest
+from ..recipes.loader import load_recipe
+from ..recipes.schema import Recipe
+from .evaluation import Models
+from .run_folder import RunFolder
+
+
+def inherit_recipe(settings: Sequence[str]) -> tuple[Recipe, RunFolder | None, bool]:
+    """The recipe, over that of the run that `model=` may name; that run; and whether the excluded speakers are its."""
+    recipe, keys = load_recipe(settings), {setting.partition("=")[0] for setting in settings}
+    given = Path(recipe.model)
+    run = RunFolder.around(given) if given.is_absolute() else None
+    if run and not run.model.is_dir():
+        raise UserError(f"{run.path} has no tuned model. Finish it by running its train command again.")
+    if run is None or "recipe" in keys:
+        return recipe, run, False
+    # The run's languages and columns describe the corpus that it was given.
+    other = ["data.language=", "eval.by="] if "data.path" in keys else []
+    own = [f"data.path={run.splits}", "data.speaker_labels=[]"] if not other and run.splits.is_file() else []
+    reset = ["data.columns=", "data.weights=", "data.stratify="] if own or other else []
+    recipe = load_recipe([f"recipe={run.recipe}", *other, *own, *reset, *settings])
+    return recipe, run, "data.exclude_speakers" not in keys
+
+
+def find_models(recipe: Recipe, run: RunFolder | None) -> tuple[Models, str]:
+    """The CTranslate2 folders to score, and the name of the model that they come from."""
+    folder = Path(recipe.model)
+    if not run and (folder / "model.bin").is_file():
+        manifest = Manifest.read(folder)
+        return {TUNED if manifest.tuned else BASE: folder}, manifest.base_model or folder.name
+    if run and not run.weights.is_dir():  # `corrector` made it, around another model
+        models, name = find_models(paired := run.read_recipe(), RunFolder.around(Path(paired.model)))
+        return models | {list(models)[-1]: run.model}, name
+    trained = run.read_recipe() if run else recipe
+    checkpoint = find_checkpoint(trained.model)
+    base = export_untuned(checkpoint, trained.export.quantization)
+    return {BASE: base, TUNED: run.model} if run else {BASE: base}, public_name(checkpoint.name)
+
+
+def held_out_clips(corpus: Corpus, recipe: Recipe, leakage: LeakageFilter) -> tuple[Sequence[Clip], Results]:
+    """The wanted split, or the whole of a corpus that has no test split; never what the run learnt from."""
+    split: str | None = recipe.eval.split
+    clips = corpus.clips if split == "test" else assigned_clips(corpus, recipe.data)
+    if chosen := [clip for clip in clips if clip.split == split]:
+        clips = chosen
+    elif split == "test":
+        split = None
+    else:
+        raise UserError("The corpus has no validation split, and too few rows to cut one.")
+    if not (unseen := leakage.unseen(clips)):
+        raise UserError("The run trained or validated on every one of these clips. Give other speech.")
+    return unseen, {"split": split, "left_out": len(clips) - len(unseen)}

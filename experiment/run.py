@@ -1,0 +1,131 @@
+"""A run, stage by stage: split and cut, train, export, validate, add correctors, score."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import cast
+
+from ..convert.checkpoints import public_name
+from ..convert.ctranslate2 import export_untuned
+from ..core.errors import UserError
+from ..core.files import read_json, write_json
+from ..core.progress import note
+from ..data_prep.clip import SPLITS, Clip
+from ..data_prep.corpus import Corpus
+from ..eval.decoding import CorpusDecoder
+from ..eval.leakage import LeakageFilter
+from ..eval.schema import BASE, TUNED, Results, ValidationSummary
+from ..eval.validation import ValidationSet
+from ..recipes.schema import Recipe
+from ..train.processes import with_other_processes
+from ..train.task import Task
+from .distillation import compare_with_teacher
+from .evaluation import Models, Scored
+from .export import export_weights, find_weights
+from .job import Job, plan_job, resolve_start
+from .replay import label_replay
+from .resuming import follow_files, migrate_identity, stored_clips
+from .run_folder import RunFolder
+
+
+def run_recipe(recipe: Recipe) -> Path:
+    """Plan and finish a recipe's run, and return its folder."""
+    job = plan_job(resolve_start(recipe))
+    run = RunFolder.choose(job.recipe, recipe.name, job.identity)
+    run_job(job, run)
+    return run.path
+
+
+def run_job(job: Job, run: RunFolder, ceilings: Sequence[float] = ()) -> None:
+    """Do the stages that the run still lacks. Each stage's files appear whole or not at all."""
+    migrate_identity(run, job.recipe, job.corpus.clips, job.identity)
+    run.check(job.identity)
+    if run.is_finished():
+        follow_files(run, job.recipe, [*job.corpus.clips, *job.replay])
+        return
+    from ..train.preflight import check_splits  # it imports torch, which takes seconds
+
+    job = job if run.training.exists() else job.with_device_checked()
+    corpus, stored = job.split_and_cut(), stored_clips(run, job.corpus.clips)
+    corpus = replace(corpus, clips=stored or corpus.clips)  # a resumed run keeps its splits
+    check_splits(corpus.clips, job.base)
+    with run.claim(job.recipe, job.identity):
+        follow_files(run, job.recipe, [*job.corpus.clips, *job.replay])
+        if not run.training.exists():
+            train_weights(job, corpus, run, ceilings, is_resumed=bool(stored))
+        run.checkpoint.unlink(missing_ok=True)
+        training = cast(Results, read_json(run.training, "Delete it to train again."))
+        try:
+            models = export_models(job, run)
+            training["validation"] |= validate_exports(job, corpus, models)
+            job.correctors.add_to(run.model, models[BASE], corpus, job.loader.model.words)
+            run.finish(score_models(job, corpus, run, models).results | training)
+        except BaseException:
+            note(f"The training is saved in {run.path}. The same command goes on from there.")
+            raise
+
+
+def train_weights(job: Job, corpus: Corpus, run: RunFolder, ceilings: Sequence[float], *, is_resumed: bool) -> None:
+    """Label the replayed speech, record the splits, train, and save the weights and the training's results."""
+    from ..train.finetune import finetune
+
+    recipe, clips = job.recipe, corpus.split("train")
+    _clips_to_score(job, corpus)  # refuses a run that could not be scored
+    replay = label_replay(recipe, job.replay, export_untuned(job.base, recipe.export.quantization), clips)
+    if not is_resumed:
+        run.inherit_splits(job.earlier)
+        run.record_corpus(replace(corpus, clips=[*corpus.clips, *replay]))
+    counts = [f"{len(corpus.split(split))} {split}" for split in SPLITS] + (
+        [f"{len(replay)} replayed"] if replay else []
+    )
+    note(f"Clips: {', '.join(counts)}. Run folder: {run.path}")
+    validation, outputs = (
+        ValidationSet.for_training(recipe, corpus),
+        (run.adapter, run.merged, run.checkpoint, run.logs),
+    )
+    task = Task(recipe, job.base, job.start, clips, replay, job.evaluation.terms, validation, *outputs, ceilings)
+    with with_other_processes(task):
+        results = finetune(task)
+    write_json(run.training, results)
+
+
+def export_models(job: Job, run: RunFolder) -> Models:
+    """Convert the tuned and the base model for CTranslate2, unless that is done."""
+    if not run.model.is_dir():
+        export_weights(find_weights(run.path), job.recipe.export.quantization, run.model.resolve())
+    return {BASE: export_untuned(job.base, job.recipe.export.quantization), TUNED: run.model}
+
+
+def validate_exports(job: Job, corpus: Corpus, models: Models) -> ValidationSummary:
+    """Score both exports on validation, decoded as `transcribe` would. A sweep ranks its runs by the result."""
+    validation, beam_size = ValidationSet.for_training(job.recipe, corpus), job.recipe.eval.beam_size
+    decoders = (CorpusDecoder.load(role, models[role], beam_size, cached=role == BASE) for role in (BASE, TUNED))
+    base, rate = (validation.error_rate(validation.decode(decoder)) for decoder in decoders)
+    return {
+        "metric": validation.metric,
+        "yardstick": validation.fingerprint,
+        "rate": rate,
+        "base": base,
+        "beats_base": rate < base,
+    }
+
+
+def score_models(job: Job, corpus: Corpus, run: RunFolder, models: Models) -> Scored:
+    """Score the tuned model beside the base model, and beside its teacher if it has one."""
+    split, clips = job.recipe.eval.split, _clips_to_score(job, corpus)
+    scored = job.evaluation.score(clips, models, run, LeakageFilter(run.read_splits(), split))
+    scored.results |= {"data": corpus.summary(), "base_model": public_name(job.base.name), "split": split}
+    scored.results["left_out"] = len(corpus.split(split)) - len(clips)
+    if job.loader.distillation and not job.recipe.crossval.fold:
+        scored.results |= compare_with_teacher(
+            job.recipe, job.loader.distillation, run.model, scored.scorer, scored.clean[TUNED]
+        )
+    return scored
+
+
+def _clips_to_score(job: Job, corpus: Corpus) -> list[Clip]:
+    """Return the scored split, without the clips that an earlier run in this one's lineage learnt from."""
+    split = job.recipe.eval.split
+    if clips := LeakageFilter(job.earlier.read_splits() if job.earlier else (), split).unseen(corpus.split(split)):
+        return clips
+    raise UserError(f"The run that this one starts from trained on every {split} clip. Give other speech.")

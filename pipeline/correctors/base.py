@@ -1,0 +1,64 @@
+"""The interface of a corrector, and the settings that a manifest stores for it."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import ClassVar
+
+from ..matching import Matchers
+from ..transcript import Transcript
+from ..vocabulary import Term
+
+
+@dataclass(frozen=True)
+class TermRule:
+    """How one method decides on a term."""
+
+    threshold: float = 0.6  # the least confidence at which a term is named
+    n_best: bool = False  # whether all hypotheses of the N-best list vote, or the best alone
+    spotter: float = 0.0  # the keyword spotter's weight in the confidence; the text has the rest
+
+
+@dataclass(frozen=True)
+class CorrectorConfig:
+    """The correctors' task, and the settings that validation chose for them."""
+
+    mode: str = "none"  # the recipe's corrector.mode
+    instruction: str = ""  # the GGUF model's prompt
+    rules: dict[str, TermRule] = field(default_factory=dict)  # in term mode, by method
+    weight: float = 0.0  # in rescoring, the language model's weight beside Whisper's score
+    bonus: float = 0.0  # the word insertion bonus, as a language model prefers fewer words
+    margin: float = 0.0  # the lead that another text needs over Whisper's best
+
+
+NO_CORRECTION = CorrectorConfig()
+
+
+class Corrector(ABC):
+    """One method of correction: transcript in, transcript out."""
+
+    name: ClassVar[str]  # in --corrector, the manifest and results.json
+    modes: ClassVar[tuple[str, ...]]  # the values of corrector.mode that it serves
+    file: ClassVar[str] = ""  # its model in an export, if it has one
+    reads_encoder: ClassVar[bool] = False  # whether its file is a keyword spotter, which runs while decoding
+
+    def __init__(self, folder: Path, terms: Sequence[Term], config: CorrectorConfig, device: str = "auto") -> None:
+        self.config, self.matchers = config, Matchers(terms)
+        if self.file:
+            self.load(self.path_in(folder), device)
+
+    @abstractmethod
+    def __call__(self, transcript: Transcript) -> Transcript: ...
+
+    def load(self, file: Path, device: str) -> None:  # noqa: B027
+        """Load the method's model."""
+
+    @classmethod
+    def is_available(cls, folder: Path, terms: Sequence[Term], config: CorrectorConfig) -> bool:
+        return config.mode in cls.modes and (not cls.file or cls.path_in(folder).is_file())
+
+    @classmethod
+    def path_in(cls, folder: Path) -> Path:
+        """Return the method's file in an export, or else the one that the export's run keeps private."""
+        return folder / cls.file if (folder / cls.file).exists() else folder.absolute().parent / "private" / cls.file

@@ -1,0 +1,23 @@
+"""The options under which audio is decoded."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from .denoiser import Denoiser
+    from .keyword_spotter import KeywordSpotter
+
+BEAM_SIZE = 5
+
+
+@dataclass(frozen=True)
+class DecodingOptions:
+    """Everything besides the model and the language that decides a transcript before it is corrected."""
+
+    beam_size: int = BEAM_SIZE
+    vad: bool = True  # without it, all audio is decoded, and only the model says where there is no speech
+    word_times: bool = False
+    fitted_seconds: float = 0.0  # the longest audio that gets a fitted window; the rest is padded to 30 s
+    prompt: tuple[int, ...] = ()  # tokens that go before the start token
+    denoiser: "Denoiser | None" = None
+    spotter: "KeywordSpotter | None" = None

@@ -1,0 +1,73 @@
+"""Whisper as the training loop sees it: a model, its batches, its validation and its saved form."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+from accelerate import Accelerator
+
+from ...convert.checkpoints import public_name
+from ...convert.weights import save_tuned
+from ...core.window import WINDOW_SECONDS
+from ...data_prep.augment.augmenter import Augmenter
+from ...data_prep.clip import stand_ins_of
+from ...pipeline.manifest import Manifest
+from ..task import Task
+from .build import build_model
+from .collate import Collator
+from .feeding import feed
+from .greedy import decode_shared
+from .labels import LabelTokenizer
+from .loss import Batch
+from .sampler import EpochSampler, Step
+
+# In a fitted window, a model drops words from audio that is much longer than its training clips. So such windows
+# serve audio up to this multiple of this quantile of the clips' lengths.
+LENGTH_QUANTILE, LENGTH_MULTIPLE = 0.99, 1.25
+
+
+class WhisperObjective:
+    def __init__(self, task: Task, accelerator: Accelerator) -> None:
+        self.task, self.accelerator, recipe, clips = task, accelerator, task.recipe, [*task.clips, *task.replay]
+        self._earlier = Manifest.read(task.start or task.base.folder)
+        self.tokenizer = LabelTokenizer(task.base.tokenizer_file, self._earlier.stand_ins)
+        self.tokenizer.add_stand_ins(stand_ins_of([*clips, *task.validation.clips]))
+        augmenter = Augmenter(recipe.augment)
+        self.collator = Collator(clips, self.tokenizer, augmenter, task.base.config["num_mel_bins"])
+        self.sampler = EpochSampler(
+            clips, self.collator.token_counts, recipe.windows, recipe.train, augmenter.draw_speed
+        )
+        self.model = build_model(task.base, task.start, recipe, accelerator.device)
+        if task.replay:
+            self.model.keep_reference()
+
+    def batches(self, steps: Sequence[Step]) -> Iterator[list[Batch]]:
+        """Yield this process's batches for each step."""
+        return feed(steps, self.collator, self.accelerator)
+
+    def validate(self) -> float:
+        """Return the present weights' validation error rate. All processes share the decoding, and get the result."""
+        validation = self.task.validation
+        return validation.error_rate(
+            decode_shared(self.model, self.tokenizer, validation.clips, self.accelerator, validation.read)
+        )
+
+    def save(self) -> Manifest:
+        """Write the present weights with their manifest, and return that."""
+        task, shares, earlier = self.task, self.task.recipe.windows, self._earlier
+        languages = [language for language, _ in Counter(clip.language for clip in task.clips).most_common()]
+        longest = LENGTH_MULTIPLE * float(np.quantile([clip.seconds for clip in task.clips], LENGTH_QUANTILE))
+        has_fitted = shares.sketched + shares.packed + shares.padded < 1
+        written = {token for clip in task.clips for token in self.tokenizer.encode(clip.text)}
+        suppressed = self.model.whisper.generation_config.suppress_tokens or ()
+        manifest = Manifest(
+            base_model=earlier.base_model or public_name(task.base.name),
+            tuned=True,
+            languages=list(dict.fromkeys([*languages, *earlier.languages])),
+            stand_ins=self.tokenizer.stand_ins,
+            fitted_seconds=round(min(longest, WINDOW_SECONDS), 2) if has_fitted else 0.0,
+            symbols=sorted(written.intersection(suppressed).union(earlier.symbols)),
+            vocabulary=task.terms,
+        )
+        save_tuned(self.model.tuned, task.base, task.adapter, task.merged, manifest)
+        return manifest

@@ -1,0 +1,27 @@
+"""Everything that a process needs to take part in one training."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from ..convert.checkpoints import Checkpoint
+from ..data_prep.clip import Clip
+from ..eval.validation import ValidationSet
+from ..pipeline.vocabulary import Term
+from ..recipes.schema import Recipe
+
+
+@dataclass(frozen=True)
+class Task:
+    recipe: Recipe
+    base: Checkpoint
+    start: Path | None  # an earlier run's adapter, to go on from
+    clips: Sequence[Clip]
+    replay: Sequence[Clip]  # pseudo-labelled clips of other speech, against forgetting
+    terms: list[Term]
+    validation: ValidationSet
+    adapter: Path  # where a LoRA adapter is saved
+    merged: Path  # where a fully tuned model is saved
+    state_file: Path  # the training state, from which a stopped run resumes
+    logs: Path
+    ceilings: Sequence[float] = ()  # for each epoch, the validation error rate above which the run stops early
