@@ -15,56 +15,41 @@ import typer
 from ..core.errors import Interrupted, UserError
 from ..core.files import disk_full, is_disk_full
 
-app = typer.Typer(
-    help="Adapt Whisper to a domain, score it, and export it for faster-whisper.",
-    add_completion=False,
-    no_args_is_help=True,
-    pretty_exceptions_enable=False,
-    rich_markup_mode=None,
-)
+EXAMPLES = {
+    "train": "data.path=corpus data.language=de model=small",
+    "sweep": "data.path=corpus train.lr=1e-5,1e-4,1e-3 model=tiny,base",
+    "crossval": "recipe=interpreting data.path=talks crossval.folds=5",
+    "distill": "distill.teacher=runs/large distill.audio=radio data.path=corpus model=tiny",
+    "corrector": "model=runs/mine corrector.mode=term vocabulary=terms.txt",
+    "evaluate": "model=runs/mine data.path=corpus eval.snr=10,0",
+}
 
+app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
+app.info.help = "Adapt Whisper to a domain, score it, and export it for faster-whisper."
+
+Name = Annotated[str, typer.Argument(help="multilingual, aviation, none, basic, number, english or proposed1 to 3.")]
 Settings = Annotated[list[str] | None, typer.Argument(metavar="[KEY=VALUE]...", show_default=False)]
 Language = Annotated[str, typer.Option(help="The language of text that names none.")]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 RecipeOption = Annotated[str | None, typer.Option("--recipe", help="A recipe whose `normalize` rules apply.")]
 
 
-def add_run_command(name: str, summary: str, example: str) -> None:
+def add_run_command(name: str, summary: str) -> None:
     """Add a command that takes a recipe's settings, and whose function returns a folder of results."""
 
-    @app.command(name, help=f"{summary}\n\nFor example: whisper-adapt {name} {example}")
+    @app.command(name, help=f"{summary}\n\nFor example: whisper-adapt {name} {EXAMPLES[name]}")
     def command(settings: Settings = None) -> None:
         from .terminal import show_results
 
         show_results(getattr(import_module(f".{name}", __package__), name)(*settings or ()))
 
 
-add_run_command("train", "Tune, export and score a model.", "data.path=corpus data.language=de model=small")
-add_run_command(
-    "sweep",
-    "Train with each combination of the keys that are given lists, and keep the best on validation.",
-    "data.path=corpus train.lr=1e-5,1e-4,1e-3 model=tiny,base",
-)
-add_run_command(
-    "crossval",
-    "Train a model for each fold, score them out of fold, and average them into one.",
-    "recipe=interpreting data.path=talks crossval.folds=5",
-)
-add_run_command(
-    "distill",
-    "Train a small model on untranscribed audio, as a teacher hears it.",
-    "distill.teacher=runs/large distill.audio=radio data.path=corpus model=tiny",
-)
-add_run_command(
-    "corrector",
-    "Train and export only a corrector, for a run or an untuned model.",
-    "model=runs/mine corrector.mode=term vocabulary=terms.txt",
-)
-add_run_command(
-    "evaluate",
-    "Score a run or a model on a corpus, clean and in noise.",
-    "model=runs/mine data.path=corpus eval.snr=10,0",
-)
+add_run_command("train", "Tune, export and score a model.")
+add_run_command("sweep", "Train with each combination of the keys that are given lists, and keep the best run.")
+add_run_command("crossval", "Train a model for each fold, score them out of fold, and average them into one.")
+add_run_command("distill", "Train a small model on a teacher's pseudo-labels for untranscribed audio.")
+add_run_command("corrector", "Train and export only a corrector, for a run or an untuned model.")
+add_run_command("evaluate", "Score a run or a model on a corpus, clean and in noise.")
 
 
 @app.command()
@@ -204,13 +189,7 @@ def score(
 
 
 @app.command()
-def normalize(
-    name: Annotated[
-        str, typer.Argument(help="multilingual, aviation, none, basic, number, english or proposed1 to 3.")
-    ],
-    language: Language = "en",
-    recipe: RecipeOption = None,
-) -> None:
+def normalize(name: Name, language: Language = "en", recipe: RecipeOption = None) -> None:
     """Normalize the lines on stdin, to UTF-8 lines on stdout."""
     from .normalize import normalize_stream
 

@@ -36,7 +36,6 @@ def export(
     manifest = export_weights(weights, quantization, out, languages, read_terms(vocabulary), audio)
     if merged:
         with atomic(merged.resolve()) as draft:
-            save_merged(
-                merge(checkpoint, adapter, manifest), checkpoint, draft, replace(manifest, check=None, quantization="")
-            )
+            manifest = replace(manifest, check=None, quantization="")
+            save_merged(merge(checkpoint, adapter, manifest), checkpoint, draft, manifest)
     return out

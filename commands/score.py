@@ -39,8 +39,6 @@ def score(
     summary = Summary(results)
     model = summary.distinct("model")[-1]
     judged = select(results.get("meaning", []), condition=CLEAN)
-    top = {
-        "verbatim_wer": summary.score(model, "none")["wer"],
-        "semantic_accuracy": judged[-1]["rate"] if judged else None,
-    }
+    semantic_accuracy = judged[-1]["rate"] if judged else None
+    top = {"verbatim_wer": summary.score(model, "none")["wer"], "semantic_accuracy": semantic_accuracy}
     return {**summary.score(model), **top, **results}

@@ -107,9 +107,8 @@ def find_checkpoint(model: str) -> Checkpoint:
 def _content_digest(file: Path) -> str:
     """Where the hub's cache can make links, it names a large file by its SHA-256, which spares reading it."""
     blob = file.resolve()
-    return (
-        blob.name[:16] if blob.parent.name == "blobs" and re.fullmatch("[0-9a-f]{64}", blob.name) else file_digest(blob)
-    )
+    is_named_by_hash = blob.parent.name == "blobs" and re.fullmatch("[0-9a-f]{64}", blob.name)
+    return blob.name[:16] if is_named_by_hash else file_digest(blob)
 
 
 def _weights(folder: Path) -> list[Path]:
@@ -124,16 +123,13 @@ def _has_tokenizer(folder: Path) -> bool:
 
 def download(name: str, formats: Sequence[Sequence[str]] = WEIGHTS) -> Path:
     if name.count("/") != 1 or name.startswith((".", "/")):
-        raise UserError(
-            f"model={name} is neither a size (tiny, base, small, medium, large, turbo), a hub id nor a folder."
-            + suggest(name, SIZES)
-        )
+        kinds = "a size (tiny, base, small, medium, large, turbo), a hub id nor a folder"
+        raise UserError(f"model={name} is neither {kinds}.{suggest(name, SIZES)}")
     failure: Exception | None = None
     for offline, weights in ((offline, weights) for offline in (True, False) for weights in formats):
         try:
-            folder = snapshot_download(
-                name, allow_patterns=["*.json", "*.txt", "*.jinja", *weights], local_files_only=offline
-            )
+            patterns = ["*.json", "*.txt", "*.jinja", *weights]
+            folder = snapshot_download(name, allow_patterns=patterns, local_files_only=offline)
         except Exception as error:  # the hub client raises its own errors and its HTTP library's
             failure = error
             if not offline:

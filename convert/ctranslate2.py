@@ -3,7 +3,7 @@
 import shutil
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import Any
 
 from ..core.cache import cache_folder
 from ..core.errors import UserError
@@ -12,23 +12,18 @@ from ..pipeline.manifest import MANIFEST_FILE, REQUIRED_FILES, Manifest, export_
 from .checkpoints import Checkpoint, find_checkpoint
 from .weights import merge, write_descriptions
 
-if TYPE_CHECKING:
-    from transformers import WhisperForConditionalGeneration
 
-
-def convert(
-    model: "WhisperForConditionalGeneration", like: Checkpoint, folder: Path, quantization: str, manifest: Manifest
-) -> None:
+def convert(model: Any, like: Checkpoint, folder: Path, manifest: Manifest) -> None:
     """Write a merged model for CTranslate2."""
     from ctranslate2.converters import TransformersConverter
 
     converter = TransformersConverter(str(like.folder))
     converter.load_model = lambda *_, **__: model  # spares writing the merged weights and reading them back
     converter.load_tokenizer = lambda *_, **__: like.load_tokenizer()
-    converter.convert(str(folder), quantization=quantization)
+    converter.convert(str(folder), quantization=manifest.quantization)
     # Without this, faster-whisper silently takes tiny's tokenizer.
     shutil.copyfile(like.tokenizer_file, folder / "tokenizer.json")
-    write_descriptions(folder, model.config.num_mel_bins, replace(manifest, quantization=quantization))
+    write_descriptions(folder, model.config.num_mel_bins, manifest)
 
 
 def export_untuned(checkpoint: Checkpoint, quantization: str) -> Path:
@@ -39,9 +34,9 @@ def export_untuned(checkpoint: Checkpoint, quantization: str) -> Path:
     if not _is_whole(out):
         with FileLock(cache_folder("models", writable=True) / f"{out.name}.lock"):
             if not _is_whole(out):
-                manifest = Manifest.read(checkpoint.folder)
+                manifest = replace(Manifest.read(checkpoint.folder), quantization=quantization)
                 with atomic(out) as draft:
-                    convert(merge(checkpoint, None, manifest), checkpoint, draft, quantization, manifest)
+                    convert(merge(checkpoint, None, manifest), checkpoint, draft, manifest)
     return out
 
 
@@ -55,6 +50,5 @@ def _is_whole(folder: Path) -> bool:
 
 def find_export(model: str, quantization: str) -> Path:
     """Return the CTranslate2 folder of a run or an export, or of a checkpoint, which is converted if need be."""
-    return (Path(model).is_absolute() and export_in(Path(model))) or export_untuned(
-        find_checkpoint(model), quantization
-    )
+    existing = export_in(Path(model)) if Path(model).is_absolute() else None
+    return existing or export_untuned(find_checkpoint(model), quantization)

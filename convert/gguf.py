@@ -15,12 +15,8 @@ from numpy.typing import NDArray
 from ..core.errors import UserError
 from .checkpoints import Checkpoint, download
 
-ARCHITECTURES = {
-    "llama": gguf.MODEL_ARCH.LLAMA,
-    "mistral": gguf.MODEL_ARCH.LLAMA,
-    "qwen2": gguf.MODEL_ARCH.QWEN2,
-    "gemma2": gguf.MODEL_ARCH.GEMMA2,
-}
+LLAMA, QWEN2, GEMMA2 = gguf.MODEL_ARCH.LLAMA, gguf.MODEL_ARCH.QWEN2, gguf.MODEL_ARCH.GEMMA2
+ARCHITECTURES = {"llama": LLAMA, "mistral": LLAMA, "qwen2": QWEN2, "gemma2": GEMMA2}
 # llama.cpp knows the ways of cutting text into words by name. Each is told here by how it treats digits.
 SPLITTERS = {r"\\p{N}{1,3}": "llama-bpe", r"|\\p{N}|": "qwen2", '"Digits"': "smollm", "": "gpt-2"}
 
@@ -119,14 +115,14 @@ def _tensors(model: Any) -> Iterator[tuple[str, NDArray[Any]]]:
     names = gguf.get_tensor_name_map(architecture, config.num_hidden_layers)
     for name, weight in model.named_parameters():  # an output layer that is tied to the embedding is left out
         tensor = weight.detach().float().numpy()
-        if architecture == gguf.MODEL_ARCH.LLAMA and re.search(r"\.[qk]_proj\.", name):
+        if architecture == LLAMA and re.search(r"\.[qk]_proj\.", name):
             # transformers rotates a head's two halves against each other, and llama.cpp its neighbouring pairs.
             tensor = tensor.reshape(-1, 2, size // 2, *tensor.shape[1:]).swapaxes(1, 2).reshape(tensor.shape)
-        if architecture == gguf.MODEL_ARCH.GEMMA2 and name.endswith("norm.weight"):
+        if architecture == GEMMA2 and name.endswith("norm.weight"):
             tensor = tensor + 1  # Gemma stores how far a norm's scale is from 1
         if (known := names.get_name(name, (".weight", ".bias"))) is None:
             raise UserError(f"The corrector's weight {name} has no place in a GGUF file.")
         yield known, tensor.astype(np.float16) if tensor.ndim > 1 else tensor
-    if config.rope_parameters["rope_type"] != "default" and architecture == gguf.MODEL_ARCH.LLAMA:
+    if config.rope_parameters["rope_type"] != "default" and architecture == LLAMA:
         unscaled = config.rope_parameters["rope_theta"] ** -(np.arange(0, size, 2) / size)
         yield "rope_freqs.weight", (unscaled / model.model.rotary_emb.inv_freq.float().numpy()).astype(np.float32)

@@ -1,16 +1,13 @@
 """Tuned weights in the formats of peft and transformers: loading, merging and saving them."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from ..core.errors import UserError
 from ..core.files import atomic, write_json
 from ..core.window import FFT, HOP, SAMPLE_RATE, WINDOW_SECONDS
 from ..pipeline.manifest import Manifest
 from .checkpoints import Checkpoint
-
-if TYPE_CHECKING:
-    from transformers import WhisperForConditionalGeneration
 
 
 def load_tuned(checkpoint: Checkpoint, adapter: Path | None) -> Any:
@@ -21,7 +18,7 @@ def load_tuned(checkpoint: Checkpoint, adapter: Path | None) -> Any:
     return with_adapter(model, adapter) if adapter else model
 
 
-def with_adapter(model: "WhisperForConditionalGeneration", adapter: Path, **options: Any) -> Any:
+def with_adapter(model: Any, adapter: Path, **options: Any) -> Any:
     from peft import PeftModel
 
     try:
@@ -31,7 +28,7 @@ def with_adapter(model: "WhisperForConditionalGeneration", adapter: Path, **opti
         raise UserError(f"The adapter {adapter} is damaged, or was made for another model ({reason}).") from None
 
 
-def merge(checkpoint: Checkpoint, adapter: Path | None, manifest: Manifest) -> "WhisperForConditionalGeneration":
+def merge(checkpoint: Checkpoint, adapter: Path | None, manifest: Manifest) -> Any:
     """One model, with settings for decoding that fit it."""
     tuned = load_tuned(checkpoint, adapter)
     model: Any = tuned.merge_and_unload() if adapter else tuned
@@ -49,10 +46,10 @@ def merge(checkpoint: Checkpoint, adapter: Path | None, manifest: Manifest) -> "
     listed = getattr(generation, "alignment_heads", None)
     if not listed or any(layer >= layers or head >= heads for layer, head in listed):
         generation.alignment_heads = [[layer, head] for layer in range(layers // 2, layers) for head in range(heads)]
-    return model  # type: ignore[no-any-return]
+    return model
 
 
-def save_merged(model: "WhisperForConditionalGeneration", like: Checkpoint, folder: Path, manifest: Manifest) -> None:
+def save_merged(model: Any, like: Checkpoint, folder: Path, manifest: Manifest) -> None:
     """Write a model that transformers loads, with the tokenizer of the checkpoint that it came from."""
     model.save_pretrained(folder)
     like.load_tokenizer().save_pretrained(folder)
@@ -75,13 +72,8 @@ def save_tuned(model: Any, base: Checkpoint, adapter: Path, merged: Path, manife
 
 
 def write_descriptions(folder: Path, bins: int, manifest: Manifest) -> None:
-    features = {
-        "feature_extractor_type": "WhisperFeatureExtractor",
-        "feature_size": bins,  # without it, faster-whisper silently takes 80
-        "sampling_rate": SAMPLE_RATE,
-        "hop_length": HOP,
-        "chunk_length": WINDOW_SECONDS,
-        "n_fft": FFT,
-    }
+    # Without feature_size, faster-whisper silently assumes 80 bins.
+    features = {"feature_extractor_type": "WhisperFeatureExtractor", "feature_size": bins}
+    features |= {"sampling_rate": SAMPLE_RATE, "hop_length": HOP, "chunk_length": WINDOW_SECONDS, "n_fft": FFT}
     write_json(folder / "preprocessor_config.json", features)
     manifest.write(folder)

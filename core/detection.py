@@ -14,7 +14,6 @@ from .text import UNSPACED
 DETECTABLE = {ALIASES.get(code := known.iso_code_639_1.name.lower(), code): known for known in Language.all()}
 CODES = {known: code for code, known in DETECTABLE.items()}
 WORD = regex.compile(rf"{UNSPACED}{{1,3}}|(?:(?!{UNSPACED})[\p{{L}}\p{{M}}]){{2,}}")
-THREE_LETTERS = {known.iso_code_639_3.name.lower(): code for known, code in CODES.items()}
 
 
 def detect_languages(texts: Sequence[str], candidates: Sequence[str]) -> list[str | None]:

@@ -3,13 +3,13 @@
 import re
 from functools import cache
 
+from langcodes import Language
+
 from .errors import UserError, suggest
 
 # ISO codes that Whisper spells another way, and some languages' names for themselves.
-ALIASES = {
-    **{"nb": "no", "jv": "jw", "fil": "tl", "ger": "de", "igbo": "ig", "ibo": "ig", "twi": "tw", "yorùbá": "yo"},
-    **{"deutsch": "de", "englisch": "en", "italiano": "it", "español": "es", "français": "fr"},
-}
+ALIASES = {"nb": "no", "jv": "jw", "fil": "tl", "ger": "de", "igbo": "ig", "ibo": "ig", "twi": "tw", "yorùbá": "yo"}
+ALIASES |= {"tgl": "tl", "deutsch": "de", "englisch": "en", "italiano": "it", "español": "es", "français": "fr"}
 
 
 @cache
@@ -19,9 +19,9 @@ def language_code(name: str) -> str:
     if plain in ALIASES or re.fullmatch("[a-z]{2}", plain):
         return ALIASES.get(plain, plain)
     if re.fullmatch("[a-z]{3}", plain):
-        from .detection import THREE_LETTERS  # a device that only transcribes lacks the detector
-
-        return THREE_LETTERS.get(plain, plain)
+        known = Language.get(plain)  # which would also merge close languages, such as Dari into Persian
+        is_same = known.language and known.is_valid() and plain in (known.to_alpha3(), known.to_alpha3("B"))
+        return ALIASES.get(str(known.language), str(known.language)) if is_same else plain
     from transformers.models.whisper.tokenization_whisper import TO_LANGUAGE_CODE  # slow to import
 
     if plain not in TO_LANGUAGE_CODE:

@@ -8,9 +8,6 @@ from contextlib import contextmanager
 from datetime import timedelta
 from typing import TypeVar
 
-from rich.console import Console
-from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
-
 from .hardware import launched_by_accelerate
 
 LINE_SECONDS = 10  # between lines, where a bar cannot be redrawn
@@ -36,6 +33,9 @@ def progress(title: str, total: int, done: int = 0, *, quiet: bool = False) -> I
         return
     # `accelerate launch` pipes stderr, and leaves stdout on the terminal.
     if sys.stderr.isatty() or (launched_by_accelerate() and sys.stdout.isatty()):
+        from rich.console import Console  # the training step imports this module, and must not need rich
+        from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
+
         console = Console(stderr=sys.stderr.isatty())
         columns = TextColumn(title), BarColumn(BAR_WIDTH), MofNCompleteColumn(), TimeRemainingColumn()
         with Progress(*columns, TextColumn("left  {task.description}"), console=console) as bar:

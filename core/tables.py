@@ -212,10 +212,8 @@ def _named(path: Path, names: list[str], records: Records, columns: Columns) -> 
     for number, cells in records:
         cells = [_unshielded(cell.strip()) for cell in cells]
         if any(cells[len(names) :]):
-            raise UserError(
-                f"{path}:{number} has {len(cells)} cells, but the header has {len(names)}. "
-                "Put double quotes around text that holds the separator."
-            )
+            advice = "Put double quotes around text that holds the separator."
+            raise UserError(f"{path}:{number} has {len(cells)} cells, but the header has {len(names)}. {advice}")
         if any(cells):
             yield number, dict(zip(names, cells + [""] * len(names), strict=False))
 

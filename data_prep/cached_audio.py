@@ -56,9 +56,8 @@ def _locked() -> FileLock:
 
 
 def _read_ledger(folder: Path) -> set[tuple[str, str]]:
-    lines = (
-        file.read_text(encoding="utf-8", errors="replace").splitlines() if (file := folder / LEDGER).exists() else []
-    )
+    file = folder / LEDGER
+    lines = file.read_text(encoding="utf-8", errors="replace").splitlines() if file.exists() else []
     return {(name, speaker) for name, _, speaker in (line.rpartition(" ") for line in lines)}
 
 

@@ -11,11 +11,8 @@ from ..core.text import spaced_words
 from ..core.window import WINDOW_SECONDS
 
 SPLITS = ("train", "validation", "test")
-SPLIT_NAMES = {
-    **dict.fromkeys(("train", "training"), "train"),
-    **dict.fromkeys(("validation", "valid", "val", "dev"), "validation"),
-    **dict.fromkeys(("test", "testing"), "test"),
-}
+SPLIT_NAMES = {split: split for split in SPLITS} | {"training": "train", "testing": "test"}
+SPLIT_NAMES |= dict.fromkeys(("valid", "val", "dev"), "validation")
 MAX_CLIP_SECONDS = WINDOW_SECONDS + 0.1  # codecs pad a 30 s clip a little
 MODEL_LABELLED = {"labelled_by": "model"}  # a column
 LABEL_COLUMN = "speaker_label"  # who speaks, by the labels in the transcript

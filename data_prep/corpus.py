@@ -56,9 +56,8 @@ def inspect_corpus(parts: Sequence[Rows], data: Data, count_tokens: Callable[[st
         broken = {problem.origin for problem in found if problem.broken}
         clips, lowered = lower_capitals([clip for clip in clips if clip.origin not in broken])
         if len(parts) > 1:
-            clips = [
-                replace(c, weight=c.weight * weight, columns={**c.columns, "corpus_number": str(number)}) for c in clips
-            ]
+            numbered = {"corpus_number": str(number)}
+            clips = [replace(clip, weight=clip.weight * weight, columns={**clip.columns, **numbered}) for clip in clips]
         corpus.clips += clips
         corpus.sizes.append(len(clips))
         corpus.problems += [*rows.problems, *found]
@@ -111,10 +110,8 @@ def cut_corpus(corpus: Corpus, data: Data, segment: Callable[[Clip], Segmented])
         # One or two recordings: the splits are cut from their segments.
         if not (can_split(part) or _is_pseudo_labelled(part)):
             clips = assign_splits(clips, data)
-        result.clips += [
-            replace(wholes[row], split="test") if clip.split == "test" and row in wholes else clip
-            for row, clip in enumerate(clips)
-        ]
+        tested = {row: replace(whole, split="test") for row, whole in wholes.items() if clips[row].split == "test"}
+        result.clips += [tested.get(row, clip) for row, clip in enumerate(clips)]
     if result.long_words and not any(clip.text for clip in result.clips if clip.split != "test"):
         raise UserError(
             f"None of the {result.long_words} words of the long recordings could be placed in their audio. Check that "

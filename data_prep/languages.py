@@ -31,10 +31,8 @@ def whisper_language(name: str, stand_ins: Mapping[str, str] | None = None) -> s
     """The code of a language that Whisper has, or that has a stand-in."""
     code = language_code(name)
     if code not in WHISPER_LANGUAGES and not stand_in_of(code, stand_ins or {}):
-        raise UserError(
-            f"Whisper has no language {name!r}. Name a related one whose token stands in for it, as in "
-            "data.stand_in=yo, or give data.stand_in=auto."
-        )
+        advice = "Name a related one whose token stands in for it, as in data.stand_in=yo, or give data.stand_in=auto."
+        raise UserError(f"Whisper has no language {name!r}. {advice}")
     return code
 
 
@@ -79,8 +77,6 @@ def _survey(texts: Sequence[str], named: Sequence[str]) -> list[str]:
     confident = Counter(code for code, probability in guess_languages(sample) if probability >= MIN_ROW_CONFIDENCE)
     found = [code for code, rows in confident.most_common() if rows >= CORPUS_SHARE * confident.total()]
     if confident.total() < MIN_CONFIDENT_SHARE * len(sample) or not found or not set(found) <= set(WHISPER_LANGUAGES):
-        raise LanguageUnclear(
-            f"{len(texts)} rows name no language, and their text does not settle it. "
-            "Say which: data.language=de, or data.language=de,en for several."
-        )
+        advice = "Say which: data.language=de, or data.language=de,en for several."
+        raise LanguageUnclear(f"{len(texts)} rows name no language, and their text does not settle it. {advice}")
     return list(dict.fromkeys([*found, *named]))

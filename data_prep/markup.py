@@ -147,9 +147,8 @@ def _rows(texts: Sequence[_Text], *, warn_of_names: bool) -> Rows:
         message = f"took {listed} for speaker labels; if they are spoken, set data.speaker_labels"
         rows.problems.append(Problem(labels[0].origin, "speaker labels", message))
     if doubts := [one for one in rows.removals if one.kind == "annotation" and may_be_speech(one.text)]:
-        message = (
-            f"took {doubts[0].text} for an annotation, as {len(doubts)} in all; remove the brackets if it is spoken"
-        )
+        advice = "remove the brackets if it is spoken"
+        message = f"took {doubts[0].text} for an annotation, as {len(doubts)} in all; {advice}"
         rows.problems.append(Problem(doubts[0].origin, "words in brackets", message))
     return rows
 

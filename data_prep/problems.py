@@ -60,17 +60,12 @@ def summarize_removals(removals: Sequence[Removal]) -> list[dict[str, object]]:
     origins: defaultdict[str, defaultdict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
     for removal in removals:
         origins[removal.kind][removal.text[:EXAMPLE_LENGTH]].append(removal.origin)
-    return [
-        {
-            "kind": kind,
-            "count": sum(map(len, texts.values())),
-            "examples": [
-                {**place_of(places[0]), "text": text, "count": len(places)}
-                for text, places in sorted(texts.items(), key=lambda item: -len(item[1]))[:EXAMPLES]
-            ],
-        }
-        for kind, texts in origins.items()
-    ]
+    summary: list[dict[str, object]] = []
+    for kind, texts in origins.items():
+        commonest = sorted(texts.items(), key=lambda item: -len(item[1]))[:EXAMPLES]
+        examples = [{**place_of(places[0]), "text": text, "count": len(places)} for text, places in commonest]
+        summary.append({"kind": kind, "count": sum(map(len, texts.values())), "examples": examples})
+    return summary
 
 
 def place_of(origin: str) -> dict[str, object]:

@@ -16,7 +16,7 @@ from ..core.tables import Row, check_row_count, refuse_cell_errors
 from ..core.text import printed, spaced_words
 from .clip import LABEL_COLUMN, SPLIT_NAMES, Clip, SentenceTime
 from .layouts import read_sources
-from .layouts.source import HEADERS, Source, corpus_columns
+from .layouts.source import HEADERS, SourceRow, corpus_columns
 from .layouts.unused import find_unused
 from .problems import Problem, Removal, Rows, place_of
 
@@ -90,7 +90,7 @@ def _locate(folder: Path, name: str, split: str) -> Path:
         return folder.absolute() / "(not a file name)"
 
 
-def _clip(source: Source, audio: Path, seconds: Callable[[Path], float], shared: Callable[..., Row]) -> Clip:
+def _clip(source: SourceRow, audio: Path, seconds: Callable[[Path], float], shared: Callable[..., Row]) -> Clip:
     row = source.row
     if not row["audio"]:
         raise _Broken("missing audio", "names no audio file")

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from statistics import median
+from typing import Any
 
 import regex
 
@@ -81,9 +82,8 @@ class Labels:
 @lru_cache(maxsize=64)
 def _pattern(names: frozenset[str], roles: bool) -> regex.Pattern[str]:
     options = "|".join([r"\L<names>"] * bool(names) + [ROLE.pattern] * roles) or r"(?!)"
-    return regex.compile(
-        rf"(?:{_LINE_START}|(?<=[\s。！？，]))({options}){_COLON}", **({"names": names} if names else {})
-    )
+    lists: dict[str, Any] = {"names": names} if names else {}
+    return regex.compile(rf"(?:{_LINE_START}|(?<=[\s。！？，]))({options}){_COLON}", **lists)
 
 
 def find_labels(texts: Sequence[str], known: Sequence[str], *, running: bool) -> Labels:
@@ -91,9 +91,8 @@ def find_labels(texts: Sequence[str], known: Sequence[str], *, running: bool) ->
 
     `known` are speakers' names, which are labels in any case and however seldom they speak.
     """
-    turns = [
-        turn for text in texts if ":" in text or "：" in text for line in text.splitlines() for turn in _turns(line)
-    ]
+    with_colon = (text for text in texts if ":" in text or "：" in text)
+    turns = [turn for text in with_colon for line in text.splitlines() for turn in _turns(line)]
     if not turns:
         return Labels()
     counts = Counter(name for name, _ in turns)

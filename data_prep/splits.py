@@ -58,12 +58,8 @@ def assign_splits(clips: Sequence[Clip], settings: Data = Data()) -> list[Clip]:
             chosen |= _cut(names, missing, settings)
         if settings.stratify and not set(missing) <= set(chosen.values()):
             raise UserError(f"Each value of {settings.stratify} has too few speakers or recordings to stratify by it.")
-    return [
-        replace(clip, split=chosen.get(group(clip), "train") if group else "train")
-        if clip.split in ("", "train")
-        else clip
-        for clip in clips
-    ]
+    splits = (chosen.get(group(c), "train") if group and c.split in ("", "train") else c.split for c in clips)
+    return [replace(clip, split=split or "train") for clip, split in zip(clips, splits, strict=True)]
 
 
 def _strata(pool: Sequence[Clip], group: Grouping, stratify: str | None) -> list[list[str]]:
@@ -102,12 +98,8 @@ def keep_copies_together(before: Sequence[Clip], after: Sequence[Clip]) -> list[
     for clip in after:
         if clip.sound_hash and clip.split in ("train", *cut):
             homes.setdefault(clip.sound_hash, clip.split)
-    return [
-        replace(clip, split=home)
-        if clip.split in ("train", *cut) and (home := homes.get(clip.sound_hash, clip.split)) != clip.split
-        else clip
-        for clip in after
-    ]
+    moved = (homes.get(clip.sound_hash, clip.split) if clip.split in ("train", *cut) else clip.split for clip in after)
+    return [c if c.split == split else replace(c, split=split) for c, split in zip(after, moved, strict=True)]
 
 
 def find_leaks(clips: Sequence[Clip]) -> list[Problem]:

@@ -46,10 +46,8 @@ def breakdowns(clips: Sequence[Clip], wanted: Sequence[str], rules: Rules) -> di
         rates = [len(said) / clip.seconds for said, clip in zip(words, clips, strict=True)]
         cuts["speech rate"] = _by_bins(rates, SPEECH_RATES, "words a second")
     fillers = {code: {*SHIPPED_FILLERS.filler_words(code), *rules.filler_words(code)} for code in set(languages)}
-    rates = [
-        100 * sum(word in fillers[language] for word in said) / max(1, len(said))
-        for said, language in zip(words, languages, strict=True)
-    ]
+    pairs = zip(words, languages, strict=True)
+    rates = [100 * sum(word in fillers[language] for word in said) / max(1, len(said)) for said, language in pairs]
     cuts["filler rate"] = _by_bins(rates, FILLER_RATES, "in 100 words")
     return {name: parts for name, parts in cuts.items() if len(parts) > 1 or name in wanted}
 

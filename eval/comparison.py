@@ -40,9 +40,7 @@ def build_comparison(scorer: Scorer, entries: Sequence[Entry], normalizer: str) 
     pair = {entry.name: hypotheses[entry.name] for entry in reversed(ranked[:2])}
     keys = ("name", "model", "setting", "lr", "others", "status", "validation")
     del results["comparisons"], results["breakdowns"], results["faults"], results["terms"], results["tones"]
-    results |= {
-        "runs": [{key: getattr(entry, key) for key in keys} for entry in entries],
-        "best": ranked[0].name if ranked else None,
-        "lead": {"over": ranked[1].name, **contrast(scorer, pair, normalizer)} if len(ranked) > 1 else None,
-    }
+    results["runs"] = [{key: getattr(entry, key) for key in keys} for entry in entries]
+    results["best"] = ranked[0].name if ranked else None
+    results["lead"] = {"over": ranked[1].name, **contrast(scorer, pair, normalizer)} if len(ranked) > 1 else None
     return results

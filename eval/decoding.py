@@ -76,16 +76,10 @@ class CorpusDecoder:
         parts, tokens = [pieces(clip) for clip in clips], self.recognizer.tokens
         tokens.add_stand_ins(stand_ins_of(clips))
         mixed = None if snr is None else (snr, self.noise.fingerprint, draw)
-        items = [
-            _Item(
-                digest(audio_digest(piece), mixed),
-                partial(mix_with_noise, piece, self.noise, snr, draw),
-                piece.language or ANY,
-                file_digest(piece.audio),
-                speakers_of(piece),
-            )
-            for piece in chain(*parts)
-        ]
+        items = []
+        for piece in chain(*parts):
+            key, read = digest(audio_digest(piece), mixed), partial(mix_with_noise, piece, self.noise, snr, draw)
+            items.append(_Item(key, read, piece.language or ANY, file_digest(piece.audio), speakers_of(piece)))
         splits = {clip.split for clip in clips}
         title = title or f"{(len(splits) == 1 and splits.pop()) or 'the'} clips"
         title += ("" if snr is None else f" at {snr:g} dB") + (", denoised" if self.options.denoiser else "")
@@ -129,19 +123,12 @@ class CorpusDecoder:
 
 
 def _restored(stored: dict[str, Any]) -> Transcript:
-    segments = (
-        Segment(**one | {"words": ()} | {name: tuple(map(tuple, one[name])) for name in ("alternatives", "spotted")})
-        for one in stored["segments"]
-    )
+    lists = ({name: tuple(map(tuple, one[name])) for name in ("alternatives", "spotted")} for one in stored["segments"])
+    segments = (Segment(**one | own | {"words": ()}) for one, own in zip(stored["segments"], lists, strict=True))
     return Transcript(stored["text"], stored["language"], tuple(segments))
 
 
 def _joined(parts: Sequence[Clip], transcripts: Sequence[Transcript]) -> Transcript:
-    segments = tuple(
-        replace(segment, start=segment.start + shift, end=segment.end + shift)
-        for shift, transcript in zip((part.start - parts[0].start for part in parts), transcripts, strict=True)
-        for segment in transcript.segments
-    )
-    return replace(
-        transcripts[0], text=" ".join(transcript.text for transcript in transcripts).strip(), segments=segments
-    )
+    shifts = zip((part.start - parts[0].start for part in parts), transcripts, strict=True)
+    segments = tuple(replace(s, start=s.start + by, end=s.end + by) for by, one in shifts for s in one.segments)
+    return replace(transcripts[0], text=" ".join(one.text for one in transcripts).strip(), segments=segments)

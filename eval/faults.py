@@ -24,10 +24,8 @@ def share(count: int, total: int) -> Record:
 def find_faults(scorer: Scorer, system: System, aligned: Aligned, normalizer: str, terms: Sequence[Term]) -> Record:
     """How often each fault occurs, among the clips or terms where it could."""
     clips = scorer.clips
-    loops = sum(
-        (cut or cut_loops(text) != text) and cut_loops(clip.text) == clip.text
-        for clip, text, cut in zip(clips, system.hypotheses, system.looped, strict=True)
-    )
+    rows = zip(clips, system.hypotheses, system.looped, strict=True)
+    loops = sum((cut or cut_loops(text) != text) and cut_loops(clip.text) == clip.text for clip, text, cut in rows)
     on_silence = [text for reference, text in zip(aligned.references, aligned.hypotheses, strict=True) if not reference]
     said, found = count_terms(scorer, aligned, normalizer, terms)
     return {
@@ -84,8 +82,6 @@ def _translations(scorer: Scorer, system: System, aligned: Aligned) -> Record:
     suspects = [row for row in rows if errors[row] >= TRANSLATED_WER * words.lengths[row]]
     spoken = detect_languages([scorer.clips[row].text for row in suspects], candidates)
     written = detect_languages([system.hypotheses[row] for row in suspects], candidates)
-    translated = sum(
-        reference == scorer.languages[row] and hypothesis not in (None, reference)
-        for row, reference, hypothesis in zip(suspects, spoken, written, strict=True)
-    )
+    detected = zip(suspects, spoken, written, strict=True)
+    translated = sum(said == scorer.languages[row] and given not in (None, said) for row, said, given in detected)
     return share(translated, len(rows))

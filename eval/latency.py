@@ -34,5 +34,6 @@ def time_decoder(decoder: CorpusDecoder, clips: Sequence[Clip], snr: float | Non
     recognizer, options = decoder.recognizer, decoder.options
     recognizer.tokens.add_stand_ins(stand_ins_of(clips))
     recognizer.engine(many=False).warm_up()
-    inputs = [(mix_with_noise(clip, decoder.noise, snr), clip.language) for clip in clips]
-    return timed(lambda one: recognizer.transcribe(*one, options=options), inputs)
+    inputs = [([mix_with_noise(clip, decoder.noise, snr)], clip.language) for clip in clips]
+    seconds, results = timed(lambda one: [*recognizer.transcribe_all(*one, options=options)], inputs)
+    return seconds, [result for (result,) in results if isinstance(result, Transcript)]

@@ -21,12 +21,8 @@ class LeakageFilter:
         seen = [row for row in rows if row["split"] not in ("test", scored)]
         self._speakers = {name_key(row["speaker"]) for row in seen if row["split"] == "train"} - {""}
         self._sounds = {row.get(SOUND_HASH, "") for row in seen} - {""}
-        stretches = (
-            Stretch(row[name], _channel(row), float(row["start"]), float(row["end"]))
-            for row in seen
-            for name in (CONTENT, RECORDING_HASH)
-            if row.get(name)
-        )
+        hashed = ((row[name], row) for row in seen for name in (CONTENT, RECORDING_HASH) if row.get(name))
+        stretches = (Stretch(key, _channel(row), float(row["start"]), float(row["end"])) for key, row in hashed)
         self._stretches = Stretches(stretches, OVERLAP)
 
     def unseen(self, clips: Sequence[Clip]) -> list[Clip]:

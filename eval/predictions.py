@@ -69,20 +69,14 @@ def read_systems(file: Path, language: str) -> tuple[list[Clip], list[System]]:
         for (model, _), rows in by_condition.items():
             tables[model, CLEAN] += rows
         if odd := _odd_model(tables):
-            raise UserError(
-                f"{file}: the model {odd!r} does not have the same references, in the same order, as the "
-                "first. Score each model from its own file."
-            )
+            problem = f"the model {odd!r} does not have the same references, in the same order, as the first"
+            raise UserError(f"{file}: {problem}. Score each model from its own file.")
     judged = is_judged([row.get("meaning", "") for rows in tables.values() for _, row in rows])
-    systems = [
-        System(
-            *key,
-            [row["hypothesis"] for _, row in rows],
-            [row.get("looped", "").lower() == "true" for _, row in rows],
-            meanings=[_verdict(file, number, row) for number, row in rows if judged],
-        )
-        for key, rows in sorted(tables.items(), key=lambda item: item[0][0] != BASE)
-    ]
+    systems = []
+    for key, rows in sorted(tables.items(), key=lambda item: item[0][0] != BASE):
+        looped = [row.get("looped", "").lower() == "true" for _, row in rows]
+        meanings = [_verdict(file, number, row) for number, row in rows if judged]
+        systems.append(System(*key, [row["hypothesis"] for _, row in rows], looped, meanings=meanings))
     clips = [_clip(file, number, row, language) for number, row in next(iter(tables.values()))]
     return unify_speakers(clips, {}), systems
 
@@ -129,13 +123,7 @@ def _verdict(file: Path, number: int, row: Row) -> bool | None:
 def _clip(file: Path, number: int, row: Row, language: str) -> Clip:
     with _at(file, number):
         start = parse_time(row.get("start", ""))
-        return Clip(
-            audio=file,  # never read
-            text=row["reference"],
-            start=start,
-            end=parse_time(row.get("end", "")) or start + parse_time(row.get("duration", "")),
-            speaker=row.get("speaker", ""),
-            recording=row.get("recording") or row.get("audio", ""),
-            language=language_code(row.get("language") or language),
-            columns=row,
-        )
+        end = parse_time(row.get("end", "")) or start + parse_time(row.get("duration", ""))
+        speaker, recording = row.get("speaker", ""), row.get("recording") or row.get("audio", "")
+        language = language_code(row.get("language") or language)
+        return Clip(file, row["reference"], start, end, speaker, recording, language=language, columns=row)

@@ -38,11 +38,8 @@ def build_results(
     metric = leading_metric([clip.text for clip in clips])
     groups = scorer.groups(languages["all"])
     synthetic = any(clip.is_synthetic for clip in clips)
-    parts = [
-        (name, label, rows, scorer.groups(rows))
-        for name, cut in breakdowns(clips, by, scorer.rules).items()
-        for label, rows in cut.items()
-    ]
+    cuts = breakdowns(clips, by, scorer.rules).items()
+    parts = [(name, label, rows, scorer.groups(rows)) for name, cut in cuts for label, rows in cut.items()]
     results: Results = {
         "format": FORMAT,
         "synthetic": synthetic,

@@ -30,12 +30,7 @@ class System:
 
     @property
     def who(self) -> Record:
-        return {
-            "model": self.model,
-            "corrector": self.corrector,
-            "denoiser": self.denoiser,
-            "condition": self.condition,
-        }
+        return {key: getattr(self, key) for key in ("model", "corrector", "denoiser", "condition")}
 
 
 def system_name(model: str, corrector: str, denoiser: str) -> str:

@@ -80,9 +80,8 @@ def resampled_interval(measure: Callable[[NDArray[np.float64]], float], groups: 
     if (count := groups.count) < MIN_GROUPS:
         return None
     rng, evenly = np.random.default_rng(0), np.full(count, 1 / count)
-    return _percentiles(
-        [measure(rng.multinomial(count, evenly)[groups.numbers].astype(float)) for _ in range(5 * BATCH)], count
-    )
+    draws = (rng.multinomial(count, evenly)[groups.numbers].astype(float) for _ in range(5 * BATCH))
+    return _percentiles([measure(weights) for weights in draws], count)
 
 
 def _percentiles(resamples: ArrayLike, count: int) -> Interval:

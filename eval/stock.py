@@ -18,8 +18,7 @@ def transcribe_stock(folder: Path, clips: Sequence[Clip], **options: object) -> 
     def text(clip: Clip) -> str:
         segments, _ = engine.model.transcribe(clip.read(), engine.tokens.token_of(clip.language), **options)
         timed = tuple(Segment(segment.text, segment.start, segment.end, clip.language) for segment in segments)
-        return split_untranscribed(
-            clip, Transcript("".join(segment.text for segment in timed).strip(), segments=timed)
-        )[0]
+        transcript = Transcript("".join(segment.text for segment in timed).strip(), segments=timed)
+        return split_untranscribed(clip, transcript)[0]
 
     return parallel_map("Stock faster-whisper", text, clips, engine.replicas)

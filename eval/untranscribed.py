@@ -69,10 +69,8 @@ def _insertions(reference: str, words: Sequence[Word]) -> Iterator[range]:
         head, tail = b + size - owners.index(first), len("".join(spelled[:last])) - d
         wanted = written[max(0, a + size - head) : c + tail]
         cuts = [(i, j) for i in range(first, first + EDGE_WORDS) for j in range(last, last - EDGE_WORDS, -1) if i < j]
-        i, j = min(
-            cuts,
-            key=lambda cut: Levenshtein.distance(wanted, "".join(spelled[first : cut[0]] + spelled[cut[1] : last])),
-        )
+        kept = {(i, j): "".join(spelled[first:i] + spelled[j:last]) for i, j in cuts}
+        i, j = min(cuts, key=lambda cut: Levenshtein.distance(wanted, kept[cut]))
         if len("".join(spelled[i:j]).encode()) >= MIN_BYTES:
             yield range(i, j)
 

@@ -76,18 +76,15 @@ def read_entries(compared: Sequence[ComparedRun]) -> tuple[Scorer, list[Entry]]:
             clips, systems = read_systems(run.predictions, "en")
             scorer = scorer or Scorer(clips, recipe.normalize.rules())
             if [(c.text, c.start, c.end) for c in clips] != [(c.text, c.start, c.end) for c in scorer.clips]:
-                raise UserError(
-                    f"{run.path} was scored on other clips than the first run. Score each on one corpus with "
-                    "`whisper-adapt evaluate`, and compare those folders."
-                )
+                advice = "Score each on one corpus with `whisper-adapt evaluate`, and compare those folders."
+                raise UserError(f"{run.path} was scored on other clips than the first run. {advice}")
             hypotheses = clean_hypotheses(systems)
             if TUNED not in hypotheses:
                 raise UserError(f"{run.path} holds no tuned model's scores.")
             validation = run.read_results().get("validation", {})
         best = validation["rate"] if validation else None
         setting = ", ".join(filter(None, [rate, others])) or TUNED
-        entries.append(
-            Entry(model, setting, recipe.train.lr, others, one.status, best, validation.get("yardstick"), hypotheses)
-        )
+        fingerprint = validation.get("yardstick")
+        entries.append(Entry(model, setting, recipe.train.lr, others, one.status, best, fingerprint, hypotheses))
     assert scorer
     return scorer, entries

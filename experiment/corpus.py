@@ -62,11 +62,8 @@ class CorpusLoader:
     """
 
     def __init__(self, recipe: Recipe, *, inherited_exclusions: bool = False) -> None:
-        self.recipe, self.model, self.sources = (
-            recipe,
-            RecipeModel(recipe),
-            Sources(recipe, strict=not inherited_exclusions),
-        )
+        self.recipe, self.model = recipe, RecipeModel(recipe)
+        self.sources = Sources(recipe, strict=not inherited_exclusions)
         self.loaded: Corpus | None = None
         self.distillation: Distillation | None = None  # set by `load`, if the recipe has a teacher
         self._cut: Corpus | None = None
@@ -74,10 +71,8 @@ class CorpusLoader:
     def synthesize(self) -> Path:
         """Return the folder of the recipe's synthetic corpus."""
         if not self.recipe.has_text:
-            raise UserError(
-                "There is no corpus. Give data.path=PATH, or vocabulary=FILE or synth.sentences=FILE to synthesize "
-                "one, or try recipe=cockpit."
-            )
+            advice = "Give data.path=PATH, or vocabulary=FILE or synth.sentences=FILE to synthesize one"
+            raise UserError(f"There is no corpus. {advice}, or try recipe=cockpit.")
         return synthesize_corpus(write_script(self.recipe, self.model.words), self.recipe.synth)
 
     def inspect(self) -> Corpus:
@@ -89,11 +84,9 @@ class CorpusLoader:
         """Like `inspect`, but refuse broken rows, unless the recipe says to skip them."""
         corpus = self.inspect()
         if not self.recipe.data.skip_broken or not corpus.clips:
-            refuse(
-                f"{len(corpus.broken)} problem(s) stop this corpus from being used. Fix them, or give "
-                "data.skip_broken=true. `whisper-adapt check` lists them all.",
-                [str(problem) for problem in corpus.broken],
-            )
+            advice = "Fix them, or give data.skip_broken=true. `whisper-adapt check` lists them all."
+            problems = [str(problem) for problem in corpus.broken]
+            refuse(f"{len(problems)} problem(s) stop this corpus from being used. {advice}", problems)
         if not corpus.clips:
             raise UserError("The corpus has no row that can be used.")
         note_problems(corpus.problems)
@@ -112,9 +105,8 @@ class CorpusLoader:
             own = self.usable() if self.recipe.data.path else Corpus()
             self.distillation = label_with_teacher(self.recipe, own, self.sources)
             labelled = self.distillation.clips
-            self.loaded = self._with_stand_ins(
-                replace(own, clips=own.clips + labelled, sizes=[*own.sizes, len(labelled)])
-            )
+            joined = replace(own, clips=own.clips + labelled, sizes=[*own.sizes, len(labelled)])
+            self.loaded = self._with_stand_ins(joined)
         self.loaded = self.loaded or self.usable()
         return self.loaded
 
@@ -123,7 +115,5 @@ class CorpusLoader:
         return self._cut
 
     def _with_stand_ins(self, corpus: Corpus) -> Corpus:
-        named = self.recipe.data.stand_in
-        return replace(
-            corpus, clips=give_stand_ins(corpus.clips, named, self.model.stand_ins, lambda: self.model.export)
-        )
+        clips = give_stand_ins(corpus.clips, self.recipe.data.stand_in, self.model.stand_ins, lambda: self.model.export)
+        return replace(corpus, clips=clips)

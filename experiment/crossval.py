@@ -102,13 +102,8 @@ def _fold_scores(settings: Eval, folds: Sequence[RunFolder], scored: Scored) -> 
         decoded = CorpusDecoder.load(fold.path.name, fold.model, settings.beam_size).decode(scorer.clips)
         pair = {"fold": scored_texts(scorer.clips, decoded), "merged": scored.clean[TUNED]}
         results = fold.read_results()
-        records.append(
-            {
-                "lr": results["train"]["lr"],
-                "shared_speakers": results["shared_speakers"],
-                "out_of_fold": contrast(Scorer(clips, scorer.rules), own, settings.normalizer),
-                "held_out": contrast(scorer, pair, settings.normalizer),
-            }
-        )
+        record: Record = {"lr": results["train"]["lr"], "shared_speakers": results["shared_speakers"]}
+        record["out_of_fold"] = contrast(Scorer(clips, scorer.rules), own, settings.normalizer)
+        records.append(record | {"held_out": contrast(scorer, pair, settings.normalizer)})
     out_of_fold = contrast(Scorer(pooled, scorer.rules), hypotheses, settings.normalizer)
     return {"folds": records, "out_of_fold": out_of_fold}

@@ -49,9 +49,8 @@ def label_with_teacher(recipe: Recipe, corpus: Corpus, sources: Sources) -> Dist
     languages = languages or Manifest.read(teacher).languages
     tokens = stand_ins_of(transcribed)
     # The recognizer chooses among several languages.
-    audio = [
-        replace(c, language=(own := c.language or ",".join(languages)), stand_in=tokens.get(own, "")) for c in audio
-    ]
+    audio = [replace(clip, language=clip.language or ",".join(languages)) for clip in audio]
+    audio = [replace(clip, stand_in=tokens.get(clip.language, "")) for clip in audio]
 
     note(f"Labelling {sum(clip.seconds for clip in audio) / 3600:.2f} hours with {public_name(settings.teacher)}.")
     clips, dropped = pseudo_label(audio, teacher, settings.confidence, settings.agreement)
@@ -80,10 +79,8 @@ def compare_with_teacher(
     pair = {"teacher": scored_texts(clips, teacher.decode(clips)), "student": [hypotheses[row] for row in rows]}
     scores = contrast(Scorer(clips, scorer.rules), pair, recipe.eval.normalizer)
     for decoder in (teacher, CorpusDecoder.load("student", student, beam_size)):
-        size, seconds = (
-            (decoder.recognizer.folder / "model.bin").stat().st_size,
-            time_decoder(decoder, clips_to_time(clips), None)[0],
-        )
+        size = (decoder.recognizer.folder / "model.bin").stat().st_size
+        seconds, _ = time_decoder(decoder, clips_to_time(clips), None)
         scores["systems"][decoder.name] |= {"megabytes": size / 1e6, "seconds": seconds}
     labels = {"kept": len(distillation.clips), "dropped": dict(distillation.dropped)}
     return {"distill": {"teacher": public_name(name), "labels": labels, **scores}}

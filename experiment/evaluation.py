@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import product
 from pathlib import Path
 
 from ..core.progress import note
@@ -31,6 +32,11 @@ from .systems import Stages
 Models = dict[str, Path]  # CTranslate2 folders by their role, the base model first
 
 
+def load_decoders(models: Models, beam_size: int, noise: Noise | None = None) -> list[CorpusDecoder]:
+    """Only the base model's hypotheses are cached, as later runs need them again."""
+    return [CorpusDecoder.load(role, path, beam_size, noise, cached=role == BASE) for role, path in models.items()]
+
+
 @dataclass
 class Scored:
     results: Results
@@ -54,13 +60,8 @@ class Evaluation:
         settings, scorer = self.settings, Scorer(clips, self.rules)
         snrs = sorted(set(settings.snr or (DEFAULT_SNRS if settings.noise else ())), reverse=True)
         stages = Stages(self.recipe, self.terms, models.get(TUNED) or models[BASE])
-        decoders = [
-            CorpusDecoder.load(role, path, settings.beam_size, self.noise, cached=role == BASE)
-            for role, path in models.items()
-        ]
-        systems = [
-            system for decoder in decoders for snr in (None, *snrs) for system in stages.systems(decoder, clips, snr)
-        ]
+        decoders = load_decoders(models, settings.beam_size, self.noise)
+        systems = [one for pair in product(decoders, [None, *snrs]) for one in stages.systems(clips, *pair)]
         clean = {system.model: system.hypotheses for system in systems if system.condition == CLEAN and system.is_alone}
         said = stages.reference_terms(clips)
         write_predictions(folder.predictions, clips, systems, said)

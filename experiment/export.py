@@ -94,15 +94,14 @@ def export_weights(
 
     note(f"Exporting to CTranslate2 at {quantization}.")
     with atomic(out) as draft:
-        convert(merge(checkpoint, adapter, manifest), checkpoint, draft, quantization, manifest)
-        manifest = replace(manifest, check=check_export(checkpoint, adapter, draft, manifest, clips))
+        convert(merge(checkpoint, adapter, manifest), checkpoint, draft, manifest)
+        manifest = replace(manifest, check=check_export(checkpoint, adapter, draft, clips))
         if validation and validation.clips:
             manifest = choose_decoding(draft, manifest, validation)
         for file in _stage_files(run.model, paired) if run else ():
             shutil.copyfile(file, draft / file.name)
-        replace(manifest, correction=paired.correction, corrector=paired.corrector, denoiser=paired.denoiser).write(
-            draft
-        )
+        paired_too = replace(manifest, correction=paired.correction, corrector=paired.corrector)
+        replace(paired_too, denoiser=paired.denoiser).write(draft)
     return manifest
 
 

@@ -1,6 +1,5 @@
 """Trying a new export: that it decodes as its weights do, and which decoding options suit it."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -10,7 +9,6 @@ from ..convert.checkpoints import Checkpoint
 from ..convert.weights import load_tuned
 from ..core.audio import Audio, find_media, read_audio
 from ..core.errors import BadExport, UserError
-from ..core.files import read_json
 from ..core.progress import note
 from ..core.window import WINDOW_SECONDS
 from ..eval.decoding import CorpusDecoder
@@ -18,7 +16,6 @@ from ..eval.schema import TUNED
 from ..eval.validation import ValidationSet
 from ..pipeline.manifest import ExportCheck, Manifest
 from ..pipeline.options import BEAM_SIZE
-from ..pipeline.recognizer import Recognizer
 from ..pipeline.vocabulary import prompt_of
 
 CHECKED_SECONDS, CHECKED_CLIPS = 60, 16
@@ -35,9 +32,10 @@ SENTENCES = (
 )
 
 
-def choose_check_clips(
-    manifest: Manifest, validation: ValidationSet | None, audio: Path | None
-) -> list[tuple[Audio, str]]:
+CheckClips = list[tuple[Audio, str]]  # each with its language
+
+
+def choose_check_clips(manifest: Manifest, validation: ValidationSet | None, audio: Path | None) -> CheckClips:
     count, language = CHECKED_CLIPS if manifest.fitted_seconds else CHECKED_FULL_WINDOWS, [*manifest.languages, "en"][0]
     if audio:
         if not (files := find_media(audio)):
@@ -54,24 +52,18 @@ def choose_check_clips(
     return [(sound, language) for sound in sounds]
 
 
-def check_export(
-    checkpoint: Checkpoint, adapter: Path | None, folder: Path, manifest: Manifest, clips: Sequence[tuple[Audio, str]]
-) -> ExportCheck:
+def check_export(checkpoint: Checkpoint, adapter: Path | None, folder: Path, clips: CheckClips) -> ExportCheck:
     """Compare the export with the unmerged weights, as peft runs them."""
     from ..train.seq2seq.agreement import measure_agreement
     from ..train.seq2seq.model import FittedWhisper
 
-    model, engine = FittedWhisper(load_tuned(checkpoint, adapter)), Recognizer(folder).engine(many=False)
-    suppressed = read_json(folder / "config.json", "Export it again.")["suppress_ids"]
-    found = measure_agreement(model, engine, clips, suppressed, manifest)
+    found = measure_agreement(FittedWhisper(load_tuned(checkpoint, adapter)), folder, clips)
     if not found["regret"] <= found["tolerated_regret"]:
-        advice = (
-            " Try `whisper-adapt export` with --quantization float32." if manifest.quantization != "float32" else ""
-        )
+        advice = "" if found["quantization"] == "float32" else " Try exporting with --quantization float32."
         raise BadExport(
             f"The export does not match the weights, so it was not written. {found['token_difference']:.0%} of the "
             f"tokens differ, and the weights find the export's {found['regret']:.3f} nats less likely than their own "
-            f"choice; {manifest.quantization} explains {found['tolerated_regret']}.{advice}"
+            f"choice; {found['quantization']} explains {found['tolerated_regret']}.{advice}"
         )
     note(f"Export and weights agree on {found['identical_clips']} of {len(clips)} clips; rounding explains the rest.")
     return found
@@ -95,8 +87,7 @@ def choose_decoding(folder: Path, manifest: Manifest, validation: ValidationSet)
             manifest, decoder = replace(manifest, fitted_seconds=0.0), decoder.with_options(fitted_seconds=0.0)
     if manifest.vocabulary:
         prompt = prompt_of(manifest.vocabulary, decoder.recognizer.tokens)
-        found = validation.contrast(
-            decode("no prompt", validation, prompt=()), decode("prompted", validation, prompt=prompt)
-        )
+        plain, prompted = decode("no prompt", validation, prompt=()), decode("prompted", validation, prompt=prompt)
+        found = validation.contrast(plain, prompted)
         manifest = replace(manifest, prompted=found["verdict"] == "better")
     return manifest

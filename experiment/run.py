@@ -12,7 +12,6 @@ from ..core.files import read_json, write_json
 from ..core.progress import note
 from ..data_prep.clip import SPLITS, Clip
 from ..data_prep.corpus import Corpus
-from ..eval.decoding import CorpusDecoder
 from ..eval.leakage import LeakageFilter
 from ..eval.schema import BASE, TUNED, Results, ValidationSummary
 from ..eval.validation import ValidationSet
@@ -20,7 +19,7 @@ from ..recipes.schema import Recipe
 from ..train.processes import with_other_processes
 from ..train.task import Task
 from .distillation import compare_with_teacher
-from .evaluation import Models, Scored
+from .evaluation import Models, Scored, load_decoders
 from .export import export_weights, find_weights
 from .job import Job, plan_job, resolve_start
 from .replay import label_replay
@@ -75,14 +74,11 @@ def train_weights(job: Job, corpus: Corpus, run: RunFolder, ceilings: Sequence[f
     if not is_resumed:
         run.inherit_splits(job.earlier)
         run.record_corpus(replace(corpus, clips=[*corpus.clips, *replay]))
-    counts = [f"{len(corpus.split(split))} {split}" for split in SPLITS] + (
-        [f"{len(replay)} replayed"] if replay else []
-    )
+    counts = [f"{len(corpus.split(split))} {split}" for split in SPLITS]
+    counts += [f"{len(replay)} replayed"] if replay else []
     note(f"Clips: {', '.join(counts)}. Run folder: {run.path}")
-    validation, outputs = (
-        ValidationSet.for_training(recipe, corpus),
-        (run.adapter, run.merged, run.checkpoint, run.logs),
-    )
+    validation = ValidationSet.for_training(recipe, corpus)
+    outputs = run.adapter, run.merged, run.checkpoint, run.logs
     task = Task(recipe, job.base, job.start, clips, replay, job.evaluation.terms, validation, *outputs, ceilings)
     with with_other_processes(task):
         results = finetune(task)
@@ -98,16 +94,13 @@ def export_models(job: Job, run: RunFolder) -> Models:
 
 def validate_exports(job: Job, corpus: Corpus, models: Models) -> ValidationSummary:
     """Score both exports on validation, decoded as `transcribe` would. A sweep ranks its runs by the result."""
-    validation, beam_size = ValidationSet.for_training(job.recipe, corpus), job.recipe.eval.beam_size
-    decoders = (CorpusDecoder.load(role, models[role], beam_size, cached=role == BASE) for role in (BASE, TUNED))
+    validation, decoders = (
+        ValidationSet.for_training(job.recipe, corpus),
+        load_decoders(models, job.recipe.eval.beam_size),
+    )
     base, rate = (validation.error_rate(validation.decode(decoder)) for decoder in decoders)
-    return {
-        "metric": validation.metric,
-        "yardstick": validation.fingerprint,
-        "rate": rate,
-        "base": base,
-        "beats_base": rate < base,
-    }
+    summary = ValidationSummary(metric=validation.metric, yardstick=validation.fingerprint)
+    return summary | {"rate": rate, "base": base, "beats_base": rate < base}
 
 
 def score_models(job: Job, corpus: Corpus, run: RunFolder, models: Models) -> Scored:
@@ -117,9 +110,8 @@ def score_models(job: Job, corpus: Corpus, run: RunFolder, models: Models) -> Sc
     scored.results |= {"data": corpus.summary(), "base_model": public_name(job.base.name), "split": split}
     scored.results["left_out"] = len(corpus.split(split)) - len(clips)
     if job.loader.distillation and not job.recipe.crossval.fold:
-        scored.results |= compare_with_teacher(
-            job.recipe, job.loader.distillation, run.model, scored.scorer, scored.clean[TUNED]
-        )
+        student = run.model, scored.scorer, scored.clean[TUNED]
+        scored.results |= compare_with_teacher(job.recipe, job.loader.distillation, *student)
     return scored
 
 

@@ -147,10 +147,7 @@ class RunFolder:
             if changed := [key for key, (old, new) in pairs.items() if old != new and VARIES not in (old, new)]:
                 changed = [COMMAND] if COMMAND in changed else changed
                 raise UserError(f"{self.path} holds another run, which differs in: {', '.join(changed)}. {advice}")
-        elif self.path.is_file() or any(
-            entry != self.private and (entry.parent != self.private or not entry.name.startswith("."))
-            for entry in (*self.path.glob("*"), *self.private.glob("*"))
-        ):
+        elif self.path.is_file() or {*self.path.glob("*"), *self.private.glob("[!.]*")} - {self.private}:
             raise UserError(f"{self.path} already holds other files. {advice}")
 
 

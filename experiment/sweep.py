@@ -3,6 +3,7 @@
 import re
 import shutil
 from collections.abc import Mapping, Sequence
+from operator import attrgetter
 from pathlib import Path
 
 from ..core.errors import BadExport, Diverged, StoppedEarly, UserError
@@ -28,9 +29,7 @@ def run_sweep(grid: Grid) -> Path:
     jobs = [plan_job(recipe, loaders.setdefault(loading_digest(recipe), CorpusLoader(recipe))) for recipe in recipes]
     jobs = list({digest(job.identity): job for job in jobs}.values())
     first, identities = jobs[0].recipe, [job.identity for job in jobs]
-    identity = {
-        key: value if all(one[key] == value for one in identities) else VARIES for key, value in identities[0].items()
-    }
+    identity = {key: own if all(i[key] == own for i in identities) else VARIES for key, own in identities[0].items()}
     identity |= {COMMAND: "sweep"}
     folder = RunFolder.choose(first, f"{first.name}-sweep", identity)
     folder.check(identity)
@@ -64,10 +63,8 @@ def _run_folder(sweep: RunFolder, identity: Mapping[str, object], label: str) ->
 
 def _check_comparable(jobs: Sequence[Job], keys: Sequence[str]) -> None:
     corpora = ((job.recipe, job.split_and_cut()) for job in jobs)
-    if (
-        len({(ValidationSet.for_training(r, c).fingerprint, corpus_digest(c.split(r.eval.split))) for r, c in corpora})
-        > 1
-    ):
+    sets = {(ValidationSet.for_training(r, c).fingerprint, corpus_digest(c.split(r.eval.split))) for r, c in corpora}
+    if len(sets) > 1:
         raise UserError(
             f"The values of {' and '.join(keys)} change the validation or test clips, or how they are scored, so the "
             "runs could not be compared. Give every corpus the same such rows, or train the runs one by one."
@@ -96,12 +93,9 @@ def _ceilings(job: Job, jobs: Sequence[Job], runs: Sequence[RunFolder]) -> list[
     """From the finished runs of the same model and length, as a larger model or a shorter schedule starts faster."""
     if (ratio := job.recipe.sweep.stop_ratio) is None:
         return []
-    curves = [
-        run.read_results()["validation"]["epochs"]
-        for other, run in zip(jobs, runs, strict=True)
-        if run.results.exists()
-        and (other.recipe.model, other.recipe.train.epochs) == (job.recipe.model, job.recipe.train.epochs)
-    ]
+    kind = attrgetter("recipe.model", "recipe.train.epochs")
+    peers = [run for other, run in zip(jobs, runs, strict=True) if kind(other) == kind(job) and run.results.exists()]
+    curves = [run.read_results()["validation"]["epochs"] for run in peers]
     return [max(ratio * min(rates), min(rates) + MIN_GAP) for rates in zip(*curves, strict=True)]
 
 

@@ -31,19 +31,17 @@ class Stages:
         is_paired = self.config != NO_CORRECTION
         self.terms = terms or (self.manifest.vocabulary if is_paired else [])
         self.term_mode = bool(self.terms) and (self.config.mode if is_paired else recipe.corrector.mode) == "term"
-        methods = (
-            available_methods(folder, self.terms, self.config).values() if is_paired or self.term_mode else [Plain]
-        )
+        available = available_methods(folder, self.terms, self.config).values()
+        methods = available if is_paired or self.term_mode else [Plain]
         self.correctors = [method(folder, self.terms, self.config) for method in methods]
         archive = folder / DENOISER_FILE if self.manifest.denoiser else find_denoiser(recipe)
         self.denoiser = Denoiser(archive, self.manifest.denoiser or recipe.denoiser.limit) if archive else None
 
-    def systems(self, decoder: CorpusDecoder, clips: Sequence[Clip], snr: float | None) -> Iterator[System]:
+    def systems(self, clips: Sequence[Clip], decoder: CorpusDecoder, snr: float | None) -> Iterator[System]:
         """Yield one model's systems in one condition, the model alone first."""
         condition = CLEAN if snr is None else f"snr{snr:g}"
-        decoders = {"none": decoder} | (
-            {DENOISER: decoder.with_options(denoiser=self.denoiser)} if self.denoiser else {}
-        )
+        decoders = {"none": decoder}
+        decoders |= {DENOISER: decoder.with_options(denoiser=self.denoiser)} if self.denoiser else {}
         for denoiser, own in decoders.items():
             transcripts = own.decode(clips, snr)
             looped = [transcript.looped for transcript in transcripts]
@@ -65,11 +63,8 @@ class Stages:
         if len(self.correctors) == 1 and not self.denoiser:
             return {}
         corrector = Plain.name if self.config == NO_CORRECTION else self.manifest.corrector
-        served = {
-            "model": decoders[-1].name,
-            "corrector": corrector,
-            "denoiser": DENOISER if self.manifest.denoiser else "none",
-        }
+        denoiser = DENOISER if self.manifest.denoiser else "none"
+        served = {"model": decoders[-1].name, "corrector": corrector, "denoiser": denoiser}
         return {"served": served, "stage_seconds": [self._time(one, clips_to_time(clips), snr) for one in decoders]}
 
     def _time(self, decoder: CorpusDecoder, clips: Sequence[Clip], snr: float | None) -> Record:
@@ -79,7 +74,6 @@ class Stages:
             record[DENOISER] = timed(self.denoiser, [clip.read() for clip in clips])[0]
         for method in (type(corrector) for corrector in self.correctors[1:]):
             if not method.reads_encoder:  # its time is in the recognizer's
-                record[method.name] = timed(method(self.folder, self.terms, self.config), transcripts)[
-                    0
-                ]  # a new one has no cache
+                uncached = method(self.folder, self.terms, self.config)
+                record[method.name] = timed(uncached, transcripts)[0]
         return record

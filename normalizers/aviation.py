@@ -99,10 +99,8 @@ class Aviation:
             return ("und" if self.language == "de" else "and",)
         for ending, full in _CONTRACTIONS.items() if self.language == "en" else ():
             if word.endswith(ending) and word != ending:
-                return (
-                    *(part for stem in self._expand([word.removesuffix(ending)]) for part in self._word(stem)),
-                    full,
-                )
+                stems = self._expand([word.removesuffix(ending)])
+                return *(part for stem in stems for part in self._word(stem)), full
         return (self._spellings.get(word, word),)
 
     def _uncached_spell(self, word: str) -> tuple[str, ...]:

@@ -26,9 +26,8 @@ class Proposed:
         fillers = [*shipped, *map(remove_symbols_and_diacritics, shipped)]
         self._drop_fillers = Rewriter(([filler], []) for filler in fillers)
         self._rewrite = Rewriter([*Rules(WORDS["compounds"]).pairs(language, _words), *rules.pairs(language, _words)])
-        self._letters = Rewriter(
-            (name.split(), [letter]) for letter, names in WORDS["alphabet"].items() for name in names
-        )
+        alphabet = WORDS["alphabet"].items()
+        self._letters = Rewriter((name.split(), [letter]) for letter, names in alphabet for name in names)
 
     def alone(self, text: str) -> str:
         """Proposed I. Letters come after numbers, so that oscar is not read as a zero."""

@@ -2,6 +2,7 @@
 
 import configparser
 import tarfile
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -38,10 +39,8 @@ class Denoiser:
                 raise KeyError("other settings")
         except (KeyError, OSError, EOFError, tarfile.TarError):
             raise UserError(f"{archive} is not DeepFilterNet3_onnx.tar.gz from DeepFilterNet's release.") from None
-        self._encoder, self._masker, self._filterer = (
-            onnxruntime.InferenceSession(files[f"{name}.onnx"], options, ["CPUExecutionProvider"])
-            for name in ("enc", "erb_dec", "df_dec")
-        )
+        load = partial(onnxruntime.InferenceSession, sess_options=options, providers=["CPUExecutionProvider"])
+        self._encoder, self._masker, self._filterer = (load(files[f"{n}.onnx"]) for n in ("enc", "erb_dec", "df_dec"))
         self._kept = np.float32(10 ** (-limit / 20))  # of the noisy signal
         self._widths, self.fingerprint = _band_widths(), (file_digest(archive), limit)
 
@@ -49,9 +48,8 @@ class Denoiser:
         padded = np.pad(audio, (HOP, -len(audio) % HOP + (1 + LOOKAHEAD) * HOP))
         noisy = (np.fft.rfft(sliding_window_view(padded, 2 * HOP)[::HOP] * WINDOW) / (2 * HOP)).astype(np.complex64)
         mask, taps = self._predict(noisy)
-        around = sliding_window_view(
-            np.pad(noisy[:, :FILTERED_BINS], ((TAPS - 1 - LOOKAHEAD, 0), (0, 0))), TAPS, axis=0
-        )
+        low = np.pad(noisy[:, :FILTERED_BINS], ((TAPS - 1 - LOOKAHEAD, 0), (0, 0)))
+        around = sliding_window_view(low, TAPS, axis=0)
         noisy = noisy[:-LOOKAHEAD]
         clean = noisy * np.repeat(mask, self._widths, axis=1)[:, :BINS]
         clean[:, :FILTERED_BINS] = (around * taps).sum(axis=-1)
@@ -70,9 +68,8 @@ class Denoiser:
         masks, filters = [], []
         for first in range(0, len(low), BLOCK_FRAMES):
             begin = max(0, first - WARM_UP_FRAMES)
-            block = {
-                name: part[:, :, begin : first + BLOCK_FRAMES].astype(np.float32) for name, part in features.items()
-            }
+            frames = slice(begin, first + BLOCK_FRAMES)
+            block = {name: part[:, :, frames].astype(np.float32) for name, part in features.items()}
             states = _run(self._encoder, block)
             masks.append(_run(self._masker, states)["m"].reshape(-1, BANDS)[first - begin :])
             filters.append(_run(self._filterer, states)["coefs"].reshape(-1, FILTERED_BINS, 2 * TAPS)[first - begin :])

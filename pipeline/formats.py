@@ -23,12 +23,8 @@ def render(transcript: Transcript, file: str, format: str, *, named: bool = Fals
         return "\t".join(cells) + "\n"
     if format == "jsonl":
         segments = [_record(one) | ({"term": one.term} if term else {}) for one in transcript.segments]
-        record: dict[str, object] = {
-            "file": file,
-            "language": transcript.language,
-            "text": transcript.text,
-            "segments": segments,
-        }
+        record: dict[str, object] = {"file": file, "language": transcript.language, "text": transcript.text}
+        record["segments"] = segments
         skipped = [{"start": round(start, 3), "end": round(end, 3)} for start, end in transcript.skipped]
         record |= {name: own for name, own in (("skipped", skipped), ("warnings", transcript.warnings)) if own}
         record |= {"term": transcript.term} if term else {}

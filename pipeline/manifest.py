@@ -7,6 +7,7 @@ from typing import Self, TypedDict
 
 from ..core.errors import UserError
 from ..core.files import file_digest, read_json, write_json
+from ..core.languages import language_code
 from .correctors import METHODS
 from .correctors.base import NO_CORRECTION, CorrectorConfig, TermRule
 from .correctors.plain import Plain
@@ -59,6 +60,9 @@ class Manifest:
             raise UserError(f"{folder} was exported by a later whisper-adapt. Upgrade this one.")
         stored["vocabulary"] = [Term(**{**t, "variants": tuple(t["variants"])}) for t in stored.get("vocabulary", ())]
         stored.setdefault("quantization", (stored.get("check") or {}).get("quantization", ""))
+        # The first release kept some three-letter codes, such as hau, that now have their two-letter form.
+        stored["languages"] = [language_code(name) for name in stored.get("languages", ())]
+        stored["stand_ins"] = {language_code(name): token for name, token in stored.get("stand_ins", {}).items()}
         if correction := stored.get("correction"):
             rules = {method: TermRule(**rule) for method, rule in correction["rules"].items()}
             stored["correction"] = CorrectorConfig(**{**correction, "rules": rules})
@@ -69,9 +73,8 @@ class Manifest:
         files = [*(folder / name for name in ("model.bin", *STAGE_FILES)), *sorted(folder.glob("*.safetensors"))]
         stored = {"format": FORMAT, "fitted_windows": self.fitted_seconds > 0, **asdict(self)}
         stored |= {key: None for key in ("correction", "corrector") if getattr(self, key) == getattr(Manifest, key)}
-        write_json(
-            folder / MANIFEST_FILE, stored | {"checksums": {f.name: file_digest(f) for f in files if f.is_file()}}
-        )
+        stored["checksums"] = {file.name: file_digest(file) for file in files if file.is_file()}
+        write_json(folder / MANIFEST_FILE, stored)
 
     def correction_for(self, terms: Sequence[Term]) -> CorrectorConfig:
         """Return the correctors' settings, unless they were fitted to another vocabulary."""

@@ -4,6 +4,7 @@ import unicodedata
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from functools import cached_property
+from itertools import combinations
 from typing import NamedTuple
 
 import numpy as np
@@ -105,13 +106,10 @@ class Matcher:
     @cached_property
     def _inner(self) -> set[str]:
         owners = {words: term.text for term, _, words in self._spellings}
-        return {
-            inner
-            for words, outer in owners.items()
-            for first in range(len(words))
-            for last in range(first + 1, len(words) + 1)
-            if (inner := owners.get(words[first:last], outer)) != outer
-        }
+        runs = (
+            (words[a:b], outer) for words, outer in owners.items() for a, b in combinations(range(len(words) + 1), 2)
+        )
+        return {owners[run] for run, outer in runs if owners.get(run, outer) != outer}
 
 
 class Matchers(dict[str, Matcher]):

@@ -26,7 +26,7 @@ from .keyword_spotter import KeywordSpotter
 from .manifest import DENOISER_FILE, REQUIRED_FILES, Manifest, export_in, verify_files
 from .options import BEAM_SIZE, DecodingOptions
 from .search import Decoded, Hallucinations, Search
-from .sources import AudioSource, read_pieces
+from .sources import Source, read_pieces
 from .transcript import Transcript
 from .vocabulary import Term, prompt_of
 from .windows import Window, cut_windows
@@ -105,26 +105,19 @@ class Recognizer:
         self._hallucinations: Hallucinations = {}
         self._loading = threading.Lock()
 
-    def transcribe(
-        self,
-        source: AudioSource,
-        language: Language = None,
-        *,
-        sample_rate: int = SAMPLE_RATE,
-        options: DecodingOptions | None = None,
-    ) -> Transcript:
+    def transcribe(self, source: Source, language: Language = None, *, sample_rate: int = SAMPLE_RATE) -> Transcript:
         """A file or an array, however long.
 
         `language` is a code, several, or "any". Unset, it is detected among those that the model was trained on.
         """
-        (result,) = self.transcribe_all([source], language, sample_rate=sample_rate, options=options)
+        (result,) = self.transcribe_all([source], language, sample_rate=sample_rate)
         if isinstance(result, UserError):
             raise result
         return result
 
     def transcribe_all(
         self,
-        sources: Iterable[AudioSource],
+        sources: Iterable[Source],
         language: Language = None,
         *,
         sample_rate: int = SAMPLE_RATE,
@@ -159,9 +152,9 @@ class Recognizer:
             return self._engines[many]
 
     def _transcribe(
-        self, sources: Iterable[AudioSource], languages: tuple[str, ...], sample_rate: int, options: DecodingOptions
+        self, sources: Iterable[Source], languages: tuple[str, ...], sample_rate: int, options: DecodingOptions
     ) -> Iterator[Transcript | UserError]:
-        def opened(source: AudioSource) -> Iterator[Window | Ending]:
+        def opened(source: Source) -> Iterator[Window | Ending]:
             items = self._windows(source, sample_rate, languages, options)
             return chain([next(items)], items)
 
@@ -178,7 +171,7 @@ class Recognizer:
                     parts = []
 
     def _windows(
-        self, source: AudioSource, sample_rate: int, languages: tuple[str, ...], options: DecodingOptions
+        self, source: Source, sample_rate: int, languages: tuple[str, ...], options: DecodingOptions
     ) -> Iterator[Window | Ending]:
         # Fitted windows are known to be safe only in the languages that were trained on them.
         fitted = options.fitted_seconds if languages and set(languages) <= set(self.manifest.languages) else 0.0

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -17,10 +18,7 @@ from .transcript import Segment
 from .windows import Window
 
 TOKENS_A_SECOND = 12  # more than speech has in most scripts; it bounds the cost of a loop
-NO_SPEECH_HIGH, MIN_LOG_PROBABILITY = (
-    0.6,
-    -1.0,
-)  # Whisper's own test for silence: a probability, and a mean log-probability
+NO_SPEECH_HIGH, MIN_LOG_PROBABILITY = 0.6, -1.0  # together, Whisper's own test for silence
 # Probabilities of no speech from which text is dropped if a tuned model is also unsure, or if the VAD hears none.
 NO_SPEECH_LOW, NO_SPEECH_MEDIUM = 0.1, 0.3
 # So little speech is unlike most training clips, so it must be surer to be believed from a fitted window.
@@ -84,10 +82,8 @@ class Search:
                 # No loop, so a script that needs many tokens.
                 alone = states if len(windows) == 1 else engine.encode([window.excerpt.audio], frames)
                 (best,) = engine.generate(alone, [prompts[row]], self.options.beam_size, MAX_LABEL_TOKENS)
-                text, ended = (
-                    engine.tokens.decode(best.tokens),
-                    len(best.tokens) < MAX_LABEL_TOKENS - len(self.options.prompt),
-                )
+                text = engine.tokens.decode(best.tokens)
+                ended = len(best.tokens) < MAX_LABEL_TOKENS - len(self.options.prompt)
             away = runs_away(text, window.excerpt.seconds, ended=ended)
             attempts.append(Attempt(window, languages[row], states, best, text, away))
         return attempts
@@ -128,12 +124,8 @@ class Search:
     def _is_contested(self, attempt: Attempt) -> bool:
         """Whether a fitted window gave no usable text, though the VAD hears speech and the model does not deny it."""
         window = attempt.window
-        return (
-            window.fitted
-            and self.options.vad
-            and attempt.best.no_speech <= NO_SPEECH_HIGH
-            and not self._lacks_speech(window)
-        )
+        is_denied = attempt.best.no_speech > NO_SPEECH_HIGH
+        return window.fitted and self.options.vad and not is_denied and not self._lacks_speech(window)
 
     def _is_in_doubt(self, attempt: Attempt) -> bool:
         window, best, text = attempt.window, attempt.best, attempt.text
@@ -174,9 +166,8 @@ class Search:
         if language not in self.hallucinations:
             hiss = np.random.default_rng(0).normal(0, 0.02, 5 * SAMPLE_RATE).astype(np.float32)
             prompts = [engine.tokens.prefix(language, timed=False)] * 2
-            found = engine.generate(
-                engine.encode([0 * hiss, hiss], FULL_FRAMES), prompts, HALLUCINATION_BEAM, HALLUCINATION_TOKENS
-            )
+            states = engine.encode([0 * hiss, hiss], FULL_FRAMES)
+            found = engine.generate(states, prompts, HALLUCINATION_BEAM, HALLUCINATION_TOKENS)
             texts = (tokens for one in found for tokens in (one.tokens, *(other for other, _ in one.others)))
             self.hallucinations[language] = {words_of(engine.tokens.decode(tokens)) for tokens in texts}
         return words_of(cut_loops(attempt.text)) in self.hallucinations[language]
@@ -190,10 +181,8 @@ class Search:
             stretches, resume = [(text, stretches[0][1], seconds)], None
         doubtful = attempt.disputed or best.log_probability < MIN_LOG_PROBABILITY
         times = speech_times(window, [(start, end) for _, start, end in stretches], vad=self.options.vad)
-        segments = [
-            Segment(text, *span, language, looped=looped, doubtful=doubtful, log_probability=best.log_probability)
-            for (text, _, _), span in zip(stretches, times, strict=True)
-        ]
+        segment = partial(Segment, looped=looped, doubtful=doubtful, log_probability=best.log_probability)
+        segments = [segment(text, *span, language) for (text, _, _), span in zip(stretches, times, strict=True)]
         if len(segments) == 1 and not looped and resume is None:
             others = ((self.engine.tokens.decode(tokens), odds) for tokens, odds in best.others)
             sound = tuple((text, odds) for text, odds in others if text and without_loops(text, seconds) == text)

@@ -13,7 +13,7 @@ from ..core.audio import Audio, AudioStream, resample, to_mono
 from ..core.errors import UserError
 from ..core.window import SAMPLE_RATE
 
-AudioSource = str | os.PathLike[str] | NDArray[Any] | Callable[[], Audio]  # a function is called when its turn comes
+Source = str | os.PathLike[str] | NDArray[Any] | Callable[[], Audio]  # a function is called when its turn comes
 
 QUIET_SAMPLES = SAMPLE_RATE // 4
 SEARCH_SECONDS = 10  # before a cut, for its quietest moment
@@ -27,7 +27,7 @@ def quietest(audio: Audio) -> float:
 
 
 def read_pieces(
-    source: AudioSource, seconds: float, sample_rate: int = SAMPLE_RATE, warnings: list[str] | None = None
+    source: Source, seconds: float, sample_rate: int = SAMPLE_RATE, warnings: list[str] | None = None
 ) -> Iterator[tuple[float, Audio]]:
     """The start and samples of pieces of at most this length that end at quiet moments. One is read at a time.
 

@@ -9,7 +9,7 @@ from ..core.window import SAMPLE_RATE
 Span = tuple[float, float]  # seconds
 
 THRESHOLD = 0.35  # below Silero's own: speech that is missed is lost, and noise that is passed costs only time
-MIN_PAUSE_MS = 150
+PAUSE_MS = 150
 PEAK, MAX_GAIN = 0.5, 25
 BLOCK = SAMPLE_RATE // 10
 LEVEL_BLOCKS = 15
@@ -32,8 +32,6 @@ def find_speech(audio: Audio, longest: float = float("inf")) -> list[Span]:
     """The stretches of speech, none over `longest` seconds."""
     from faster_whisper.vad import VadOptions, get_speech_timestamps
 
-    options = VadOptions(
-        THRESHOLD, max_speech_duration_s=longest, min_silence_duration_ms=MIN_PAUSE_MS, speech_pad_ms=30
-    )
+    options = VadOptions(THRESHOLD, max_speech_duration_s=longest, min_silence_duration_ms=PAUSE_MS, speech_pad_ms=30)
     found = get_speech_timestamps(_levelled(audio), options)
     return [(span["start"] / SAMPLE_RATE, span["end"] / SAMPLE_RATE) for span in found]

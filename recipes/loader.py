@@ -97,10 +97,8 @@ def _locate(source: str, folder: Path) -> Path:
     shipped = {path.stem: path for path in SHIPPED.glob("*.yaml")}
     path = shipped.get(source.lower(), folder / Path(source).expanduser())
     if not path.is_file():
-        raise UserError(
-            f"The recipe {source!r} is neither a file nor one of: {', '.join(sorted(shipped))}."
-            + suggest(source, shipped)
-        )
+        names = ", ".join(sorted(shipped))
+        raise UserError(f"The recipe {source!r} is neither a file nor one of: {names}.{suggest(source, shipped)}")
     return path.resolve()
 
 
@@ -182,10 +180,8 @@ def _nearest_key(key: str) -> str:
 
 
 def validated(settings: Settings) -> Recipe:
-    refuse(
-        "The recipe has unknown keys:",
-        [f"{key} is not a key.{_nearest_key(key)}" for key in settings if key not in FIELDS],
-    )
+    unknown = [f"{key} is not a key.{_nearest_key(key)}" for key in settings if key not in FIELDS]
+    refuse("The recipe has unknown keys:", unknown)
     tree: dict[str, Any] = {}
     for key, value in settings.items():
         *sections, name = key.split(".")

@@ -31,9 +31,13 @@ def _typed(value: Any) -> Any:
     return json.loads(scalar[0]) if scalar else value
 
 
+def _forbid(condition: object, message: str) -> None:
+    if condition:
+        raise ValueError(message)
+
+
 def _rising(bounds: tuple[float, float]) -> tuple[float, float]:
-    if bounds[0] > bounds[1]:
-        raise ValueError("the lower bound comes first")
+    _forbid(bounds[0] > bounds[1], "the lower bound comes first")
     return bounds
 
 
@@ -219,10 +223,8 @@ class CorrectorSettings(Section):
     def _one_source_of_ngrams(self) -> Self:
         if self.text and self.ngrams:
             raise ValueError("give text to build a model from, or ngrams that are already built, but not both")
-        if (self.text or self.ngrams) and self.mode in ("term", "transcript"):
-            raise ValueError("text and ngrams need mode=ngram")
-        if self.model == "none" and self.mode == "transcript":
-            raise ValueError("mode=transcript needs a model")
+        _forbid((self.text or self.ngrams) and self.mode in ("term", "transcript"), "text and ngrams need mode=ngram")
+        _forbid(self.model == "none" and self.mode == "transcript", "mode=transcript needs a model")
         return self
 
 
@@ -234,8 +236,7 @@ class Distill(Section):
 
     @model_validator(mode="after")
     def _a_teacher_with_audio(self) -> Self:
-        if bool(self.teacher) != bool(self.audio):
-            raise ValueError("teacher and audio go together")
+        _forbid(bool(self.teacher) != bool(self.audio), "teacher and audio go together")
         return self
 
 
@@ -269,10 +270,8 @@ class Crossval(Section):
 
     @model_validator(mode="after")
     def _within_the_folds(self) -> Self:
-        if self.lr and len(self.lr) != self.folds:
-            raise ValueError(f"lr needs one rate for each of the {self.folds} folds")
-        if self.fold and self.fold > self.folds:
-            raise ValueError(f"there are only {self.folds} folds")
+        _forbid(self.lr and len(self.lr) != self.folds, f"lr needs one rate for each of the {self.folds} folds")
+        _forbid(self.fold and self.fold > self.folds, f"there are only {self.folds} folds")
         return self
 
 

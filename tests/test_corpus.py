@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 from support import SHARED, load_corpus, needs_shared, said, tone, write_tone
 
 from whisper_adapt.core.errors import UserError, refuse
+from whisper_adapt.core.languages import language_code
 from whisper_adapt.core.tables import Columns, decode, read_table, write_table
 from whisper_adapt.data_prep.capitals import lower_capitals
 from whisper_adapt.data_prep.languages import assign_languages
@@ -192,3 +193,20 @@ def test_capitals_are_lowered_only_where_they_are_the_style():
 def test_real_corpora_load_as_they_are(name, language, count):
     clips = load_corpus(f"data.path={SHARED / 'data' / name}").clips
     assert Counter(clip.language for clip in clips) == {language: count}
+
+
+@pytest.mark.parametrize(
+    ("name", "code"),
+    [
+        ("deu", "de"),
+        ("fre", "fr"),
+        ("hau", "ha"),
+        ("tgl", "tl"),
+        ("jav", "jw"),
+        ("mdw", "mdw"),
+        ("prs", "prs"),
+        ("und", "und"),
+    ],
+)
+def test_a_three_letter_code_gives_that_same_languages_usual_code(name, code):
+    assert language_code(name) == code

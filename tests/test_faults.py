@@ -132,7 +132,7 @@ def test_two_commands_cannot_share_a_folder(settings, tmp_path, monkeypatch):
 def test_changed_data_is_named_and_not_resumed(settings, tmp_path, monkeypatch):
     command = [*settings, f"data.path={write_corpus(tmp_path / 'corpus')}", f"out={tmp_path / 'run'}"]
     with monkeypatch.context() as patch, pytest.raises(TypeError):
-        patch.setattr("whisper_adapt.train.seq2seq.greedy.decode_clips", None)
+        patch.setattr("whisper_adapt.train.seq2seq.objective.decode_clips", None)
         train(*command)
     assert RunFolder(tmp_path / "run").checkpoint.is_file()
     write_corpus(tmp_path / "corpus", train=9)

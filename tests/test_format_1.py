@@ -16,6 +16,7 @@ from whisper_adapt.commands.export import export
 from whisper_adapt.commands.terminal import show_results
 from whisper_adapt.commands.train import train
 from whisper_adapt.core.errors import UserError
+from whisper_adapt.pipeline.manifest import Manifest
 from whisper_adapt.pipeline.recognizer import Recognizer
 
 STORED_AT = "/srv/project"
@@ -74,3 +75,8 @@ def test_a_stopped_run_does_not_resume_on_an_edited_corpus():
     table.write_text(table.read_text().replace("crossing 1,", "crossing one,"))
     with pytest.raises(UserError, match="holds another run"):
         train(*SETTINGS, "out=stopped")
+
+
+def test_an_export_keeps_the_stand_in_of_a_three_letter_code_that_whisper_has(tmp_path):
+    (tmp_path / "whisper_adapt.json").write_text('{"format": 1, "languages": ["hau"], "stand_ins": {"hau": "sw"}}')
+    assert (Manifest.read(tmp_path).languages, Manifest.read(tmp_path).stand_ins) == (["ha"], {"ha": "sw"})

@@ -35,7 +35,7 @@ def test_a_moved_project_resumes_with_its_splits(checkpoint, tmp_path, monkeypat
     shutil.copytree(checkpoint.folder, tmp_path / "here/base")
     monkeypatch.chdir(tmp_path / "here")
     with monkeypatch.context() as patch, pytest.raises(TypeError):
-        patch.setattr("whisper_adapt.train.seq2seq.greedy.decode_clips", None)
+        patch.setattr("whisper_adapt.train.seq2seq.objective.decode_clips", None)
         train(*command)
     before = {row["text"]: row["split"] for row in rows(tmp_path / "here/run/private/splits.csv")}
 

@@ -233,7 +233,7 @@ def test_the_light_install_transcribes_a_moved_export_offline(run, tmp_path):
         "from whisper_adapt.commands.cli import main; main()"
     )
     model, audio = shutil.copytree(run / "model", tmp_path / "moved"), write_tone(tmp_path / "a.wav", 31)
-    options = ["--format=jsonl", "--word-times", "--language=de", f"--vocabulary={tmp_path / 'terms.txt'}"]
+    options = ["--format=jsonl", "--word-times", "--language=deu", f"--vocabulary={tmp_path / 'terms.txt'}"]
     done = subprocess.run([sys.executable, "-c", program, "transcribe", model, audio, *options], capture_output=True)
     assert done.returncode == 0, done.stderr
     assert json.loads(done.stdout).keys() - {"skipped"} == {"file", "language", "text", "segments", "term"}

@@ -39,7 +39,7 @@ def stopped(settings, tmp_path, monkeypatch, heard):
     """The command of a run that was stopped after its last step in bf16."""
     command = [*settings, "train.precision=bf16", f"out={tmp_path / 'run'}"]
     with monkeypatch.context() as patch, pytest.raises(TypeError):
-        patch.setattr("whisper_adapt.train.seq2seq.greedy.decode_clips", None)
+        patch.setattr("whisper_adapt.train.seq2seq.objective.decode_clips", None)
         train(*command)
     return command
 

@@ -41,9 +41,8 @@ def launched_precision() -> str | None:
 
 def precision_of(recipe: "Recipe", device: torch.device) -> str:
     """The recipe's, or else that of `accelerate launch`, or else the device's best."""
-    return (
-        recipe.train.precision if recipe.train.precision != "auto" else launched_precision() or choose_precision(device)
-    )
+    asked = recipe.train.precision
+    return asked if asked != "auto" else launched_precision() or choose_precision(device)
 
 
 def quantized(bits: int | None, dtype: torch.dtype, device: torch.device) -> dict[str, Any]:
@@ -64,10 +63,8 @@ def managed_memory() -> Iterator[None]:
     except (MemoryError, RuntimeError) as error:
         if not is_out_of_memory(error):
             raise
-        raise UserError(
-            "Memory ran out, and smaller batches cannot help. Choose a smaller model, or train.method=lora with "
-            "train.base_bits=4."
-        ) from None
+        advice = "Choose a smaller model, or train.method=lora with train.base_bits=4."
+        raise UserError(f"Memory ran out, and smaller batches cannot help. {advice}") from None
     finally:
         gc.collect()
         torch.cuda.empty_cache()

@@ -85,7 +85,7 @@ class TrainingLoop:
         torch.set_num_threads(cores())
         keep_freed_memory()
         self.total_steps = sum(len(objective.sampler.epoch(epoch)) for epoch in range(self.settings.epochs))
-        self.stepper = Stepper(objective.model, self.accelerator, self.settings.weight_decay, note)
+        self.stepper = Stepper(objective.model, self.accelerator, self.settings.weight_decay)
         self.history = resume(self.task.state_file, self.stepper)
 
     def fit(self) -> History:
@@ -127,9 +127,8 @@ class TrainingLoop:
                 history.step += 1
                 history.clips += sum(group.clips for group in step)
 
-                stop, late = self._in_any_process(
-                    bool(signals), time.perf_counter() - saved >= settings.checkpoint_seconds
-                )
+                is_due = time.perf_counter() - saved >= settings.checkpoint_seconds
+                stop, late = self._in_any_process(bool(signals), is_due)
                 save = stop or late or step is steps[-1]
                 if self.on_cpu or save or history.step % LOSS_STEPS == 0 or not history.losses:
                     self._record(unread)
@@ -139,9 +138,8 @@ class TrainingLoop:
                     saved = time.perf_counter()
                 if stop:
                     break
-                advance(
-                    f"loss {fmean(history.losses[-LOSS_STEPS:]):.3f}  {history.clips / history.seconds:.1f} clips/s"
-                )
+                speed = history.clips / history.seconds
+                advance(f"loss {fmean(history.losses[-LOSS_STEPS:]):.3f}  {speed:.1f} clips/s")
                 ticked = time.perf_counter()
             if self._in_any_process(bool(signals), now=True)[0]:  # this also waits for the main process to save
                 raise Interrupted(f"Stopped and saved after step {len(history.losses)}. The same command goes on.")

@@ -9,7 +9,6 @@ from accelerate.tracking import LOGGER_TYPE_TO_CLASS, get_available_trackers
 from ..convert.checkpoints import Checkpoint
 from ..convert.ctranslate2 import export_untuned
 from ..core.errors import UserError, refuse, suggest
-from ..core.progress import note
 from ..core.tokens import Tokens
 from ..data_prep.clip import SPLITS, Clip, stand_ins_of
 from ..pipeline.recognizer import Recognizer
@@ -34,7 +33,7 @@ def check_device(recipe: Recipe, base: Checkpoint, start: Path | None) -> None:
 @managed_memory()
 def _trial_step(recipe: Recipe, base: Checkpoint, start: Path | None) -> None:
     device, tokens = training_device(), torch.arange(4)[None]
-    stepper = Stepper(build_model(base, start, recipe, device), None, 0, note)
+    stepper = Stepper(build_model(base, start, recipe, device), None, 0)
     try:
         stepper.step([Batch.of(torch.zeros(1, base.config["num_mel_bins"], 50), tokens, tokens)], 0).item()
     except torch.OutOfMemoryError:
@@ -49,13 +48,9 @@ def check_splits(clips: Sequence[Clip], base: Checkpoint) -> None:
     tokens = Tokens(base.tokenizer_file)
     tokens.add_stand_ins(stand_ins_of(clips))
     languages = {clip.language: clip.origin for clip in reversed(clips)}
-    problems = [
-        f"{origin}: this model has no token for the language {language!r}; choose another model"
-        for language, origin in languages.items()
-        if not tokens.knows(language)
-    ]
+    message = "{}: this model has no token for the language {!r}; choose another model"
+    problems = [message.format(origin, code) for code, origin in languages.items() if not tokens.knows(code)]
     filled = {clip.split for clip in clips if clip.text and (clip.weight or clip.split != "train")}
     advice = "the {0} split is empty: add transcribed rows, or mark some as {0} in a split column"
-    refuse(
-        "The corpus cannot be trained on as it is:", problems + [advice.format(s) for s in SPLITS if s not in filled]
-    )
+    problems += [advice.format(split) for split in SPLITS if split not in filled]
+    refuse("The corpus cannot be trained on as it is:", problems)

@@ -1,12 +1,13 @@
 """One optimizer step."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 import torch
 from accelerate import Accelerator
 from torch import Tensor
 
+from ..core.progress import note
 from .device import is_out_of_memory
 from .seq2seq.loss import IGNORED, Batch, summed_loss
 from .seq2seq.model import FittedWhisper
@@ -18,15 +19,9 @@ MAX_GRADIENT_NORM = 1.0
 class Stepper:
     """AdamW on the trained weights. Every token weighs the same, however a step is cut into batches or processes."""
 
-    def __init__(
-        self,
-        model: FittedWhisper,
-        accelerator: Accelerator | None,
-        weight_decay: float,
-        note: Callable[[str], None] = print,
-    ) -> None:
+    def __init__(self, model: FittedWhisper, accelerator: Accelerator | None, weight_decay: float) -> None:
         """With no accelerator, this process steps alone."""
-        self.model, self.accelerator, self.note = model, accelerator, note
+        self.model, self.accelerator = model, accelerator
         self.most_frames = math.inf  # in one pass through the model; it falls when memory runs out
         weights = list(model.adapter().values())
         self.optimizer = torch.optim.AdamW(weights, betas=(0.9, 0.98), weight_decay=weight_decay, fused=True)
@@ -78,7 +73,7 @@ class Stepper:
                 else:
                     self.model.checkpointing = True
                 remedy = "in smaller batches" if rows > 1 else "with gradient checkpointing"
-                self.note(f"Memory ran out. Going on {remedy}, with the same steps.")
+                note(f"Memory ran out. Going on {remedy}, with the same steps.")
                 return False
             finally:
                 self.model.set_dropout(False)

@@ -37,9 +37,8 @@ class Aligner:
         if first.dropped <= TOLERATED_DROP * first.words:
             return first
         placed = [one.aligned for one in first.segments]
-        again = self._cached(
-            clip, partial(recognize_again, clip, recognition, placed), [(c.start, c.end) for c in placed]
-        )
+        second_pass = partial(recognize_again, clip, recognition, placed)
+        again = self._cached(clip, second_pass, [(one.start, one.end) for one in placed])
         return min(first, segment(clip, again, self._count_tokens), key=lambda result: result.dropped)
 
     def _cached(self, clip: Clip, work: Callable[[TimeWords, int], Recognition], *key: object) -> Recognition:
@@ -50,9 +49,8 @@ class Aligner:
             if (found := stored.get(name)) is None:
                 timer = self._load()
                 timer.tokens.add_stand_ins(stand_ins_of([clip]))
-                found = vars(
-                    work(partial(timer.time_words, language=clip.language, digits=digits), timer.engine.replicas)
-                )
+                time_words = partial(timer.time_words, language=clip.language, digits=digits)
+                found = vars(work(time_words, timer.engine.replicas))
                 stored.put(name, found, file_digest(clip.audio), speakers_of(clip))
         return Recognition([tuple(span) for span in found["speech"]], [Word(*word) for word in found["words"]])
 

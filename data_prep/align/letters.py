@@ -45,9 +45,7 @@ def align(words: Sequence[str], recognized: Sequence[Word]) -> Alignment:
     written = "".join(spelled)
     sounds = [(letters(text), start, end) for text, start, end in recognized]
     spoken = "".join(text for text, _, _ in sounds)
-    clock = np.array(
-        [start + (end - start) * (n + 0.5) / len(text) for text, start, end in sounds for n in range(len(text))]
-    )
+    clock = np.array([a + (b - a) * (n + 0.5) / len(text) for text, a, b in sounds for n in range(len(text))])
     times, reliable = np.full(len(written), np.nan), np.zeros(len(written), bool)
     for here, there, size in matching_runs(written, spoken):
         if (weight := len(written[here : here + size].encode())) >= MIN_RUN_BYTES:
@@ -85,7 +83,6 @@ def _anchors(written: str, spoken: str) -> list[tuple[int, int]]:
         around = runs[max(0, number - NEIGHBOURS) : number + NEIGHBOURS + 1]
         support = sum(n for a, b, n in around if abs(a - here) < REACH and abs(a - b - here + there) < DRIFT)
         if support >= MIN_SUPPORT and here >= BLOCK:
-            best[here // BLOCK] = max(
-                best.get(here // BLOCK, (0, 0, 0)), (support, here + size // 2, there + size // 2)
-            )
+            anchor = support, here + size // 2, there + size // 2
+            best[here // BLOCK] = max(best.get(here // BLOCK, anchor), anchor)
     return [(here, there) for _, here, there in best.values()]

@@ -50,9 +50,8 @@ def recognize(clip: Clip, time_words: TimeWords, workers: int) -> Recognition:
         return Recognition(speech, [word for spans in chunks for word in _words(spans, audio, piece.start, time_words)])
 
     parts = parallel_map(f"Aligning {clip.audio.name}", recognize_part, pieces(clip, PIECE_SECONDS / 3), workers)
-    return Recognition(
-        [span for part in parts for span in part.speech], [word for part in parts for word in part.words]
-    )
+    speech = [span for part in parts for span in part.speech]
+    return Recognition(speech, [word for part in parts for word in part.words])
 
 
 def recognize_again(

@@ -84,16 +84,11 @@ def segment(clip: Clip, recognition: Recognition, count_tokens: Callable[[str], 
     runs = groupby(range(len(sentences)), used.__contains__)
     dropped = [_text([sentences[index] for index in run]) for kept, run in runs if not kept]
     counts = [len(spaced_words(text)) for text in dropped]
-    problems = [
-        Problem(clip.origin, "unaligned text", f"{count} words could not be placed in the audio: {text}")
-        for text, count in zip(dropped, counts, strict=True)
-    ]
-    return Segmented(
-        [AlignedSegment(*pair) for pair in zip(aligned, wholes, strict=False)],
-        [*problems, *_untranscribed(clip, aligned, recognition)],
-        sum(len(sentence.words) for sentence in sentences),
-        sum(counts),
-    )
+    message = "{} words could not be placed in the audio: {}"
+    problems = [Problem(clip.origin, "unaligned text", message.format(*x)) for x in zip(counts, dropped, strict=True)]
+    problems += _untranscribed(clip, aligned, recognition)
+    segments = [AlignedSegment(*pair) for pair in zip(aligned, wholes, strict=False)]
+    return Segmented(segments, problems, sum(len(sentence.words) for sentence in sentences), sum(counts))
 
 
 def _text(sentences: Sequence[Timed]) -> str:

@@ -96,9 +96,8 @@ class _Placer:
                 yield from self.pieces(start, end)
             return
         size = self.offsets[last] - self.offsets[first]
-        enough = len(letters) >= MIN_MATCHED_SHARE * size and (
-            len(letters) >= MIN_MATCHED_LETTERS or self.reliable[letters].all()
-        )
+        is_distinctive = len(letters) >= MIN_MATCHED_LETTERS or self.reliable[letters].all()
+        enough = len(letters) >= MIN_MATCHED_SHARE * size and is_distinctive
         piece.found = bool(enough) and self.is_steady(piece, size)
         yield piece
 
@@ -113,9 +112,8 @@ class _Placer:
         extra = np.concatenate([[0], np.diff(when) - 1.5 * self.pace * unheard[1:-1], [0]])
         before, after = np.concatenate([[piece.first - 1], word]), np.concatenate([word, [piece.last]])
         gaps = np.flatnonzero((unheard >= GAP_LETTERS) | (extra >= GAP_SECONDS))
-        if cuts := sorted(
-            {cut for gap in gaps for cut in (before[gap] + 1, after[gap]) if piece.first < cut < piece.last}
-        ):
+        borders = {border for gap in gaps for border in (before[gap] + 1, after[gap])}
+        if cuts := sorted(border for border in borders if piece.first < border < piece.last):
             return cuts
         start, end = self.clock.cut(piece.start, piece.start)[1], self.clock.cut(piece.end, piece.end)[0]
         joints = np.flatnonzero(np.diff(word) == 1)  # between two words that were both heard
@@ -125,10 +123,8 @@ class _Placer:
         commas = np.array([not self.words[word[joint]][-1].isalnum() for joint in joints])
         central = 1 - np.abs(2 * joints / len(letters) - 1)
         reliable = np.diff(letters)[joints] == 1
-        return [
-            word[joints[np.argmax((pauses.clip(0, 1.5) + 0.3 * commas + 0.01) * (0.5 + reliable) * (0.2 + central))]]
-            + 1
-        ]
+        merits = (pauses.clip(0, 1.5) + 0.3 * commas + 0.01) * (0.5 + reliable) * (0.2 + central)
+        return [word[joints[np.argmax(merits)]] + 1]
 
     def confirm(self, pieces: Sequence[_Piece]) -> None:
         """Give up sentences that were found close together, if between them they have no more than chance gives."""

@@ -25,9 +25,8 @@ def colour(audio: Audio, rng: np.random.Generator) -> Audio:
     """Through a microphone with an uneven response, which may lack the highest frequencies."""
     size = scipy.fft.next_fast_len(len(audio), real=True)
     hertz = scipy.fft.rfftfreq(size, 1 / SAMPLE_RATE)
-    decibels = np.interp(
-        hertz, np.geomspace(100, SAMPLE_RATE / 2, COLOUR_BANDS), rng.normal(0, COLOUR_DB, COLOUR_BANDS)
-    )
+    bands = np.geomspace(100, SAMPLE_RATE / 2, COLOUR_BANDS)
+    decibels = np.interp(hertz, bands, rng.normal(0, COLOUR_DB, COLOUR_BANDS))
     gain = 10 ** (decibels / 20) / np.sqrt(1 + (hertz / rng.uniform(*CUTOFF)) ** 32)
     coloured: Audio = scipy.fft.irfft(scipy.fft.rfft(audio, size) * gain.astype(np.float32), size)[: len(audio)]
     return coloured

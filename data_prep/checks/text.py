@@ -45,15 +45,11 @@ def _check_row(clip: Clip, count_tokens: Callable[[str], int]) -> Iterator[Probl
     if not clip.is_long and len(text.encode()) >= MAX_LABEL_TOKENS and count_tokens(text) > MAX_LABEL_TOKENS:
         message = f"the text has {count_tokens(text)} tokens; cut it into rows of at most {MAX_LABEL_TOKENS}"
         yield Problem(origin, "overlong text", message, broken=clip.split != "test")
-    fast, slow = (
-        too_fast(text, clip.seconds),
-        clip.seconds > SLOW_FROM_SECONDS and len(text) < SLOW * clip.seconds,
-    )
+    fast, slow = too_fast(text, clip.seconds), clip.seconds > SLOW_FROM_SECONDS and len(text) < SLOW * clip.seconds
     if fast or slow:
         kind = f"text too {'long' if fast else 'short'}"
-        yield Problem(
-            origin, kind, f"{len(text)} characters are too {'many' if fast else 'few'} for {clip.seconds:.1f} s"
-        )
+        message = f"{len(text)} characters are too {'many' if fast else 'few'} for {clip.seconds:.1f} s"
+        yield Problem(origin, kind, message)
 
 
 def _case(text: str) -> str:

@@ -7,7 +7,7 @@ from ...core.errors import UserError
 from ...core.tables import TABLE_SUFFIXES, Columns, has_columns, read_table
 from ..clip import SPLIT_NAMES
 from . import arrow, kaldi, sidecars
-from .source import Source, SourceRows
+from .source import SourceRow, SourceRows
 from .transcripts import SUFFIXES
 from .unused import HELPERS
 
@@ -38,7 +38,7 @@ def _file_rows(path: Path, columns: Columns) -> SourceRows:
         for number, row in read_table(path, columns):
             sheet = row.pop("sheet", "").lower()
             split = {"split": sheet} if sheet in SPLIT_NAMES and not row.get("split") else {}
-            yield Source(path.parent, f"{path}:{number}", row | split)
+            yield SourceRow(path.parent, f"{path}:{number}", row | split)
 
 
 def _folder_rows(folder: Path, columns: Columns) -> SourceRows:
@@ -93,7 +93,7 @@ def _split_rows(parts: list[Path], columns: Columns) -> SourceRows:
     for part in parts:
         _only(part.parent, [other for other in parts if other.stem == part.stem])
         for source in (_folder_rows if part.is_dir() else _file_rows)(part, columns):
-            if isinstance(source, Source):
+            if isinstance(source, SourceRow):
                 source.row["split"] = source.row.get("split") or arrow.split_of(part.stem)
             yield source
 

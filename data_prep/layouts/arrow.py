@@ -13,7 +13,7 @@ from ...core.errors import UserError
 from ...core.tables import Columns, cell_text, check_row_count
 from ..cached_audio import store_audio
 from ..clip import SPLIT_NAMES
-from .source import Source, SourceRows
+from .source import SourceRow, SourceRows
 
 BATCH = 32  # rows in memory at a time, with their audio
 
@@ -58,10 +58,8 @@ def load_from_hub(name: str) -> Any:
         with patch.object(datasets.Audio, "encode_example", lambda _, cell: _undecoded(cell)):
             return datasets.load_dataset(repository, config or None)
     except Exception as error:  # the hub client raises its own errors and its HTTP library's
-        raise UserError(
-            f"{name} does not exist here, and could not be loaded as a dataset on the hub "
-            f"(OWNER/NAME or OWNER/NAME:CONFIG).\n{error}"
-        ) from error
+        problem = f"{name} does not exist here, and could not be loaded as a dataset on the hub"
+        raise UserError(f"{problem} (OWNER/NAME or OWNER/NAME:CONFIG).\n{error}") from error
 
 
 def _undecoded(cell: Any) -> dict[str, Any]:
@@ -88,16 +86,14 @@ def _rows(schema: Any, batches: Iterable[Any], origin: str, folder: Path, split:
     labels = [getattr(feature, "names", None) for feature in Features.from_arrow_schema(schema).values()]
     records = (record for batch in batches for record in batch.to_pylist())
     for number, record in enumerate(records, 1):
-        cells = (
-            classes[value] if classes and value is not None and value >= 0 else value
-            for classes, value in zip(labels, record.values(), strict=True)
-        )
+        pairs = zip(labels, record.values(), strict=True)
+        cells = (classes[value] if classes and value is not None and value >= 0 else value for classes, value in pairs)
         values = dict(zip(names, cells, strict=True))
         row = {name: cell_text(value) for name, value in values.items() if not isinstance(value, dict | list | bytes)}
         if "audio" not in row:
             # Audio that is stored in a row is already cut to it.
             row |= {"audio": _audio_file(values["audio"]), "start": "", "end": ""}
-        yield Source(folder, f"{origin}:{number}", row | {"split": row.get("split") or split})
+        yield SourceRow(folder, f"{origin}:{number}", row | {"split": row.get("split") or split})
 
 
 def _audio_file(cell: Any) -> str:

@@ -5,16 +5,15 @@ from pathlib import Path
 from ...core.errors import UserError
 from ...core.tables import read_lines
 from ..problems import Problem
-from .source import Source, SourceRows
+from .source import SourceRow, SourceRows
 
 ABSENT = ("", "")
 
 
 def rows(folder: Path) -> SourceRows:
     files, texts = _entries(folder / "wav.scp"), _entries(folder / "text")
-    segments, speakers, languages = (
-        _entries(folder / name) if (folder / name).is_file() else {} for name in ("segments", "utt2spk", "utt2lang")
-    )
+    optional = (folder / name for name in ("segments", "utt2spk", "utt2lang"))
+    segments, speakers, languages = (_entries(file) if file.is_file() else {} for file in optional)
     for key, (origin, _) in (segments or files).items():
         if key not in texts:
             yield Problem(origin, "no transcript", f"the file `text` has no line for {key}", broken=True)
@@ -31,7 +30,7 @@ def rows(folder: Path) -> SourceRows:
             row = {"audio": audio, "text": text, "recording": stretch[0], "start": stretch[1]}
             row["end"] = "" if stretch[2] == "-1" else stretch[2]
             row["speaker"], row["language"] = (table.get(key, ABSENT)[1] for table in (speakers, languages))
-            yield Source(folder, origin, row)
+            yield SourceRow(folder, origin, row)
 
 
 def _entries(path: Path) -> dict[str, tuple[str, str]]:

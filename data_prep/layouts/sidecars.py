@@ -11,7 +11,7 @@ from ...core.detection import DETECTABLE
 from ...core.errors import UserError
 from ..clip import SPLIT_NAMES
 from ..problems import Problem
-from .source import Source, SourceRows
+from .source import SourceRow, SourceRows
 from .transcripts import SUFFIXES, read_transcript
 from .unused import NOTES
 
@@ -52,7 +52,9 @@ def _pair_rows(folder: Path, audio: Path, transcript: Path, transcripts: list[Pa
         if len(languages := {_language(other) for other in transcripts} - {""}) > 1:
             raise UserError(f"there are transcripts in {', '.join(sorted(languages))}; keep the one that is spoken")
         for found in read_transcript(transcript):
-            yield Source(folder, f"{transcript}:{found[0]}", shared | found[1]) if isinstance(found, tuple) else found
+            yield (
+                SourceRow(folder, f"{transcript}:{found[0]}", shared | found[1]) if isinstance(found, tuple) else found
+            )
     except UserError as error:
         yield Problem(str(transcript), "unreadable transcript", str(error), broken=True)
 

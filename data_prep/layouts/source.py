@@ -29,7 +29,7 @@ HEADERS = {
 }
 
 
-class Source(NamedTuple):
+class SourceRow(NamedTuple):
     """A row under the names in HEADERS, with the folder that its audio path starts from."""
 
     folder: Path
@@ -37,7 +37,7 @@ class Source(NamedTuple):
     row: Row
 
 
-SourceRows = Iterator[Source | Problem | Removal]
+SourceRows = Iterator[SourceRow | Problem | Removal]
 
 
 def corpus_columns(named: Mapping[str, str], *, needs_text: bool = True) -> Columns:

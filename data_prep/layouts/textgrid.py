@@ -35,10 +35,8 @@ def read_textgrid(text: str, name: str) -> Found:
     for one, other in combinations(spoken, 2):
         times = [{(cue.start, cue.end) for cue in tier.cues} for tier in (one, other)]
         if len(times[0] & times[1]) >= SAME_TIMES * max(map(len, times)):
-            raise UserError(
-                f"the tiers {one.name!r} and {other.name!r} have the same times. "
-                "End the name of the one that is not spoken in 'translation' or 'notes'."
-            )
+            advice = "End the name of the one that is not spoken in 'translation' or 'notes'."
+            raise UserError(f"the tiers {one.name!r} and {other.name!r} have the same times. {advice}")
     used = spoken + [tier for tier in usable if WORD_TIER.search(tier.name) and not _is_covered(tier, spoken)]
     for tier in tiers:
         if not any(tier is one for one in used):

@@ -31,10 +31,8 @@ def read_transcript(path: Path) -> list[tuple[int, Row] | Problem | Removal]:
     if all(isinstance(one, Removal) for one in found):
         found.append(Problem(str(path), "unreadable transcript", "holds no timed text", broken=True))
     cues = [one for one in found if isinstance(one, Cue)]
-    return [
-        *((group[0].line, _row(group)) for group in _overlapping(cues)),
-        *(f for f in found if not isinstance(f, Cue)),
-    ]
+    rows = [(group[0].line, _row(group)) for group in _overlapping(cues)]
+    return [*rows, *(other for other in found if not isinstance(other, Cue))]
 
 
 def _overlapping(cues: Sequence[Cue]) -> list[list[Cue]]:

@@ -87,9 +87,8 @@ class Carriers:
     def _sentence(self, template: str, scenario: str, bare: str, with_article: str) -> Sentence:
         marked = TERM.sub(lambda slot: MARK * (2 if slot[1] else 1), template)
         slots = {"word": self._words(), **self._slots} if "{word}" in template else self._slots
-        text = re.sub(
-            f"{MARK}+", lambda mark: with_article if mark[0] != MARK else bare, fill(marked, slots, self._rng)
-        )
+        filled = fill(marked, slots, self._rng)
+        text = re.sub(f"{MARK}+", lambda mark: with_article if mark[0] != MARK else bare, filled)
         # A term such as "pH" keeps its case at the start.
         written = as_sentence(text, capital=not marked.startswith(MARK) or text.split()[0].islower())
         return Sentence(scenario, written, self._language, ((self._language, text),))

@@ -6,7 +6,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cache, partial
-from itertools import cycle, islice
+from itertools import cycle, islice, product
 from pathlib import Path
 
 from ...core.detection import detect_languages, guess_languages
@@ -74,24 +74,19 @@ class CarrierSet:
         self._terms, self._wanted, self._matchers = terms, dict(recipe.synth.sentences_a_term), Matchers(terms)
         self._rng = rng
         templates, pool = load_carriers(recipe.synth.carriers), cache(lambda language: words_in(language, words()))
-        self._carriers = {
-            (language, split): Carriers(
-                templates.get(language, templates["any"]), language, split, partial(pool, language), rng
-            )
-            for language in dict.fromkeys(term.language for term in terms)
-            for split in SPLITS
-        }
+        self._carriers = {}
+        for language, split in product(dict.fromkeys(term.language for term in terms), SPLITS):
+            own = templates.get(language, templates["any"])
+            self._carriers[language, split] = Carriers(own, language, split, partial(pool, language), rng)
 
     def for_terms(self, split: str, given: Sequence[Sentence]) -> list[Sentence]:
         """As many as each term lacks among the given sentences."""
         held = Counter(self._matchers[one.language].find(one.text) for one in given) if self._terms else Counter()
-        return [
-            sentence
-            for term in self._terms
-            for sentence in islice(
-                self._carriers[term.language, split].holding(term), max(0, self._wanted[split] - held[term.text])
-            )
-        ]
+        sentences: list[Sentence] = []
+        for term in self._terms:
+            lacking = max(0, self._wanted[split] - held[term.text])
+            sentences += islice(self._carriers[term.language, split].holding(term), lacking)
+        return sentences
 
     def strings(self, count: int, without_term: float) -> list[Sentence]:
         return [

@@ -74,9 +74,8 @@ def noise_chart(summary: Summary) -> str:
 
 def rate_chart(summary: Comparison) -> str | None:
     """A line for the runs that differ in their learning rate alone; None if no two rates were tried."""
-    runs = sorted(
-        (run for run in select(summary.results["runs"], status="finished") if run["lr"]), key=lambda r: r["lr"]
-    )
+    runs = [run for run in select(summary.results["runs"], status="finished") if run["lr"]]
+    runs.sort(key=lambda run: run["lr"])
     if len({run["lr"] for run in runs}) < 2:
         return None
     axes, metric = _axes("Learning rate", f"{summary.metric.upper()} %"), summary.metric

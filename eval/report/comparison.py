@@ -31,23 +31,17 @@ class Comparison(Summary):
         found = super().warnings()
         for best in select(self.results["runs"], name=self.results["best"]):
             base = pretrained(best["model"])
-            if (
-                base in self.distinct("model")
-                and self.score(base)[self.metric] <= self.score(best["name"])[self.metric]
-            ):
+            rates = {model: self.score(model)[self.metric] for model in self.distinct("model")}
+            if base in rates and rates[base] <= rates[best["name"]]:
                 found.append("The best run does not beat its pretrained model on the scored clips.")
         return found
 
     def runs(self) -> Table:
         name = self.metric.upper()
-        rows = [
-            [
-                run["name"],
-                percent(run["validation"]),
-                self.rate(self.score(run["name"])) if run["status"] == "finished" else run["status"],
-            ]
-            for run in self.results["runs"]
-        ]
+        rows = []
+        for run in self.results["runs"]:
+            scored = self.rate(self.score(run["name"])) if run["status"] == "finished" else run["status"]
+            rows.append([run["name"], percent(run["validation"]), scored])
         return Table(["Run", f"Validation {name} %", f"Scored {name} % (95% interval)"], rows)
 
     def by_model(self) -> dict[str, Table]:

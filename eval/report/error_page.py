@@ -34,19 +34,13 @@ def write_errors(path: Path, scorer: Scorer, systems: Sequence[System], normaliz
     model, last = list(aligned.items())[-1]
     errors, lengths = last.counts[metric].errors, last.counts[metric].lengths
     wrong = sorted(errors.nonzero()[0].tolist(), key=lambda row: (-errors[row], lengths[row]))
-    confusions = Counter(
-        (said, written) for row in wrong for right, said, written in _differences(last, row, metric) if not right
-    )
-    worst = [
-        {
-            "clip": scorer.clips[row],
-            "errors": errors[row],
-            "length": lengths[row],
-            "audio": _playable(scorer.clips[row]),
-            "differences": {name: _differences(texts, row, metric) for name, texts in aligned.items()},
-        }
-        for row in wrong[:WORST_CLIPS]
-    ]
+    spans = (span for row in wrong for span in _differences(last, row, metric))
+    confusions = Counter((said, written) for right, said, written in spans if not right)
+    worst = []
+    for row in wrong[:WORST_CLIPS]:
+        clip, differences = scorer.clips[row], {name: _differences(one, row, metric) for name, one in aligned.items()}
+        counts = {"errors": errors[row], "length": lengths[row]}
+        worst.append({"clip": clip, "audio": _playable(clip), "differences": differences, **counts})
     said, found = count_terms(scorer, last, normalizer, terms)
     page = TEMPLATES.get_template("errors.html").render(
         model=model,

@@ -1,9 +1,11 @@
 """Tables for the parts of results.json that only some commands write: stages, tones, other speech, folds."""
 
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterator, Sequence
 
-from ..schema import Record, Results
-from .language_tables import meaning_tables, teacher_tables, tone_tables
+from ..results import select
+from ..schema import CLEAN, Record, Results
+from ..scoring import name_in
 from .stage_tables import stage_overview
 from .tables import Table, change, percent, with_interval
 
@@ -51,3 +53,44 @@ def _contrasts(title: str, labels: Sequence[str], records: Sequence[Record], *, 
         rows.append(row + ([change(record), record["verdict"]] if paired else []))
     spreads = [f"{name}: median (IQR)" for name in systems if spread]
     return Table([title, "Clips", *systems, *spreads, *(["Change", "Verdict"] if paired else [])], rows)
+
+
+def tone_tables(results: Results) -> Iterator[tuple[str, Table]]:
+    """On clean audio, each with its title. The confusions are the last system's."""
+    clean = select(results.get("tones", []), condition=CLEAN)
+    for language in dict.fromkeys(record["language"] for record in clean):
+        own = select(clean, language=language)
+        header = ["System", "WER %", "without tones", "CER %", "without tones", "Tone accuracy %", "Aligned syllables"]
+        rows = []
+        for record in own:
+            rates = [percent(record[key]) for key in ("wer", "toneless_wer", "cer", "toneless_cer")]
+            accuracy = with_interval(record["accuracy"], record["accuracy_interval"])
+            rows.append([name_in(record), *rates, accuracy, "{aligned_syllables} of {syllables}".format(**record)])
+        yield f"Tones in {language}", Table(header, rows)
+        counts = Counter({(cell["said"], cell["written"]): cell["syllables"] for cell in own[-1]["confusion"]})
+        if tones := sorted({tone for pair in counts for tone in pair}):
+            rows = [[said, *(str(counts[said, written]) for written in tones)] for said in tones]
+            yield f"Tones in {language} as {name_in(own[-1])} wrote them", Table(["In the reference", *tones], rows)
+
+
+def meaning_tables(results: Results) -> Iterator[tuple[str, Table]]:
+    if records := results.get("meaning"):
+        rows = [
+            [f"{r['model']}, {r['condition']}", with_interval(r["rate"], r["interval"]), f"{r['count']} of {r['of']}"]
+            for r in records
+        ]
+        yield "Meaning kept, as judged in the table", Table(["System", "Semantic accuracy %", "Judged clips"], rows)
+
+
+def teacher_tables(results: Results) -> Iterator[tuple[str, Table]]:
+    if not (distill := results.get("distill")):
+        return
+    rows = [
+        [name, with_interval(own["rate"], own["interval"]), f"{own['megabytes']:.0f}", f"{1000 * own['seconds']:.0f}"]
+        for name, own in distill["systems"].items()
+    ]
+    header = ["Model", f"{distill['metric'].upper()} % on {distill['clips']} clips", "MB", "Milliseconds a clip"]
+    yield f"The student beside its teacher, {distill['teacher']}", Table(header, rows)
+    labels = distill["labels"]
+    rows = [["Kept", str(labels["kept"])], *([f"Dropped: {why}", str(n)] for why, n in labels["dropped"].items())]
+    yield "The teacher's labels", Table(["Model-labelled", "Clips"], rows)

@@ -37,9 +37,8 @@ def term_details(results: Results) -> Iterator[tuple[str, list[Table]]]:
     """For each language and condition: the measures by term, and what the served system took each term for."""
     for served in select(results.get("terms", []), **results.get("served", {})):
         if served["language"] in _languages(results):
-            alike = select(
-                results["terms"], language=served["language"], condition=served["condition"], denoiser="none"
-            )
+            where = {key: served[key] for key in ("language", "condition")}
+            alike = select(results["terms"], denoiser="none", **where)
             shown = [record for record in alike if record["model"] == BASE and record["corrector"] != "fuzzy"]
             shown += [served] if served not in shown else []
             yield f"Terms in {served['language']}, {served['condition']}", [_by_term(shown), _confusions(served)]

@@ -1,6 +1,7 @@
 """Results in words and tables, for the terminal, the report and the model card alike."""
 
 from dataclasses import dataclass
+from itertools import product
 from typing import Literal
 
 from ..results import select
@@ -94,9 +95,8 @@ class Summary:
                 f"against {percent(validation['base'])}%. Try another train.lr, or more data."
             )
         if results.get("shared_speakers"):
-            found.append(
-                f"{results['shared_speakers']} scored speaker(s) were also trained on, so new ones may fare worse."
-            )
+            shared = results["shared_speakers"]
+            found.append(f"{shared} scored speaker(s) were also trained on, so new ones may fare worse.")
         data = results.get("data", {})
         if data.get("long_words"):
             found.append(
@@ -123,10 +123,7 @@ class Summary:
         """The gain from normalizing apart from the gain from tuning."""
         if (comparison := self.comparison()) is None:
             return None
-        raw, base, tuned = (
-            self.score(model, normalizer)[self.metric]
-            for model, normalizer in ((BASE, "none"), (BASE, ""), (TUNED, ""))
-        )
+        raw, base, tuned = (s[self.metric] for s in (self.score(BASE, "none"), self.score(BASE), self.score(TUNED)))
         rows = [
             ["Base model, verbatim", percent(raw), ""],
             [f"Normalizing ({self.normalizer})", percent(base), with_interval(base - raw, None, "+")],
@@ -138,16 +135,11 @@ class Summary:
         other = "cer" if self.metric == "wer" else "wer"
         header = ["Model", f"{self.metric.upper()} % (95% interval)", f"{other.upper()} %", "Verbatim WER %"]
         conditions = self.distinct("condition")
-        rows = [
-            [
-                model if len(conditions) == 1 else f"{model}, {condition}",
-                self.rate(score := self.score(model, condition=condition)),
-                percent(score[other]),
-                percent(self.score(model, "none", condition)["wer"]),
-            ]
-            for condition in conditions
-            for model in self.distinct("model")
-        ]
+        rows = []
+        for condition, model in product(conditions, self.distinct("model")):
+            score, verbatim = self.score(model, condition=condition), self.score(model, "none", condition)
+            label = model if len(conditions) == 1 else f"{model}, {condition}"
+            rows.append([label, self.rate(score), percent(score[other]), percent(verbatim["wer"])])
         return Table(header, rows)
 
     def normalizers(self) -> Table:
@@ -169,10 +161,8 @@ class Summary:
         models = self.distinct("model")
         scores, verbatim = ([self.score(model, normalizer) for model in models] for normalizer in ("", "none"))
         rows = [[f"{metric.upper()} %", *(self.rate(s, metric) for s in scores)] for metric in ("wer", "cer")]
-        rows += [
-            [name.capitalize(), *(str(score[name]) for score in scores)]
-            for name in ("words", "substitutions", "deletions", "insertions")
-        ]
+        for name in ("words", "substitutions", "deletions", "insertions"):
+            rows.append([name.capitalize(), *(str(score[name]) for score in scores)])
         for label, records in (("WER", scores), ("Verbatim WER", verbatim)):
             spreads = (f"{percent(score['median_wer'])} ({percent(score['iqr_wer'])})" for score in records)
             rows.append([f"{label} % over files: median (IQR)", *spreads])
@@ -191,9 +181,7 @@ class Summary:
         models, tables = self.distinct("model"), []
         for name in self.distinct("by", "breakdowns"):
             columns = [select(self.results["breakdowns"], by=name, condition=CLEAN, model=m) for m in models]
-            rows = [
-                [parts[0]["value"], str(parts[0]["clips"]), *map(self.rate, parts)]
-                for parts in zip(*columns, strict=True)
-            ]
+            lines = zip(*columns, strict=True)
+            rows = [[parts[0]["value"], str(parts[0]["clips"]), *map(self.rate, parts)] for parts in lines]
             tables.append(Table([name.capitalize(), "Clips", *models], rows))
         return tables

@@ -85,8 +85,7 @@ class Prompt:
         if not (template := self._vocabulary.metadata.get("tokenizer.chat_template")):
             return f"{QUESTION}\n{ANSWER}"
         model = self._vocabulary._model
-        first, last = (
-            model.token_get_text(token) if token >= 0 else "" for token in (model.token_bos(), model.token_eos())
-        )
+        ends = model.token_bos(), model.token_eos()
+        first, last = (model.token_get_text(token) if token >= 0 else "" for token in ends)
         chat: Any = [{"role": "user", "content": QUESTION}, {"role": "assistant", "content": ANSWER}]
         return Jinja2ChatFormatter(template, last, first, add_generation_prompt=False)(messages=chat).prompt

@@ -64,9 +64,7 @@ class Rescorer(Corrector):
 
 def best_candidate(candidates: Sequence[Candidate], config: CorrectorConfig) -> str:
     """Return the first candidate's text, unless another's combined score leads by the margin."""
-    scores = [
-        one.acoustic + config.weight * (one.language + config.bonus * len(words_of(one.text))) for one in candidates
-    ]
+    scores = [c.acoustic + config.weight * (c.language + config.bonus * len(words_of(c.text))) for c in candidates]
     scores[1:] = [score - config.margin for score in scores[1:]]
     return candidates[scores.index(max(scores))].text
 

@@ -35,10 +35,8 @@ class TermCorrector(Corrector):
     def __call__(self, transcript: Transcript) -> Transcript:
         rule = self.config.rules.get(self.name, TermRule())
         (term, confidence), choices = self.choose(transcript, rule)
-        segments = tuple(
-            replace(segment, term=choice.term if choice.confidence >= rule.threshold else None)
-            for segment, choice in zip(transcript.segments, choices, strict=True)
-        )
+        terms = [choice.term if choice.confidence >= rule.threshold else None for choice in choices]
+        segments = tuple(replace(one, term=term) for one, term in zip(transcript.segments, terms, strict=True))
         if confidence < rule.threshold:
             term, confidence = None, 1 - confidence
         return replace(transcript, segments=segments, term=term, confidence=min(confidence, 1.0))

@@ -14,7 +14,7 @@ from transformers import AutoModelForCausalLM, get_linear_schedule_with_warmup
 from ...convert.checkpoints import quiet_loading
 from ...core.runtime import keep_freed_memory
 from ...recipes.schema import CorrectorSettings
-from ..device import DTYPES, choose_precision, launched_precision, quantized
+from ..device import DTYPES, choose_precision, launched_precision, quantized, training_device
 from ..layers import prepare_layers
 from ..seq2seq.loss import IGNORED, LOGIT_STEP
 from .optimize import optimize
@@ -32,15 +32,11 @@ def load_language_model(folder: Path, dtype: torch.dtype, **options: Any) -> Any
 
 
 def train_adapter(
-    folder: Path,
-    prefix: Sequence[int],
-    examples: Sequence[TokenizedExample],
-    settings: CorrectorSettings,
-    seed: int,
-    device: torch.device,
+    folder: Path, prefix: Sequence[int], examples: Sequence[TokenizedExample], settings: CorrectorSettings, seed: int
 ) -> Any:
     """The model under its adapter, after one pass over the examples in their order."""
     keep_freed_memory()
+    device = training_device()
     dtype = DTYPES[(launched_precision() or choose_precision(device)).replace("fp16", "fp32")]  # Gemma overflows in it
     base = load_language_model(folder, dtype, **quantized(settings.base_bits, dtype, device))
     torch.manual_seed(seed)
@@ -70,13 +66,8 @@ def row_loss(model: Any, prefix: Sequence[int], examples: Sequence[TokenizedExam
     visible = ((owner[:, None] == owner) | (owner == 0)).tril()
     dtype = model.get_input_embeddings().weight.dtype
     mask = torch.where(visible, 0, torch.finfo(dtype).min).to(dtype)[None, None]
-    logits = model(
-        input_ids=ids[None],
-        position_ids=positions[None],
-        attention_mask=mask,
-        logits_to_keep=labelled.to(model.device),
-        use_cache=False,
-    ).logits[0]
+    inputs = {"input_ids": ids[None], "position_ids": positions[None], "attention_mask": mask}
+    logits = model(**inputs, logits_to_keep=labelled.to(model.device), use_cache=False).logits[0]
     return cross_entropy(logits.float(), wanted.to(model.device), ignore_index=IGNORED)
 
 

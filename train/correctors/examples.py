@@ -1,7 +1,7 @@
 """What a corrector is trained on: Whisper's real mistakes, and sentences with made-up ones."""
 
 import random
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from itertools import cycle, islice, product
 
 from ...data_prep.clip import Clip
@@ -28,9 +28,10 @@ UNTUNED_CLIPS = 0.075  # training clips that the base model decodes, for each ex
 DRAWS, SNR_STEP = 2, 3  # noise draws for each validation clip, and the decibels by which each later one is louder
 
 Example = tuple[str, str]  # a hypothesis, and the right answer
+DecodedClips = Iterable[tuple[Clip, Transcript]]
 
 
-def find_errors(recipe: Recipe, data: TrainingData) -> Iterator[tuple[Clip, Transcript]]:
+def find_errors(recipe: Recipe, data: TrainingData) -> DecodedClips:
     """Yield clips with their hypotheses. Each model decodes only speech that it was not tuned on."""
     validation, conditions = ValidationSet.of(recipe, data.validation).clips, (None, *data.snrs)
     for snr, draw in product(data.snrs, range(DRAWS)) if validation else ():
@@ -44,11 +45,7 @@ def find_errors(recipe: Recipe, data: TrainingData) -> Iterator[tuple[Clip, Tran
 
 
 def make_examples(
-    recipe: Recipe,
-    terms: Sequence[Term],
-    training: Sequence[Clip],
-    errors: Iterable[tuple[Clip, Transcript]],
-    words: Words,
+    recipe: Recipe, terms: Sequence[Term], training: Sequence[Clip], errors: DecodedClips, words: Words
 ) -> list[Example]:
     """At most `corrector.examples`, shuffled."""
     rng, matchers, count = random.Random(recipe.train.seed), Matchers(terms), recipe.corrector.examples
@@ -67,16 +64,11 @@ def make_examples(
 
     sentences = _sentences(recipe, terms if term_mode else [], training, words, rng)
     sentences = rng.sample(sentences, min(len(sentences), count))
-    mistakes = (
-        example
-        for clip, transcript in errors
-        if len(words_of(clip.text)) <= MAX_WORDS
-        for example in examples(clip.text, clip.language, _texts(transcript))
-    )
+    short = ((clip, transcript) for clip, transcript in errors if len(words_of(clip.text)) <= MAX_WORDS)
+    mistakes = (x for clip, transcript in short for x in examples(clip.text, clip.language, _texts(transcript)))
     chosen = some(mistakes, ERROR_SHARE * count)
-    chosen += some(
-        (x for one in sentences for x in examples(one.text, one.language, [one.text])), CORRECT_SHARE * count
-    )
+    correct = (x for one in sentences for x in examples(one.text, one.language, [one.text]))
+    chosen += some(correct, CORRECT_SHARE * count)
     perturbed = (x for one in sentences for x in examples(one.text, one.language, perturb(one.text, rng)))
     chosen += some(perturbed, count - len(chosen))
     rng.shuffle(chosen)
@@ -96,9 +88,5 @@ def _sentences(
     sentences = [Sentence("", text, language, ()) for text, language in texts if 0 < len(words_of(text)) <= MAX_WORDS]
     carriers = CarrierSet(recipe, in_languages(terms, [], sorted({clip.language for clip in training})), words, rng)
     carried = carriers.for_terms("train", sentences)
-    return (
-        sentences
-        + carried
-        + carriers.without_terms("train", len(carried) // 4)
-        + carriers.strings(len(carried) // 4, 1)
-    )
+    count = len(carried) // 4
+    return sentences + carried + carriers.without_terms("train", count) + carriers.strings(count, 1)

@@ -41,9 +41,8 @@ class Trainer(CorrectorTrainer):
     def fit(self, data: TrainingData, file: Path) -> None:
         recipe = self.recipe
         if self.base:
-            examples = make_examples(
-                recipe, self.terms, data.corpus.split("train"), find_errors(recipe, data), data.words
-            )
+            errors = find_errors(recipe, data)
+            examples = make_examples(recipe, self.terms, data.corpus.split("train"), errors, data.words)
             make_corrector(self.base, self.instruction, examples, recipe.corrector, recipe.train.seed, file)
         elif self.is_used:
             copy_file(Path(recipe.corrector.model), file)
@@ -74,7 +73,6 @@ def make_corrector(
 
     from ...convert.gguf import quantize, write_gguf
     from ...convert.weights import with_adapter
-    from ..device import training_device
     from .causal_lm import load_language_model, train_adapter
 
     with atomic(file) as draft:
@@ -82,21 +80,16 @@ def make_corrector(
         write_gguf(base, None, tokenizer)
         prompt = Prompt(tokenizer, instruction)
         tokenized = [(prompt.question(hypothesis), prompt.answer(answer)) for hypothesis, answer in examples]
-        tuned = train_adapter(base.folder, prompt.prefix, tokenized, settings, seed, training_device())
+        tuned = train_adapter(base.folder, prompt.prefix, tokenized, settings, seed)
         tuned.save_pretrained(adapter, save_embedding_layers=False)
         del tuned
         merged = with_adapter(load_language_model(base.folder, torch.float32), adapter).merge_and_unload()
         write_gguf(base, merged, unquantized)
-        gap = logit_gap(
-            merged,
-            LanguageModel(unquantized, instruction),
-            [hypothesis for hypothesis, _ in examples[:CHECKED_EXAMPLES]],
-        )
+        checked = [hypothesis for hypothesis, _ in examples[:CHECKED_EXAMPLES]]
+        gap = logit_gap(merged, LanguageModel(unquantized, instruction), checked)
         if not gap <= MAX_LOGIT_GAP:
-            raise BadExport(
-                f"llama.cpp does not compute what {base.name} does: their logits differ by {gap:.0%} of their spread. "
-                "Choose another corrector.model."
-            )
+            problem = f"llama.cpp does not compute what {base.name} does: their logits differ by {gap:.0%}"
+            raise BadExport(f"{problem} of their spread. Choose another corrector.model.")
         del merged
         quantize(unquantized, draft, settings.quantization)
 

@@ -15,12 +15,10 @@ from ..step import MAX_GRADIENT_NORM
 T = TypeVar("T")
 
 
-def optimize(
-    name: str, batches: Sequence[T], loss_of: Callable[[T], Tensor], schedule: LRScheduler, clip: bool = False
-) -> None:
+def optimize(name: str, batches: Sequence[T], loss_of: Callable[[T], Tensor], lr: LRScheduler, clip: bool) -> None:
     """Take one step of the schedule's optimizer for each batch. With `clip`, the gradient's norm is limited."""
     torch.set_num_threads(cores())
-    optimizer = schedule.optimizer
+    optimizer = lr.optimizer
     with progress(f"Training the {name}", len(batches)) as advance:
         for batch in batches:
             loss = loss_of(batch)
@@ -28,7 +26,7 @@ def optimize(
             if clip:
                 torch.nn.utils.clip_grad_norm_(optimizer.param_groups[0]["params"], MAX_GRADIENT_NORM)
             optimizer.step()
-            schedule.step()
+            lr.step()
             optimizer.zero_grad()
             if not loss.isfinite():
                 raise Diverged(f"The {name}'s loss is not a number. Try a lower corrector.lr or train.lr.")

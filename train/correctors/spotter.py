@@ -44,11 +44,8 @@ class Trainer(CorrectorTrainer):
                 np.savez(stream, allow_pickle=False, terms=terms, **weights)
 
     def _examples(self, data: TrainingData) -> Iterator[LabelledStates]:
-        engine, matchers, clips = (
-            data.decoder.recognizer.engine(many=True),
-            Matchers(self.terms),
-            data.corpus.split("train"),
-        )
+        engine, clips = data.decoder.recognizer.engine(many=True), data.corpus.split("train")
+        matchers = Matchers(self.terms)
         augmenter, rng = Augmenter(self.recipe.augment), np.random.default_rng(self.recipe.train.seed)
         numbers: dict[str | None, int] = {name: number for number, name in enumerate(names(self.terms), 1)}
         chosen = [clips[index] for index in rng.permutation(len(clips))] * PASSES
@@ -86,7 +83,7 @@ def train_spotter(examples: Sequence[LabelledStates], terms: int, seed: int) -> 
 
     batches = [batch for _ in range(EPOCHS) for batch in _batches(examples, rng)]
     schedule = torch.optim.lr_scheduler.OneCycleLR(optimizer, LR, total_steps=len(batches) + 1, cycle_momentum=False)
-    optimize("spotter", batches, loss_of, schedule)
+    optimize("spotter", batches, loss_of, schedule, clip=False)
     return {name: weight.detach().numpy() for name, weight in weights.items()}
 
 

@@ -1,15 +1,17 @@
 """How far an export's decoding is from that of the weights that were trained."""
 
 from collections.abc import Sequence
+from pathlib import Path
 
 import torch
 from rapidfuzz.distance import Levenshtein
 
 from ...core.audio import Audio
 from ...core.features import log_mel, pad_mel
+from ...core.files import read_json
 from ...core.window import FULL_FRAMES, HOP, SAMPLE_RATE, fitted_frames
-from ...pipeline.engine import Engine
 from ...pipeline.manifest import ExportCheck, Manifest
+from ...pipeline.recognizer import Recognizer
 from ...pipeline.search import token_limit
 from .model import FittedWhisper
 
@@ -20,14 +22,10 @@ TOLERATED_REGRET = {"float32": 0.005, "float16": 0.01, "bfloat16": 0.05, "int8":
 
 
 @torch.no_grad()
-def measure_agreement(
-    model: FittedWhisper,
-    engine: Engine,
-    clips: Sequence[tuple[Audio, str]],
-    suppressed: Sequence[int],
-    manifest: Manifest,
-) -> ExportCheck:
+def measure_agreement(model: FittedWhisper, folder: Path, clips: Sequence[tuple[Audio, str]]) -> ExportCheck:
     """Decode each clip, in its language, greedily with both."""
+    engine, manifest = Recognizer(folder).engine(many=False), Manifest.read(folder)
+    suppressed = read_json(folder / "config.json", "Export it again.")["suppress_ids"]
     end = engine.tokens.special.eot
     special = range(end + 1, model.whisper.config.vocab_size)
     edits, lengths, regrets = [], [], []
@@ -36,9 +34,8 @@ def measure_agreement(
         prefix, limit = engine.tokens.prefix(language, timed=False), token_limit(len(audio) / SAMPLE_RATE)
         (served,) = engine.generate(engine.encode([audio], frames), [prefix], 1, limit, special)
 
-        states = model.encode(
-            torch.from_numpy(pad_mel(log_mel(audio, model.whisper.config.num_mel_bins), frames))[None]
-        )
+        features = pad_mel(log_mel(audio, model.whisper.config.num_mel_bins), frames)
+        states = model.encode(torch.from_numpy(features)[None])
         (own,) = model.generate(states, torch.tensor([prefix]), end, limit, suppressed)
         edits.append(Levenshtein.distance(own, served.tokens))
         lengths.append(max(len(own), len(served.tokens)))

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Executor, ThreadPoolExecutor
+from typing import TypeVar
 
 from accelerate import Accelerator
 
@@ -13,6 +14,8 @@ from .loss import Batch
 from .sampler import Step
 
 MAX_WORKERS, BURST_STEPS = 12, 12
+
+T = TypeVar("T")
 
 
 def share_out(step: Step, processes: int) -> list[list[list[int]]]:
@@ -41,9 +44,7 @@ def feed(steps: Sequence[Step], collator: Collator, accelerator: Accelerator) ->
             yield [draft.on(device) for draft in drafts]
 
 
-def _in_bursts(
-    build: Callable[[Step], list[RawBatch]], steps: Sequence[Step], pool: Executor
-) -> Iterator[list[RawBatch]]:
+def _in_bursts(build: Callable[[Step], T], steps: Sequence[Step], pool: Executor) -> Iterator[T]:
     """All cores build a few steps, and then all train. A worker beside torch's threads would make them wait."""
     for first in range(0, len(steps), BURST_STEPS):
         yield from list(pool.map(build, steps[first : first + BURST_STEPS]))

@@ -5,8 +5,6 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 import torch
-from accelerate import Accelerator
-from accelerate.utils import gather_object
 
 from ...core.audio import Audio
 from ...core.features import log_mel, pad_mel
@@ -19,21 +17,6 @@ from .model import FittedWhisper
 BATCH, BATCH_FRAMES = 16, 12_000
 
 Read = Callable[[Clip], Audio]
-
-
-def decode_shared(
-    model: FittedWhisper,
-    tokenizer: LabelTokenizer,
-    clips: Sequence[Clip],
-    accelerator: Accelerator,
-    read: Read = Clip.read,
-) -> list[str]:
-    """One hypothesis for each clip, in every process; each decodes its share."""
-    order = sorted(range(len(clips)), key=lambda index: clips[index].seconds)
-    own = order[accelerator.process_index :: accelerator.num_processes]
-    heard = decode_clips(model, tokenizer, [clips[index] for index in own], read)
-    hypotheses = dict(gather_object(list(zip(own, heard, strict=True))))
-    return [hypotheses[index] for index in range(len(clips))]
 
 
 @torch.no_grad()

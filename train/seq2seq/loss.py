@@ -1,6 +1,6 @@
 """A batch of windows, and Whisper's loss on it."""
 
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import torch
 from torch import Tensor
@@ -19,27 +19,18 @@ class Batch(NamedTuple):
     inputs: Tensor  # (windows, length)
     labelled: Tensor  # flat indices into `inputs`, so that logits are computed only where there is a label
     targets: Tensor  # one for each of those
-    positions: Tensor | None  # with `bias`, describes sketched padding
-    bias: Tensor | None
+    positions: Tensor | None = None  # with `bias`, describes sketched padding
+    bias: Tensor | None = None
     replayed: bool = False  # whether the model learns to stay as it was, and not the targets
     depth: float = 1.0  # the share of the encoder's layers, from the top, that the gradient reaches
 
     @classmethod
-    def of(
-        cls,
-        features: Tensor,
-        inputs: Tensor,
-        targets: Tensor,
-        positions: Tensor | None = None,
-        bias: Tensor | None = None,
-        replayed: bool = False,
-        depth: float = 1.0,
-    ) -> Self:
+    def of(cls, features: Tensor, inputs: Tensor, targets: Tensor, *rest: Any, **named: Any) -> Self:
         """From targets shaped like the inputs."""
         labelled = (targets.flatten() != IGNORED).nonzero()[:, 0]
         extra = (0, -len(labelled) % LOGIT_STEP)
         wanted = pad(targets.flatten()[labelled], extra, value=IGNORED)
-        return cls(features, inputs, pad(labelled, extra), wanted, positions, bias, replayed, depth)
+        return cls(features, inputs, pad(labelled, extra), wanted, *rest, **named)
 
     def split(self, frames: float) -> list[Self]:
         """In parts that hold at most this many frames, or else one window."""

@@ -137,11 +137,8 @@ class FittedWhisper(nn.Module):
             return bool(self.checkpointing) and torch.is_grad_enabled()
         config = self.whisper.config
         held = states.nbytes * (ACTIVATIONS_A_LAYER * config.encoder_layers + 4 * config.decoder_layers)
-        memory = (
-            torch.cuda.get_device_properties(states.device).total_memory
-            if states.is_cuda
-            else psutil.virtual_memory().total
-        )
+        gpu = torch.cuda.get_device_properties(states.device) if states.is_cuda else None
+        memory = gpu.total_memory if gpu else psutil.virtual_memory().total
         return bool(held > memory / 4)
 
 

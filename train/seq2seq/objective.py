@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 from accelerate import Accelerator
+from accelerate.utils import gather_object
 
 from ...convert.checkpoints import public_name
 from ...convert.weights import save_tuned
@@ -16,7 +17,7 @@ from ..task import Task
 from .build import build_model
 from .collate import Collator
 from .feeding import feed
-from .greedy import decode_shared
+from .greedy import decode_clips
 from .labels import LabelTokenizer
 from .loss import Batch
 from .sampler import EpochSampler, Step
@@ -34,9 +35,8 @@ class WhisperObjective:
         self.tokenizer.add_stand_ins(stand_ins_of([*clips, *task.validation.clips]))
         augmenter = Augmenter(recipe.augment)
         self.collator = Collator(clips, self.tokenizer, augmenter, task.base.config["num_mel_bins"])
-        self.sampler = EpochSampler(
-            clips, self.collator.token_counts, recipe.windows, recipe.train, augmenter.draw_speed
-        )
+        counts = self.collator.token_counts
+        self.sampler = EpochSampler(clips, counts, recipe.windows, recipe.train, augmenter.draw_speed)
         self.model = build_model(task.base, task.start, recipe, accelerator.device)
         if task.replay:
             self.model.keep_reference()
@@ -47,10 +47,12 @@ class WhisperObjective:
 
     def validate(self) -> float:
         """Return the present weights' validation error rate. All processes share the decoding, and get the result."""
-        validation = self.task.validation
-        return validation.error_rate(
-            decode_shared(self.model, self.tokenizer, validation.clips, self.accelerator, validation.read)
-        )
+        validation, clips, accelerator = self.task.validation, self.task.validation.clips, self.accelerator
+        order = sorted(range(len(clips)), key=lambda index: clips[index].seconds)
+        own = order[accelerator.process_index :: accelerator.num_processes]
+        texts = decode_clips(self.model, self.tokenizer, [clips[index] for index in own], validation.read)
+        hypotheses = dict(gather_object(list(zip(own, texts, strict=True))))
+        return validation.error_rate([hypotheses[index] for index in range(len(clips))])
 
     def save(self) -> Manifest:
         """Write the present weights with their manifest, and return that."""

@@ -122,10 +122,8 @@ class EpochSampler:
         first, second, third = (ends + rng.random()).astype(int)
         packed, padded, sketched, fitted = (parts[:first], parts[first:second], parts[second:third], parts[third:])
 
-        lone = {
-            padding: [self._window([part], rng) for part in chosen]
-            for padding, chosen in (("full", padded), ("sketched", sketched), ("fitted", fitted))
-        }
+        chosen = {"full": padded, "sketched": sketched, "fitted": fitted}
+        lone = {padding: [self._window([part], rng) for part in own] for padding, own in chosen.items()}
         for number in range(math.ceil(shares.no_speech * len(parts))):
             # As long as the clips, so that length gives nothing away, and in proportion to each padding.
             like = self._window([parts[rng.integers(len(parts))]], rng)
@@ -188,13 +186,9 @@ class EpochSampler:
                     queue.pop()
                 window, timed = self._window(row, rng), rng.random() < PACKED_TIMED_CHANCE
                 cut = cut if timed else None
-                yield replace(
-                    window,
-                    seconds=WINDOW_SECONDS if cut else min(WINDOW_SECONDS, window.seconds + rng.uniform(0, MAX_GAP)),
-                    cut=cut,
-                    timed=timed,
-                    prompted=self.shares.prompted > 0 and rng.random() < PACKED_PROMPT_CHANCE,
-                )
+                seconds = WINDOW_SECONDS if cut else min(WINDOW_SECONDS, window.seconds + rng.uniform(0, MAX_GAP))
+                prompted = self.shares.prompted > 0 and rng.random() < PACKED_PROMPT_CHANCE
+                yield replace(window, seconds=seconds, cut=cut, timed=timed, prompted=prompted)
 
     def _steps(self, groups: Sequence[Group]) -> list[Step]:
         """Deal the groups out in order, so that steps hold about the same number of clips."""
