@@ -1,1 +1,1 @@
-"""From adapters and checkpoints to CTranslate2 models."""
+"""Finding checkpoints, and writing weights in other formats: a file for each format."""

@@ -1,4 +1,4 @@
-"""Several tunings of one checkpoint as one: the mean of their changes to the weights."""
+"""Averaging several fine-tunings of one checkpoint into one model."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -12,14 +12,14 @@ from .weights import load_tuned, with_adapter
 
 
 def are_plain(adapters: Sequence[Path]) -> bool:
-    """Whether each adds B times A to some weights, at one rank, and does nothing else."""
+    """Whether all are plain LoRA adapters: each adds B·A to some weights, at one rank, and does nothing else."""
     configs: list[Any] = [LoraConfig.from_pretrained(str(adapter)) for adapter in adapters]
     extras = ("use_dora", "use_rslora", "lora_bias", "modules_to_save", "rank_pattern", "alpha_pattern")
     return not any(config.bias != "none" or any(getattr(config, name) for name in extras) for config in configs)
 
 
 def average_adapters(checkpoint: Checkpoint, adapters: Sequence[Path]) -> Any:
-    """One adapter, whose rank is the sum of theirs. The mean of the As times that of the Bs would be another model."""
+    """Return the exact mean as one adapter of the summed rank. Averaging A and B apart would not give it."""
     names = [f"fold{number}" for number in range(len(adapters))]
     model = with_adapter(load_tuned(checkpoint, None), adapters[0], adapter_name=names[0])
     for name, adapter in zip(names[1:], adapters[1:], strict=True):

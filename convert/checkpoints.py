@@ -37,7 +37,7 @@ SETTINGS = ("config.json", "generation_config.json", "tokenizer.json", "vocab.js
 
 @dataclass(frozen=True)
 class Checkpoint:
-    """A transformers model on this disk."""
+    """A pretrained model in transformers' format, on this disk."""
 
     name: str  # its hub id or folder
     folder: Path
@@ -54,7 +54,7 @@ class Checkpoint:
 
     @cached_property
     def _tokenizer_folder(self) -> Path:
-        """Trainers often save no tokenizer. The size of the vocabulary tells which of Whisper's it is."""
+        """Trainers often save no tokenizer. The vocabulary's size then tells which of Whisper's to use."""
         if _has_tokenizer(self.folder):
             return self.folder
         if (source := TOKENIZERS.get(self.config["vocab_size"])) is None:
@@ -94,7 +94,7 @@ def quiet_loading() -> None:
 
 
 def find_checkpoint(model: str) -> Checkpoint:
-    """The checkpoint, downloaded only if the hub's cache lacks it."""
+    """Resolve a size, a hub id or a folder. Nothing is downloaded if the hub's cache has it."""
     name = SIZES.get(model, model)
     checkpoint = Checkpoint(name, Path(name) if Path(name).is_dir() else download(name))
     if not (checkpoint.folder / "config.json").is_file() or checkpoint.config.get("model_type") != "whisper":
@@ -105,14 +105,14 @@ def find_checkpoint(model: str) -> Checkpoint:
 
 
 def _content_digest(file: Path) -> str:
-    """Where the hub's cache can make links, it names a large file by its SHA-256, which spares reading it."""
+    """Hash a file. The hub's cache names a large file by its SHA-256, which spares reading it."""
     blob = file.resolve()
     is_named_by_hash = blob.parent.name == "blobs" and re.fullmatch("[0-9a-f]{64}", blob.name)
     return blob.name[:16] if is_named_by_hash else file_digest(blob)
 
 
 def _weights(folder: Path) -> list[Path]:
-    """The files of the first format that is there."""
+    """Return the weight files of the first format in WEIGHTS that the folder has."""
     formats = ([file for pattern in patterns for file in folder.glob(pattern)] for patterns in WEIGHTS)
     return next(filter(None, formats), [])
 
@@ -143,7 +143,7 @@ def download(name: str, formats: Sequence[Sequence[str]] = WEIGHTS) -> Path:
 
 
 def choose_model(model: str) -> str:
-    """The model itself; for `auto`, the largest that this hardware trains in minutes."""
+    """Resolve `auto` to the largest model that this hardware trains in minutes. Other names pass through."""
     if model != "auto":
         return model
     import torch
@@ -158,11 +158,11 @@ def choose_model(model: str) -> str:
 
 
 def weights_digest(checkpoint: Checkpoint | None, tuned: Path | None) -> str:
-    """Of a base model, and of a folder with an adapter or with merged weights."""
+    """Hash a base model together with a folder that holds an adapter or merged weights."""
     files = sorted({*tuned.glob("*.safetensors"), *tuned.glob("adapter_*")}) if tuned else []
     return digest(checkpoint and checkpoint.fingerprint, [file_digest(file) for file in files])
 
 
 def public_name(model: str) -> str:
-    """A hub id, or a folder's name without the path to it, which may name a person or a client."""
+    """Return a hub id, or a folder's name without its path, which may name a person or a client."""
     return Path(model).name if Path(model).is_absolute() else model

@@ -1,4 +1,4 @@
-"""Tuned weights as a transformers checkpoint, and as a CTranslate2 folder that stock faster-whisper loads offline."""
+"""Whisper as a CTranslate2 folder, which stock faster-whisper loads offline."""
 
 import shutil
 from dataclasses import replace
@@ -27,7 +27,7 @@ def convert(model: Any, like: Checkpoint, folder: Path, manifest: Manifest) -> N
 
 
 def export_untuned(checkpoint: Checkpoint, quantization: str) -> Path:
-    """The checkpoint as it is, converted once and kept in the cache."""
+    """Convert a checkpoint as it is, once, and return its folder in the cache."""
     from filelock import FileLock
 
     out = cache_folder("models") / f"{checkpoint.fingerprint}-{quantization}"

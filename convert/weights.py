@@ -11,7 +11,7 @@ from .checkpoints import Checkpoint
 
 
 def load_tuned(checkpoint: Checkpoint, adapter: Path | None) -> Any:
-    """The checkpoint's original weights in fp32, under the adapter if there is one."""
+    """Load the checkpoint's original weights in fp32, under the adapter if there is one."""
     import torch
 
     model = checkpoint.load(torch.float32)
@@ -29,7 +29,7 @@ def with_adapter(model: Any, adapter: Path, **options: Any) -> Any:
 
 
 def merge(checkpoint: Checkpoint, adapter: Path | None, manifest: Manifest) -> Any:
-    """One model, with settings for decoding that fit it."""
+    """Return the checkpoint with the adapter merged in, and with a generation config that suits the result."""
     tuned = load_tuned(checkpoint, adapter)
     model: Any = tuned.merge_and_unload() if adapter else tuned
     if not all(weight.isfinite().all() for weight in model.parameters()):

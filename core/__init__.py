@@ -1,1 +1,1 @@
-"""What every other package stands on: audio, features, tables, files and the user-facing error."""
+"""Shared foundations: audio, features, tokens, tables, files, the cache and user-facing errors."""

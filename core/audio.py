@@ -27,13 +27,13 @@ Channels = NDArray[np.float32]  # (channels, samples)
 
 
 def find_media(path: Path) -> list[Path]:
-    """The recordings in a folder and below it, or one file."""
+    """Return the recordings in a folder and below it, or the path itself if it is one."""
     found = [path] if path.is_file() else sorted(path.rglob("[!.]*"))
     return [file for file in found if file.suffix.lower() in MEDIA_SUFFIXES and file.is_file()]
 
 
 def audio_seconds(path: Path) -> float:
-    """The length of a file, from its packets."""
+    """Return a file's duration, which is measured from its packets and not read from its header."""
     return read_index(path).seconds
 
 
@@ -42,7 +42,7 @@ def channel_count(path: Path) -> int:
 
 
 def read_audio(path: Path, start: float = 0.0, end: float | None = None, channel: int | None = None) -> Audio:
-    """The samples between two times in seconds, of one channel or of their mix. Only that stretch is decoded."""
+    """Return the samples between two times in seconds, of one channel or of their mix. Only those are decoded."""
     stream = AudioStream(path, start, end)
     blocks = list(stream)
     return resample(to_mono(np.concatenate(blocks, axis=1), channel), stream.rate) if blocks else np.zeros(0, "float32")
@@ -55,7 +55,7 @@ def resample(samples: Audio, rate: float) -> Audio:
 
 
 def to_mono(samples: Channels, channel: int | None = None) -> Audio:
-    """One channel, or the mean of all. A channel that opposes the loudest is inverted, as the two would cancel."""
+    """Return one channel, or the mean of all. One that opposes the loudest is inverted, or the two would cancel."""
     if channel is not None or len(samples) == 1:
         return np.ascontiguousarray(samples[channel or 0])
     powers = np.einsum("ij,ij->i", samples, samples)
@@ -94,7 +94,7 @@ class AudioStream:
             self.cut_short = is_cut_short(self.path, container, self._position / self.rate)
 
     def warnings(self) -> list[str]:
-        """What was wrong with the file, once it has been read."""
+        """Return what was wrong with the file. Call it after the file has been read."""
         found = [f"{self.path} is cut short, after {self._position / self.rate:.1f} s"] if self.cut_short else []
         if self.damaged:
             seconds, first = sum(end - start for start, end in self.damaged), self.damaged[0][0]
@@ -102,7 +102,7 @@ class AudioStream:
         return found
 
     def _blocks(self, container: InputContainer) -> Iterator[tuple[int, Channels]]:
-        """Each with the position of its first sample."""
+        """Yield blocks of samples, each with the index of its first sample in the file."""
         fifo, form = av.AudioFifo(), None
         held, reached = 0, None  # the first sample in the fifo, and the time at which its last ends
         limit = np.inf if self.end is None else self.end + GAP_SECONDS
@@ -128,7 +128,7 @@ class AudioStream:
         self._position = held + block.shape[1]
 
     def _frames(self, container: InputContainer) -> Iterator[tuple[float, float, av.AudioFrame | None]]:
-        """The time and length of each frame, in seconds. None stands for a packet that cannot be decoded."""
+        """Yield each frame with its time and length in seconds. None stands for an undecodable packet."""
         stream, origin = container.streams.audio[0], origin_of(container)
         tick, counted = float(stream.time_base or 0), seek(container, self.path, self.start)
         end = counted or 0.0
@@ -152,7 +152,7 @@ class AudioStream:
                 yield time, seconds, frame
 
     def _drain(self, fifo: av.AudioFifo) -> Channels:
-        """Its samples as floats, at the rate and with the channels that the file starts with."""
+        """Empty the FIFO into floats, at the sample rate and channel count that the file starts with."""
         if not fifo.samples or (frame := fifo.read()) is None:
             return np.zeros((self._channels, 0), np.float32)
         raw = frame.to_ndarray() if frame.format.is_planar else frame.to_ndarray().reshape(frame.samples, -1).T

@@ -1,4 +1,4 @@
-"""The cache: a folder that we mark as ours, readable by its owner only, in which anything can be deleted."""
+"""The cache: a folder that we mark as ours, that only its owner can read, and that may be emptied at any time."""
 
 import os
 from pathlib import Path
@@ -12,7 +12,7 @@ KINDS = {
     "models": "untuned models, converted for CTranslate2",
     "corpora": "synthetic corpora",
     "audio": "audio taken out of Parquet and Arrow files",
-    "heard": "what untuned models heard in your recordings",
+    "heard": "untuned models' hypotheses for your recordings",
 }
 OWN_FOLDER = "whisper-adapt-cache"
 # Backup programs know this file and its first line, and skip the folder.
@@ -21,13 +21,13 @@ ADVICE = "Set WHISPER_ADAPT_CACHE to another folder."
 
 
 def cache_root() -> Path:
-    """Our own subfolder of the place for the cache, which may hold the user's files too. It need not exist yet."""
+    """Return our own subfolder of the cache location, which may hold the user's files too. It need not exist."""
     place = Path(os.environ.get("WHISPER_ADAPT_CACHE") or user_cache_path("whisper-adapt")).expanduser()
     return place.resolve() / OWN_FOLDER
 
 
 def owned_root() -> Path:
-    """The same, unless something that we did not write has its name."""
+    """Like `cache_root`, but refuse a folder of that name that we did not create."""
     root = cache_root()
     if root.is_file() or (any(root.glob("*")) and not (root / MARK).is_file()):
         raise UserError(f"{root} is not marked as whisper-adapt's cache, so it is left alone. {ADVICE}")
@@ -35,7 +35,7 @@ def owned_root() -> Path:
 
 
 def cache_folder(kind: str, *, writable: bool = False) -> Path:
-    """The folder for one of KINDS. One that can only be read will do, unless it must be `writable`."""
+    """Return the folder for one of KINDS. A read-only one will do, unless it must be `writable`."""
     assert kind in KINDS
     folder = (root := owned_root()) / kind
     if not folder.is_dir():

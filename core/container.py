@@ -34,7 +34,7 @@ class Index:
 
 @contextmanager
 def open_container(path: Path) -> Iterator[InputContainer]:
-    """The file, which has at least one audio stream."""
+    """Open a file with FFmpeg, and refuse it unless it has an audio stream that can be decoded."""
     if not path.is_file():
         raise UserError(f"{path} does not exist")
     options = OPTIONS | (WAV_OPTIONS if path.suffix.lower() == ".wav" else {})
@@ -50,12 +50,12 @@ def open_container(path: Path) -> Iterator[InputContainer]:
 
 
 def origin_of(container: InputContainer) -> float:
-    """The time, on the packets' clock, at which the recording starts."""
+    """Return the time at which the recording starts, in seconds on the packets' clock."""
     return (container.start_time or 0) / av.time_base
 
 
 def read_index(path: Path) -> Index:
-    """One pass over the packets, which is not repeated while the file stays as it is."""
+    """Scan a file's packets. The result is remembered for as long as the file is unchanged."""
     status = path.stat() if path.is_file() else None
     return _read_index(path, status and (status.st_size, status.st_mtime_ns, status.st_ctime_ns))
 
@@ -93,6 +93,6 @@ def seek(container: InputContainer, path: Path, start: float) -> float | None:
 
 
 def _is_untimed(container: InputContainer) -> bool:
-    """A time in uncompressed audio follows exactly from its byte."""
+    """Whether we must seek by bytes. FFmpeg seeks exactly in uncompressed audio, so that needs no help."""
     codec = container.streams.audio[0].codec_context.name
     return container.format.name in UNTIMED_FORMATS and not codec.startswith("pcm_")

@@ -1,4 +1,4 @@
-"""Telling which language a text is in."""
+"""Language identification for text."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -17,7 +17,7 @@ WORD = regex.compile(rf"{UNSPACED}{{1,3}}|(?:(?!{UNSPACED})[\p{{L}}\p{{M}}]){{2,
 
 
 def detect_languages(texts: Sequence[str], candidates: Sequence[str]) -> list[str | None]:
-    """The main language of each text among the candidates; None where it gives no clue.
+    """Return each text's main language among the candidates, or None where the text gives no clue.
 
     Each word has one vote, so that a lone "tschüss" does not make an English call German. Spelled letters have none.
     """
@@ -37,8 +37,8 @@ def detect_languages(texts: Sequence[str], candidates: Sequence[str]) -> list[st
     return found
 
 
-def surely_in(language: str, words: Sequence[str], rivals: Sequence[str]) -> list[str]:
-    """The words that are likelier in the language than in all of its rivals together."""
+def confidently_in(language: str, words: Sequence[str], rivals: Sequence[str]) -> list[str]:
+    """Return the words that are likelier in the language than in all of its rivals together."""
     detector = LanguageDetectorBuilder.from_languages(*{DETECTABLE[code] for code in (language, *rivals)}).build()
     odds = detector.compute_language_confidence_in_parallel(list(words), DETECTABLE[language])
     detector.unload_language_models()
@@ -46,7 +46,7 @@ def surely_in(language: str, words: Sequence[str], rivals: Sequence[str]) -> lis
 
 
 def guess_languages(texts: Sequence[str]) -> list[tuple[str, float]]:
-    """For each text, the likeliest of all the detectable languages, and its probability."""
+    """Return each text's likeliest language among all detectable ones, with its probability."""
     # Latin and Esperanto attract short text in other languages.
     detector = LanguageDetectorBuilder.from_all_languages_without(Language.LATIN, Language.ESPERANTO).build()
     best = [values[0] for values in detector.compute_language_confidence_values_in_parallel(list(texts))]

@@ -11,11 +11,11 @@ DEEPEST_FLOOR = 60  # below the loud moments, where a clip has digital silence
 
 
 def sounding(audio: Audio, rate: int) -> tuple[float, float] | None:
-    """The seconds between which all lies that is not silence; None if that cannot be told."""
+    """Return the times, in seconds, between which the audio is not silent; None if it is too short to tell."""
     size = max(1, round(STEP * rate))
     if len(audio) < size:
         return None
     levels = 10 * np.log10(audio[: len(audio) // size * size].reshape(-1, size).var(axis=1) + 1e-20)
     floor, loud = np.quantile(levels, [0.05, 0.95])
-    heard = np.flatnonzero(levels > min(max(floor, loud - DEEPEST_FLOOR) + ABOVE_FLOOR, loud - BELOW_LOUD))
-    return float(heard[0] * size / rate), float((heard[-1] + 2) * size / rate)
+    audible = np.flatnonzero(levels > min(max(floor, loud - DEEPEST_FLOOR) + ABOVE_FLOOR, loud - BELOW_LOUD))
+    return float(audible[0] * size / rate), float((audible[-1] + 2) * size / rate)

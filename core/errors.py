@@ -19,7 +19,7 @@ class BadExport(UserError):
 
 
 class StoppedEarly(Exception):
-    """A run of a sweep is too far behind to go on."""
+    """A sweep's run is too far behind another to be worth finishing."""
 
 
 class Interrupted(Exception):
@@ -37,6 +37,6 @@ def refuse(heading: str, problems: Sequence[str]) -> None:
 
 
 def suggest(word: str, choices: Iterable[str]) -> str:
-    """A sentence, with a leading space, that offers the nearest choice; empty if none is near."""
+    """Return " Did you mean …?" with the nearest choice, or nothing if none is near."""
     nearest = get_close_matches(word, list(choices), n=1)
     return f" Did you mean {nearest[0]}?" if nearest else ""

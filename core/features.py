@@ -17,7 +17,7 @@ HANN = np.hanning(FFT + 1)[:-1].astype(np.float32)
 
 @cache
 def _filters(bins: int) -> tuple[NDArray[np.intp], Mel, NDArray[np.intp]]:
-    """Each frequency that a mel filter passes, its weight, and where each filter's share of these starts."""
+    """Return the mel filterbank in sparse form: FFT bins, their weights, and where each filter's entries start."""
     filters = FeatureExtractor(bins).mel_filters
     passed = filters > 0
     passed[:, 0] |= ~passed.any(axis=1)  # no filter may be empty

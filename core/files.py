@@ -23,7 +23,7 @@ NEARLY_FULL = 2**20  # bytes that are free
 
 @contextmanager
 def atomic(target: Path) -> Iterator[Path]:
-    """A path to write a file or folder at, which becomes `target` only if the block finishes."""
+    """Yield a path to write a file or folder at. It becomes `target` only if the block finishes."""
     with writing(target):
         target.parent.mkdir(parents=True, exist_ok=True)
         folder = tempfile.TemporaryDirectory(prefix=SCRATCH, dir=target.parent)
@@ -57,7 +57,7 @@ def writing(target: Path, advice: str = "Choose another place, or change its per
 
 
 def is_disk_full(error: BaseException | None) -> bool:
-    """Libraries pass the system's words on in errors of their own."""
+    """Whether an error or its cause means a full disk. Libraries quote the system's message in their own errors."""
     return error is not None and (bool(FULL.search(str(error))) or is_disk_full(error.__context__))
 
 
@@ -84,7 +84,7 @@ def write_json(path: Path, value: object) -> None:
 
 
 def read_json(path: Path, advice: str) -> dict[str, Any]:
-    """A JSON object that we wrote. `advice` says what to do if it is damaged."""
+    """Read a JSON object that we wrote. `advice` tells the user what to do if it is damaged."""
     try:
         return dict(json.loads(path.read_text(encoding="utf-8-sig")))
     except (TypeError, ValueError) as error:

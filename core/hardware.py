@@ -11,7 +11,7 @@ SHARDING = {"FSDP": "FSDP", "DEEPSPEED": "DeepSpeed", "MEGATRON_LM": "Megatron-L
 
 
 def cores() -> int:
-    """The cores that this process may use, within its CPU affinity and its container's quota."""
+    """Return how many cores this process may use, within its CPU affinity and its container's quota."""
     asked = os.environ.get("OMP_NUM_THREADS", "")
     # `accelerate launch` sets OMP_NUM_THREADS=1 when nobody asked for it.
     if asked.isdigit() and int(asked) > (1 if launched_by_accelerate() else 0):
@@ -23,7 +23,7 @@ def cores() -> int:
 
 
 def peak_memory_mb() -> float:
-    """The most main memory that this process has held."""
+    """Return this process's peak resident memory."""
     if sys.platform == "win32":
         return float(psutil.Process().memory_info().peak_wset / 2**20)
     import resource

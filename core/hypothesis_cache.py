@@ -1,4 +1,4 @@
-"""The cache of what models heard in recordings."""
+"""The cache of models' hypotheses for recordings."""
 
 import json
 import sqlite3
@@ -15,9 +15,9 @@ DAMAGED = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
 
 
 class HypothesisCache:
-    """Values by a key that the caller makes from content. Each entry can be traced to its recording and its speakers.
+    """Stores values under content hashes. Each entry names its recording and speakers, so that it can be erased.
 
-    A damaged store is started anew. Where the cache cannot be written to, entries last only as long as this object.
+    A damaged database is started anew. If the cache is read-only, new entries last only as long as this object.
     """
 
     def __init__(self, *, lasting: bool = True) -> None:
@@ -35,12 +35,12 @@ class HypothesisCache:
         return json.loads(rows[0][0]) if rows else None
 
     def put(self, key: str, value: object, file: str = "", speakers: Iterable[str] = ()) -> None:
-        """`file` is the hash of the recording's content."""
+        """Store a value. `file` is the hash of the recording that it came from."""
         row = key, file, json.dumps([*map(digest, speakers)]), json.dumps(value)
         self._try("REPLACE INTO heard VALUES (?, ?, ?, ?)", row)
 
     def forget(self, files: Iterable[str], speakers: Iterable[str]) -> None:
-        """Erase, from the disk too, all that was heard in these recordings, or in any that these speakers are in."""
+        """Securely erase the entries of these recordings, and of every recording that these speakers are in."""
         if not (owned_root() / "heard" / FILE).exists():
             return
         listed = "(SELECT value FROM json_each(:wanted))"

@@ -14,7 +14,7 @@ ALIASES |= {"tgl": "tl", "deutsch": "de", "englisch": "en", "italiano": "it", "e
 
 @cache
 def language_code(name: str) -> str:
-    """`de`, from de, DE, de-AT, deu or German. A code comes back even if Whisper lacks the language."""
+    """Return `de` for de, DE, de-AT, deu or German. A code is returned even if Whisper lacks the language."""
     plain = re.split(r"[-_(]", name.lower())[0].strip()
     if plain in ALIASES or re.fullmatch("[a-z]{2}", plain):
         return ALIASES.get(plain, plain)

@@ -1,4 +1,4 @@
-"""Facts about text that several packages need: letter case, scripts, words, pace and loops."""
+"""Text utilities that several packages share: letter case, scripts, words, speaking rate and loops."""
 
 import re
 import unicodedata
@@ -33,12 +33,12 @@ def lower(text: str, language: str) -> str:
 
 
 def printed(text: str) -> str:
-    """The text as a reader sees it: composed, with plain spaces, and without what is not printed."""
+    """Return the text as a reader sees it: in NFC, with plain spaces, and without invisible characters."""
     return unicodedata.normalize("NFC", _ODD_SPACE.sub(" ", _UNPRINTED.sub("", text)))
 
 
 def one_line(text: str) -> str:
-    """The text with single spaces. A line break within Chinese or Japanese does not become one."""
+    """Return the text with single spaces. A line break within Chinese or Japanese is dropped instead."""
     return " ".join((text if text.isascii() else _CJK_LINE_BREAK.sub("", text)).split())
 
 
@@ -57,7 +57,7 @@ def too_fast(text: str, seconds: float) -> bool:
 
 
 def cut_loops(text: str) -> str:
-    """The text with each runaway repetition said once."""
+    """Return the text with each runaway repetition reduced to one occurrence."""
     words = text.split()
     if len(words) - len(set(words)) < 5 and max(map(len, words), default=0) < 20:
         return text  # the usual case, which the search is slow to rule out

@@ -16,7 +16,7 @@ _parse = lru_cache(maxsize=2)(tokenizers.Tokenizer.from_buffer)  # a run meets t
 
 
 class Tokens:
-    """A model's tokenizer. `stand_ins` give each language that it lacks another's token."""
+    """A model's tokenizer. `stand_ins` maps each language that the model lacks to the one whose token it uses."""
 
     def __init__(self, tokenizer_file: Path, stand_ins: Mapping[str, str] | None = None) -> None:
         self.stand_ins = dict(stand_ins or {})
@@ -28,7 +28,7 @@ class Tokens:
         self.multilingual = bool(self.special.eot != ENGLISH_ONLY_END)
 
     def encode(self, text: str) -> list[int]:
-        """A transcript, with the leading space that Whisper puts before every segment."""
+        """Tokenize a transcript, with the leading space that Whisper puts before every segment."""
         return list(self.special.encode(f" {text}")) if text else []
 
     def decode(self, tokens: Sequence[int]) -> str:
@@ -49,13 +49,13 @@ class Tokens:
         return int(self.special.timestamp_begin + round(seconds * TIMESTAMPS_A_SECOND))
 
     def seconds(self, token: int) -> float | None:
-        """The time that a token stands for, if it is a timestamp."""
+        """Return the time that a timestamp token stands for, or None for any other token."""
         return (token - first) / TIMESTAMPS_A_SECOND if token >= (first := int(self.special.timestamp_begin)) else None
 
     def speaking(self, language: str) -> Tokenizer:
         return Tokenizer(self.tokenizer, self.multilingual, "transcribe", self.token_of(language))
 
     def prefix(self, language: str, *, timed: bool) -> list[int]:
-        """The tokens that decoding starts from."""
+        """Return the tokens that decoding starts from. `timed` asks for timestamps."""
         start = self.speaking(language).sot_sequence
         return [*start] if timed else [*start, self.special.no_timestamps]

@@ -1,10 +1,10 @@
-"""What fits in one of Whisper's windows."""
+"""The dimensions of Whisper's input window and of its decoder."""
 
 import math
 
 WINDOW_SECONDS = 30
 SAMPLE_RATE = 16_000  # Hz
-FFT, HOP = 400, 160  # samples that a frame hears, and between frames
+FFT, HOP = 400, 160  # samples in a frame's window, and between frames
 FRAME_RATE = SAMPLE_RATE // HOP  # frames a second
 FULL_FRAMES = WINDOW_SECONDS * FRAME_RATE
 # Few shapes keep kernels and memory blocks reusable. No multiple gives 80 or 128 encoder positions,
@@ -19,5 +19,5 @@ MAX_LABEL_TOKENS = MAX_TOKENS - FRAMING_TOKENS
 
 
 def fitted_frames(frames: int) -> int:
-    """The length of the fitted window for this many frames of audio."""
+    """Return the length of a fitted window: the audio's frames and a margin, rounded up to a FRAME_STEP."""
     return min(FULL_FRAMES, FRAME_STEP * math.ceil((frames + MARGIN_FRAMES) / FRAME_STEP))

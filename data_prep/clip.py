@@ -1,4 +1,4 @@
-"""The unit of every corpus."""
+"""The clip, which is the unit of every corpus."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
@@ -42,7 +42,7 @@ class Clip:
     columns: Mapping[str, str] = field(default_factory=dict)  # the corpus's other columns
     sentences: tuple[SentenceTime, ...] = ()
     weight: float = 1.0  # how often it is trained on in an epoch
-    replayed: bool = False  # other speech, on which the model must stay as it was
+    replayed: bool = False  # whether it is other speech that is trained on against forgetting
     stand_in: str = ""  # the language whose token it takes, if Whisper lacks its own
     sounding: tuple[float, float] | None = None  # seconds into the file, between which it is not silent
     # Hashes of samples, which are equal for copies in any lossless format. They are empty until the audio is checked.
@@ -68,20 +68,20 @@ class Clip:
 
     @property
     def recording_key(self) -> str:
-        """What splits and folds know its recording by. Renaming or moving a file does not change it."""
+        """The name by which splits and folds know its recording. Renaming or moving a file does not change it."""
         return file_digest(self.audio) if self.named_by_file else self.recording
 
     def part(self, start: float, end: float) -> "Clip":
-        """A stretch of it, to which the hash of its samples does not apply."""
+        """Return a stretch of the clip. It has no `sound_hash`, as that describes the whole."""
         return replace(self, start=start, end=end, sound_hash="")
 
     def read(self, seconds: float | None = None) -> Audio:
-        """All of it, or at most its first `seconds`."""
+        """Decode the clip, or at most its first `seconds`."""
         end = self.end if seconds is None else min(self.end, self.start + seconds)
         return read_audio(self.audio, self.start, end, self.channel)
 
     def timed_text(self) -> list[tuple[float, float, str]]:
-        """Each sentence, with the space before it and its times from the clip's start; else the whole clip."""
+        """Return the start, end and text of each sentence, in seconds into the clip; by default, of the whole."""
         words, timed = spaced_words(self.text), []
         for start, end, count in self.sentences:
             timed.append((max(0.0, start - self.start), end - self.start, "".join(words[:count])))

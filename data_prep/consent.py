@@ -18,7 +18,7 @@ CROSSTALK = 0.3  # seconds that a clip may share with their speech: transcribers
 
 
 class Withdrawal:
-    """Learns from clips where these speakers are heard, and then refuses all audio from those places."""
+    """Learns from clips where the withdrawn speakers talk, and then refuses all audio from those places."""
 
     def __init__(self, speakers: Sequence[str]) -> None:
         self.names = {name_key(name): name for name in speakers if name_key(name)}
@@ -33,7 +33,7 @@ class Withdrawal:
         return not self.names.keys().isdisjoint(names_in(row.get("speaker", "")) | names_in(row.get(LABEL_COLUMN, "")))
 
     def learn(self, clips: Iterable[Clip]) -> None:
-        """By the speaker column and by labels. An untimed recording goes whole if one of them has a turn in it."""
+        """Find them by the speaker column and by labels. An untimed recording in which they talk goes whole."""
         for clip in clips if self.names else ():
             names = speakers_of(clip).union(map(name_key, self._label.findall(clip.text)))
             self._met |= names
@@ -42,7 +42,7 @@ class Withdrawal:
                 self._stretches.append(_stretch(clip))
 
     def permitted(self, clips: Sequence[Clip]) -> list[Clip]:
-        """The clips that share no audio with their speech, under whatever name or path."""
+        """Return the clips that share no audio with their speech, under any name or path."""
         withdrawn = Stretches(self._stretches, CROSSTALK)
         return [clip for clip in clips if not (withdrawn and withdrawn.overlap(_stretch(clip)))]
 
@@ -50,11 +50,11 @@ class Withdrawal:
         """Delete what the cache holds of their speech, also from rows that are gone by now."""
         if self.names:
             erased = erase_audio(self.names, self._files, {clip.audio for clip in kept})
-            with HypothesisCache() as heard:
-                heard.forget(erased.union(stretch.recording for stretch in self._stretches), self.names)
+            with HypothesisCache() as cache:
+                cache.forget(erased.union(stretch.recording for stretch in self._stretches), self.names)
 
     def refuse_unknown(self) -> None:
-        """A name that no row has may be misspelt, which would leave someone's speech in."""
+        """Refuse a name that no row has: if it is misspelt, someone's speech would stay in."""
         if name := min(self.names.keys() - self._met, default=None):
             raise UserError(
                 f"data.exclude_speakers: no row has the speaker {name!r}.{suggest(name, self._met)} "
@@ -63,6 +63,6 @@ class Withdrawal:
 
 
 def _stretch(clip: Clip) -> Stretch:
-    """Their audio may have been deleted already."""
+    """Locate a clip by its file's content, or by its path if the file has been deleted."""
     content = file_digest(clip.audio) if clip.audio.is_file() else str(clip.audio)
     return Stretch(content, clip.channel, clip.start, clip.end)

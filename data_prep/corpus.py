@@ -1,4 +1,4 @@
-"""From a recipe to its clips, and all that is wrong with them."""
+"""A corpus: its checks, its splits and its segments."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
@@ -36,7 +36,7 @@ class Corpus:
         return [clip for clip in self.clips if clip.split == name]
 
     def summary(self) -> dict[str, float]:
-        """What results.json says of the data that was not used."""
+        """Return the `data` section of results.json, which counts what could not be used."""
         return {
             "skipped_rows": len({problem.origin for problem in self.broken}),
             "leaks": sum(problem.kind == "audio leak" for problem in self.problems),
@@ -50,9 +50,9 @@ def inspect_corpus(parts: Sequence[Rows], data: Data, count_tokens: Callable[[st
     corpus = Corpus()
     for number, (rows, weight) in enumerate(zip(parts, data.weights or [1.0] * len(parts), strict=True), 1):
         clips, unknown = assign_languages(rows.clips, data.language, data.stand_in)
-        clips, heard = check_audio(clips)
-        unread = {problem.origin for problem in heard if problem.broken}
-        found = [*unknown, *heard, *check_text([clip for clip in clips if clip.origin not in unread], count_tokens)]
+        clips, of_audio = check_audio(clips)
+        unread = {problem.origin for problem in of_audio if problem.broken}
+        found = [*unknown, *of_audio, *check_text([clip for clip in clips if clip.origin not in unread], count_tokens)]
         broken = {problem.origin for problem in found if problem.broken}
         clips, lowered = lower_capitals([clip for clip in clips if clip.origin not in broken])
         if len(parts) > 1:
@@ -67,7 +67,7 @@ def inspect_corpus(parts: Sequence[Rows], data: Data, count_tokens: Callable[[st
 
 
 def split_corpus(corpus: Corpus, data: Data) -> list[list[Clip]]:
-    """Each path's clips with their splits. Those of a path with too few recordings to cut keep what they had."""
+    """Return each path's clips with their splits. A path with too few recordings to split is left as it is."""
     parts, first, any_real = [], 0, not all(clip.is_synthetic for clip in corpus.clips)
     for size in corpus.sizes:
         clips = corpus.clips[first : first + size]
@@ -87,12 +87,12 @@ def assigned_clips(corpus: Corpus, data: Data) -> list[Clip]:
 
 
 def _is_pseudo_labelled(clips: Sequence[Clip]) -> bool:
-    """A teacher's labels come with their final splits: those that the other parts lack."""
+    """Whether these are a teacher's labels, which come with their final splits."""
     return all(clip.is_model_labelled and clip.split for clip in clips)
 
 
 def cut_corpus(corpus: Corpus, data: Data, segment: Callable[[Clip], Segmented]) -> Corpus:
-    """The corpus with splits, and with its long recordings in segments. Nothing is dropped from the test split."""
+    """Assign the splits, and cut long recordings into segments. Nothing is dropped from the test split."""
     result = Corpus(problems=list(corpus.problems), removals=corpus.removals)
     for part in split_corpus(corpus, data):
         clips: list[Clip] = []
@@ -121,12 +121,12 @@ def cut_corpus(corpus: Corpus, data: Data, segment: Callable[[Clip], Segmented])
 
 
 def audio_digest(clip: Clip) -> str:
-    """A hash of what is heard, whatever its file is called."""
+    """Hash a clip's audio by its file's content, its times and its channel."""
     return digest(file_digest(clip.audio), f"{clip.start:.3f}-{clip.end:.3f}", clip.channel)
 
 
 def corpus_digest(clips: Sequence[Clip]) -> str:
-    """A hash of all that the clips hold and say, apart from where their files lie and what those are called."""
+    """Hash the clips' audio, labels and columns, but not their files' names or places."""
     recordings: dict[str, int] = {}
 
     def content(clip: Clip) -> object:

@@ -1,4 +1,4 @@
-"""A Whisper language code for every clip."""
+"""Giving every clip a language code."""
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
@@ -28,7 +28,7 @@ class LanguageUnclear(UserError):
 
 
 def whisper_language(name: str, stand_ins: Mapping[str, str] | None = None) -> str:
-    """The code of a language that Whisper has, or that has a stand-in."""
+    """Return a language's code, and refuse the language unless Whisper has it or it has a stand-in."""
     code = language_code(name)
     if code not in WHISPER_LANGUAGES and not stand_in_of(code, stand_ins or {}):
         advice = "Name a related one whose token stands in for it, as in data.stand_in=yo, or give data.stand_in=auto."
@@ -37,7 +37,7 @@ def whisper_language(name: str, stand_ins: Mapping[str, str] | None = None) -> s
 
 
 def stand_in_of(language: str, stand_ins: Mapping[str, str]) -> str:
-    """What `data.stand_in` says for a language that Whisper lacks: a code that it has, auto, or nothing."""
+    """Return what `data.stand_in` gives a language: one of Whisper's codes, `auto`, or nothing."""
     named = {key if key == ALL_LANGUAGES else language_code(key): value for key, value in stand_ins.items()}
     if (token := named.get(language, named.get(ALL_LANGUAGES, "")).lower()) in ("", AUTO):
         return token
@@ -72,7 +72,7 @@ def assign_languages(
 
 
 def _survey(texts: Sequence[str], named: Sequence[str]) -> list[str]:
-    """The languages that a corpus is clearly in."""
+    """Return the languages that a sample of the corpus is clearly in."""
     sample = list(texts[:: max(1, len(texts) // SURVEY_ROWS)])
     confident = Counter(code for code, probability in guess_languages(sample) if probability >= MIN_ROW_CONFIDENCE)
     found = [code for code, rows in confident.most_common() if rows >= CORPUS_SHARE * confident.total()]

@@ -133,7 +133,7 @@ def _channel(cell: str, audio: Path) -> int | None:
 
 
 def _counted_from_zero(rows: Rows) -> Rows:
-    """Channels count from 0, unless no row has 0 and one names the last channel as counting from 1 would."""
+    """Number channels from 0. The corpus counts from 1 if no row has 0 and one row names the channel count."""
     named = [clip for clip in rows.clips if clip.channel is not None]
     if not named:
         return rows
@@ -164,7 +164,7 @@ def _stretch(row: Row, audio: Path, length: float) -> tuple[float, float]:
 
 
 def parse_time(cell: str) -> float:
-    """Seconds, from 83.5, 83,5 or 0:01:23.5."""
+    """Parse 83.5, 83,5 or 0:01:23.5 as seconds."""
     if not cell:
         return 0.0
     if not re.fullmatch(r"(\d+:){0,2}(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d\d?)?", cell):
@@ -179,7 +179,7 @@ def format_sentences(clip: Clip) -> str:
 
 
 def parse_sentences(cell: str, text: str, start: float, end: float) -> tuple[SentenceTime, ...]:
-    """The sentence times, unless the row was edited so that they no longer fit it."""
+    """Parse a `sentence_times` cell. It is ignored if the row was edited so that the times no longer fit."""
     found = re.findall(r"(\d+\.\d+)-(\d+\.\d+)/(\d+)", cell) if cell else []
     times = [start - 0.01, *(float(time) for sentence in found for time in sentence[:2]), end + 0.01]
     if not found or times != sorted(times):

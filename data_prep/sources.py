@@ -1,4 +1,4 @@
-"""The one way from a recipe's paths to audio, so that nothing is read past a withdrawal of consent."""
+"""The only way from a recipe's paths to audio, so that no reader can bypass a withdrawal of consent."""
 
 from collections.abc import Iterable
 from pathlib import Path
@@ -20,7 +20,7 @@ UNLABELLED_KEYS = ("train.replay", "distill.audio")  # their text is not used, s
 
 
 class Sources:
-    """A recipe's corpora, each read once, unchecked, without markup and without the speakers who withdrew.
+    """Reads each of a recipe's corpora once, and removes markup and the speakers who withdrew. It checks no audio.
 
     With `strict`, each of those speakers must be in one of the corpora.
     """
@@ -32,7 +32,7 @@ class Sources:
         self._spellings: dict[str, str] = {}
 
     def read(self, key: str, path: str) -> Rows:
-        """The rows at one of the paths of a recipe's key."""
+        """Return the rows at one of the paths that a recipe's key names."""
         if (key, path) not in self._rows:
             # One corpus may name the speaker of a recording that another holds under no name.
             everywhere = self._withdrawal.names and self._strict
@@ -52,7 +52,7 @@ class Sources:
             withdrawal.erase(clip for rows in self._rows.values() for clip in rows.clips)
 
     def _permitted(self, rows: Rows) -> Rows:
-        """What was taken out of their transcripts is not listed either."""
+        """Drop the withdrawn speakers' clips, and the record of what was removed from their transcripts."""
         clips = self._withdrawal.permitted(rows.clips)
         if len(clips) == len(rows.clips):
             return rows
@@ -81,7 +81,7 @@ class Sources:
         return Rows(clips, rows.problems + lifted.problems, rows.removals + lifted.removals)
 
     def _read_unlabelled(self, path: str) -> Rows:
-        """A corpus, a table of recordings without text, or the recordings alone."""
+        """Read a corpus, a table of recordings without text, or a folder of recordings alone."""
         for needs_text in (True, False):
             try:
                 rows = read_corpus(path, is_withdrawn=self._withdrawal.names_one, needs_text=needs_text)

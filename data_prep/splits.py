@@ -21,12 +21,12 @@ GROUPINGS: tuple[Grouping, ...] = (
 
 
 def position(group: str, seed: int = 0) -> float:
-    """A group's fixed place between 0 and 1."""
+    """Hash a group's name to a number between 0 and 1."""
     return int(digest(f"{seed or ''}{group}"), 16) / 16**16
 
 
 def rank(clip: Clip) -> float:
-    """A clip's fixed place between 0 and 1, by its audio, for taking the same sample of clips each time."""
+    """Hash a clip's audio to a number between 0 and 1, so that a sample of clips is the same each time."""
     return position(f"{file_digest(clip.audio)}@{clip.start:.3f}")
 
 
@@ -63,7 +63,7 @@ def assign_splits(clips: Sequence[Clip], settings: Data = Data()) -> list[Clip]:
 
 
 def _strata(pool: Sequence[Clip], group: Grouping, stratify: str | None) -> list[list[str]]:
-    """The groups, by their commonest value in the column."""
+    """Divide the groups by their commonest value in the column."""
     column = column_name(stratify or "")
     if column and column not in (known := {"language", *(name for clip in pool for name in clip.columns)}):
         raise UserError(f"data.stratify: there is no column {stratify!r}.{suggest(column, known)}")

@@ -1,4 +1,4 @@
-"""Ways to cut the test clips into parts."""
+"""Breakdowns: dividing the scored clips by a column, duration, speech rate or filler rate."""
 
 import re
 from bisect import bisect_right
@@ -63,7 +63,7 @@ def _by_column(clips: Sequence[Clip], column: str) -> Parts:
 
 
 def _anonymous(clips: Sequence[Clip], column: str, parts: Parts) -> Parts:
-    """The parts, with those pooled whose value could be someone's own words or could point to a person."""
+    """Pool the parts whose value could be someone's own words, or could identify a person."""
     shown: Parts = defaultdict(list)
     is_impersonal = column not in PERSONAL_COLUMNS
     for value, rows in parts.items():

@@ -1,4 +1,4 @@
-"""Several runs on the same clips: their results, and those in words and tables."""
+"""The results of several runs on the same clips."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -29,7 +29,7 @@ def pretrained(model: str) -> str:
 
 
 def build_comparison(scorer: Scorer, entries: Sequence[Entry], normalizer: str) -> Results:
-    """The winner and the runner-up are chosen on validation. The scored clips then test the gap between them."""
+    """Rank the runs on validation, and test the winner's lead over the runner-up on the scored clips."""
     finished = [entry for entry in entries if entry.status == "finished"]
     hypotheses = {pretrained(e.model): e.hypotheses[BASE] for e in reversed(finished) if BASE in e.hypotheses}
     hypotheses |= {entry.name: entry.hypotheses[TUNED] for entry in finished}

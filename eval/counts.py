@@ -53,7 +53,7 @@ class Counts:
 
 
 def normalize_all(texts: Sequence[str], languages: Sequence[str], name: str, rules: Rules) -> list[str]:
-    """Each text under its own language's normalizer, with single spaces."""
+    """Normalize each text for its own language, and collapse its spaces."""
     normalizer = cache(lambda language: get_normalizer(name, language, rules))
     return [" ".join(normalizer(language)(text).split()) for text, language in zip(texts, languages, strict=True)]
 
@@ -71,7 +71,7 @@ def count_edits(references: Sequence[str], hypotheses: Sequence[str], metric: Me
 
 
 def leading_metric(references: Sequence[str]) -> Metric:
-    """CER where most of the text is in scripts without spaces, whose sentences would count as one word."""
+    """Choose CER where most text is in unspaced scripts, whose sentences would count as one word; else WER."""
     text = "".join(references[:: max(1, len(references) // 1000)])
     # One such character says about as much as two letters.
     return "cer" if 3 * len(regex.findall(UNSPACED, text)) > len(regex.findall(r"[\p{L}\p{M}]", text)) else "wer"

@@ -1,4 +1,4 @@
-"""Faults that an error rate hides: loops, invented text, translation and missed terms."""
+"""Faults that an error rate hides: loops, hallucination, translation and missed terms."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -72,7 +72,7 @@ def _occurrences(text: str, names: dict[tuple[str, ...], str], sizes: set[int]) 
 
 
 def _translations(scorer: Scorer, system: System, aligned: Aligned) -> Record:
-    """Clips whose reference reads as their language, and whose hypothesis as English or another of the corpus's."""
+    """Count the clips whose hypothesis reads as English or another corpus language, and the reference does not."""
     candidates = sorted({"en", *scorer.languages} & DETECTABLE.keys())
     if len(candidates) < 2:
         return share(0, 0)

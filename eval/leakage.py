@@ -1,4 +1,4 @@
-"""The speech that a run has learnt from, which may not be used to score it."""
+"""Keeping the speech that a run learnt from out of its scores."""
 
 from collections.abc import Iterable, Sequence
 
@@ -12,24 +12,25 @@ OVERLAP = 0.05  # seconds that a clip may share with one that was trained on: ti
 
 
 class LeakageFilter:
-    """From the rows of a run's splits. Validation counts as seen, unless it is the split that is scored.
+    """Knows a run's audio, from the rows of its splits. Validation counts too, unless it is the scored split.
 
     Audio is recognized by its file's bytes or by its samples, so under any name and in any lossless format.
     """
 
     def __init__(self, rows: Iterable[Row], scored: str) -> None:
-        seen = [row for row in rows if row["split"] not in ("test", scored)]
-        self._speakers = {name_key(row["speaker"]) for row in seen if row["split"] == "train"} - {""}
-        self._sounds = {row.get(SOUND_HASH, "") for row in seen} - {""}
-        hashed = ((row[name], row) for row in seen for name in (CONTENT, RECORDING_HASH) if row.get(name))
+        learnt = [row for row in rows if row["split"] not in ("test", scored)]
+        self._speakers = {name_key(row["speaker"]) for row in learnt if row["split"] == "train"} - {""}
+        self._sounds = {row.get(SOUND_HASH, "") for row in learnt} - {""}
+        hashed = ((row[name], row) for row in learnt for name in (CONTENT, RECORDING_HASH) if row.get(name))
         stretches = (Stretch(key, _channel(row), float(row["start"]), float(row["end"])) for key, row in hashed)
         self._stretches = Stretches(stretches, OVERLAP)
 
     def unseen(self, clips: Sequence[Clip]) -> list[Clip]:
-        """The clips that share no audio with what was seen."""
+        """Return the clips that share no audio with what the run learnt from."""
         return [clip for clip in clips if not (self._stretches and self._overlaps(clip))]
 
     def shared_speakers(self, clips: Sequence[Clip]) -> int:
+        """Count the clips' speakers who were also trained on."""
         return len(self._speakers & {name_key(clip.speaker) for clip in clips})
 
     def _overlaps(self, clip: Clip) -> bool:
@@ -38,5 +39,5 @@ class LeakageFilter:
 
 
 def _channel(row: Row) -> int | None:
-    """A run that stored no hashes of samples heard all channels, whatever the column says."""
+    """Return a row's channel. A run that stored no hashes of samples mixed all channels, whatever the column says."""
     return int(cell) if row.get(RECORDING_HASH) and (cell := row.get("channel", "")).isdecimal() else None

@@ -31,7 +31,7 @@ def rank_mismatches(clips: Sequence[Clip], model: Path, rules: Rules) -> tuple[l
     ranked: list[Record] = []
     problems = []
     for row in np.argsort(-distance, kind="stable").tolist():
-        message = f"the text is {clips[row].text[:200]!r}, but the model hears {hypotheses[row][:200]!r}"
+        message = f"the text is {clips[row].text[:200]!r}, but the model writes {hypotheses[row][:200]!r}"
         problem = Problem(clips[row].origin, "text does not match", message)
         problems += [problem] if distance[row] >= limit else []
         if len(ranked) < RANKED and distance[row] > 0:

@@ -37,7 +37,7 @@ Tables = defaultdict[tuple[str, str], list[tuple[int, Row]]]  # numbered rows, b
 
 
 def write_predictions(path: Path, clips: Sequence[Clip], systems: Sequence[System], said: Terms = ()) -> None:
-    """A row for each clip and system, which `score` reads back. `said` is each clip's term."""
+    """Write a row for each clip and system, which `score` can read. `said` is each clip's reference term."""
     rows = []
     for system in systems:
         for number, (clip, hypothesis) in enumerate(zip(clips, system.hypotheses, strict=True)):
@@ -50,7 +50,7 @@ def write_predictions(path: Path, clips: Sequence[Clip], systems: Sequence[Syste
 
 
 def read_systems(file: Path, language: str) -> tuple[list[Clip], list[System]]:
-    """The clips of a table, and what each of its models wrote for them."""
+    """Return a table's clips, and each of its systems' hypotheses for them."""
     tables: Tables = defaultdict(list)
     for number, row in read_table(file, COLUMNS):
         if _is_summary(row):
@@ -82,12 +82,12 @@ def read_systems(file: Path, language: str) -> tuple[list[Clip], list[System]]:
 
 
 def clean_hypotheses(systems: Sequence[System]) -> dict[str, Sequence[str]]:
-    """Of a run's base and tuned models, alone."""
+    """Return the base and the tuned model's hypotheses on clean audio, without corrector or denoiser."""
     return {s.model: s.hypotheses for s in systems if s.condition == CLEAN and s.model in (BASE, TUNED)}
 
 
 def _is_summary(row: Row) -> bool:
-    """A row such as "Total", below the clips of a spreadsheet. Where that word was said, there is a hypothesis."""
+    """Whether it is a row such as "Total" below the clips. A clip in which that word was said has a hypothesis."""
     first = next((cell for name, cell in row.items() if cell and name != "sheet"), "")
     is_figure = [bool(FIGURE.fullmatch(row[name])) for name in ("reference", "hypothesis")]
     return bool(SUMMARY.fullmatch(first)) and is_figure[1] and (is_figure[0] or row["reference"] == first)

@@ -1,4 +1,4 @@
-"""Everything that results.json says about a set of systems. It holds no transcript and no name."""
+"""Computing the score tables of results.json for a set of systems."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import combinations
@@ -102,7 +102,7 @@ def _pairs(systems: Sequence[System]) -> Iterator[tuple[System, System]]:
 
 
 def contrast(scorer: Scorer, hypotheses: Mapping[str, Sequence[str]], normalizer: str) -> Contrast:
-    """One or two systems' rates on some clips; of two, the second's less the first's."""
+    """Return the error rates of one or two systems, and for two, the second's minus the first's."""
     metric, groups = leading_metric([clip.text for clip in scorer.clips]), scorer.groups(range(len(scorer.clips)))
     counts = {name: scorer.align(texts, normalizer, [metric]).counts[metric] for name, texts in hypotheses.items()}
     systems: dict[str, Record] = {}
@@ -116,5 +116,5 @@ def contrast(scorer: Scorer, hypotheses: Mapping[str, Sequence[str]], normalizer
 
 
 def select(records: Sequence[Record], **wanted: object) -> list[Record]:
-    """The records that have all these values."""
+    """Return the records that have all these values."""
     return [record for record in records if all(record[key] == value for key, value in wanted.items())]

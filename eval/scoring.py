@@ -12,7 +12,7 @@ from .statistics import Groups, interval, spread
 
 @dataclass(frozen=True)
 class System:
-    """What one model wrote for each clip, in one listening condition."""
+    """One model's hypotheses for the clips, in one noise condition and with one corrector and denoiser."""
 
     model: str  # base or tuned
     condition: str  # clean, snr5, ...
@@ -34,12 +34,12 @@ class System:
 
 
 def system_name(model: str, corrector: str, denoiser: str) -> str:
-    """Its stages, in the order that audio meets them."""
+    """Name a system by its stages, in the order that audio passes through them."""
     return " + ".join(stage for stage in (denoiser, model, corrector) if stage and stage != "none")
 
 
 def name_in(record: Record) -> str:
-    """Of the system that a record is about."""
+    """Name the system that a record is about."""
     return system_name(record["model"], record["corrector"], record["denoiser"])
 
 
@@ -75,14 +75,14 @@ class Scorer:
         return Groups.of([self.clips[row].speaker for row in rows], [self.clips[row].recording for row in rows])
 
     def by_language(self) -> dict[str, Sequence[int]]:
-        """The rows of `all`, and of each language."""
+        """Return the row numbers of each language, and of `all`."""
         rows: dict[str, list[int]] = {language: [] for language in sorted(set(self.languages))}
         for row, language in enumerate(self.languages):
             rows[language].append(row)
         return {"all": range(len(self.clips)), **rows}
 
     def summarize(self, aligned: Aligned, rows: Sequence[int]) -> Record:
-        """Corpus WER and CER on some rows, with their intervals, counts, and spread over files."""
+        """Return WER and CER on some rows, with their intervals, edit counts, and spread over files."""
         words, characters, groups = (aligned.counts["wer"][rows], aligned.counts["cer"][rows], self.groups(rows))
         median, iqr = spread(words, [self.clips[row].recording for row in rows]) or (None, None)
         return {

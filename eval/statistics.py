@@ -1,4 +1,4 @@
-"""How far a rate, or a difference between two, can be trusted."""
+"""Bootstrap confidence intervals for error rates and for their differences."""
 
 import math
 from collections.abc import Callable, Sequence
@@ -19,7 +19,7 @@ MIN_GROUPS = 5  # a bootstrap over fewer gives an interval that is far too tight
 
 @dataclass(frozen=True)
 class Groups:
-    """What the bootstrap draws: clips of one speaker or recording share their faults, so they go together."""
+    """The units that the bootstrap resamples. Clips of one speaker or recording are correlated, so they go together."""
 
     unit: Literal["speakers", "recordings", "clips"]
     numbers: Integers  # each clip's group, counted from 0
@@ -76,7 +76,7 @@ def interval(errors: Integers, lengths: Integers, groups: Groups) -> Interval | 
 
 
 def resampled_interval(measure: Callable[[NDArray[np.float64]], float], groups: Groups) -> Interval | None:
-    """The same for any measure of the clips, which is given how often each is drawn."""
+    """Return the 95% bootstrap interval of any measure, which is given how often each clip was drawn."""
     if (count := groups.count) < MIN_GROUPS:
         return None
     rng, evenly = np.random.default_rng(0), np.full(count, 1 / count)
@@ -85,14 +85,14 @@ def resampled_interval(measure: Callable[[NDArray[np.float64]], float], groups: 
 
 
 def _percentiles(resamples: ArrayLike, count: int) -> Interval:
-    """Plain percentiles are too narrow for few groups; these are widened as Student's t widens the normal."""
+    """Return the 95% bounds. With few groups they are widened, as Student's t widens the normal distribution."""
     tail = ndtr(-math.sqrt(count / (count - 1)) * stdtrit(count - 1, 0.975))
     low, high = np.quantile(np.asarray(resamples), [tail, 1 - tail])
     return float(low), float(high)
 
 
 def compare(first: Counts, second: Counts, groups: Groups) -> Difference:
-    """A paired comparison of two systems on the same clips, under the same normalizer."""
+    """Compare two systems by a paired bootstrap. They must share their clips and their normalizer."""
     if not np.array_equal(first.lengths, second.lengths):
         raise ValueError("Two systems can be compared only on the same normalized references.")
     bounds = interval(second.errors - first.errors, first.lengths, groups)

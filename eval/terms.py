@@ -1,4 +1,4 @@
-"""How well a system names the term that was said."""
+"""Precision, recall and false alarms of a system that names terms."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -15,7 +15,7 @@ MEASURES = ("precision", "recall", "f1")
 
 
 def score_terms(said: Terms, answers: Terms, groups: Groups) -> Record:
-    """As the industrial paper does, on the clips that hold a term. The others count as false alarms, apart."""
+    """Score the clips that hold a term, as the industrial paper does. The others are counted for false alarms."""
     table, pairs = _Table(said, answers), Counter(zip(said, answers, strict=True))
     counts = Counter(said)
     return {

@@ -18,7 +18,7 @@ MIN_BYTES = 25  # of letters that a passage has
 MISHEARD_BYTES = 30  # of the transcript's letters, at most, that may be unmatched where the passage stands
 EDGE_WORDS = 8  # at each end of the passage, which may be those letters misheard
 FASTEST = 1.6  # times the recording's usual pace: invented text has no time in which to be said
-SPOKEN_SHARE = 0.5  # of the passage's time, in which the VAD must hear speech
+SPOKEN_SHARE = 0.5  # of the passage's time, in which the VAD must find speech
 DISTINCT_SHARE = 0.5  # of its runs of three words, or it is a loop
 
 
@@ -44,7 +44,7 @@ def split_untranscribed(clip: Clip, transcript: Transcript) -> tuple[str, str]:
 
 
 def _timed_words(transcript: Transcript) -> list[Word]:
-    """Each segment's time is shared out among its letters."""
+    """Estimate word times, by sharing each segment's time out among its letters."""
     words = []
     for segment in transcript.segments:
         own = spaced_words(segment.text)

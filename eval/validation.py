@@ -1,4 +1,4 @@
-"""The measure by which epochs, runs and prompts are chosen: one error rate on the validation clips."""
+"""The validation set, whose error rate chooses among epochs, runs, decoding options and correctors."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -51,7 +51,7 @@ class ValidationSet:
 
     @property
     def fingerprint(self) -> str:
-        """Equal for runs whose rates can be compared."""
+        """A hash that is equal for runs whose validation error rates can be compared."""
         conditions = self.terms, self.noise.fingerprint, self.snr
         return digest(corpus_digest(self.clips), self.normalizer, self.rules.model_dump(), conditions)
 

@@ -30,7 +30,7 @@ class ComparedRun:
 
 
 def write_comparison(compared: Sequence[ComparedRun], folder: RunFolder) -> RunFolder | None:
-    """Returns the best run on validation, unless the runs were not all validated alike."""
+    """Write the comparison's files. Return the best run on validation, or None if they were validated apart."""
     scorer, entries = read_entries(compared)
     first = next(one.recipe for one in compared if one.status == "finished")
     results = build_comparison(scorer, entries, first.eval.normalizer)
@@ -41,7 +41,7 @@ def write_comparison(compared: Sequence[ComparedRun], folder: RunFolder) -> RunF
 
 
 def describe_runs(recipes: Sequence[Recipe]) -> list[tuple[str, str, str]]:
-    """For each recipe: its model, and where the recipes differ in them, its rate and its other settings."""
+    """Label each recipe with its model, and with its learning rate and other settings where the recipes differ."""
     tables = [flatten(recipe.model_dump(mode="json")) for recipe in recipes]
     values = {key: list(dict.fromkeys(str(table[key]) for table in tables)) for key in tables[0]}
     varying = [key for key in values if len(values[key]) > 1 and key not in (*INCIDENTAL, "name", "model", "train.lr")]
@@ -55,18 +55,18 @@ def describe_runs(recipes: Sequence[Recipe]) -> list[tuple[str, str, str]]:
     for model in values["model"]:
         name = SHORT_NAMES.get(model) or public_name(model)
         names[model] = f"{name} no. {len(names) + 1}" if name in names.values() else name
-    described, seen = [], Counter[tuple[str, ...]]()
+    described, count = [], Counter[tuple[str, ...]]()
     for recipe, table in zip(recipes, tables, strict=True):
         rate = f"lr {recipe.train.lr:g}" if recipe.train.lr and len(values["train.lr"]) > 1 else ""
         others = [shown(key, table[key]) for key in varying]
-        seen[twin := (recipe.model, rate, *others)] += 1
-        others += [f"run {seen[twin]}"] if seen[twin] > 1 else []
+        count[twin := (recipe.model, rate, *others)] += 1
+        others += [f"run {count[twin]}"] if count[twin] > 1 else []
         described.append((names[recipe.model], rate, ", ".join(others)))
     return described
 
 
 def read_entries(compared: Sequence[ComparedRun]) -> tuple[Scorer, list[Entry]]:
-    """All are scored afresh from their predictions, under the first one's rules."""
+    """Read the runs' predictions, to be scored afresh under the first run's normalizer rules."""
     scorer: Scorer | None = None
     entries = []
     for one, (model, rate, others) in zip(compared, describe_runs([c.recipe for c in compared]), strict=True):

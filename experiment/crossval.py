@@ -1,4 +1,4 @@
-"""`crossval`: a model for each fold, scored out of fold, and then their mean as one run."""
+"""Cross-validation: a run for each fold, scored out of fold, and then the mean of their weights as one run."""
 
 from collections import defaultdict
 from collections.abc import Sequence

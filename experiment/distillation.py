@@ -1,4 +1,4 @@
-"""A teacher's labels for untranscribed audio, and the teacher beside its student."""
+"""Distillation: a teacher's pseudo-labels for untranscribed audio, and the teacher's scores beside the student's."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -36,7 +36,7 @@ class Distillation:
 
 
 def label_with_teacher(recipe: Recipe, corpus: Corpus, sources: Sources) -> Distillation:
-    """All labels are trained on, except for the splits that the transcribed corpus lacks."""
+    """Pseudo-label `distill.audio`. All labels train, except for the splits that the corpus itself lacks."""
     settings, transcribed = recipe.distill, assigned_clips(corpus, recipe.data)
     assert settings.teacher
     held_out, known = [clip for clip in transcribed if clip.split != "train"], {clip.sound_hash for clip in transcribed}

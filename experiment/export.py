@@ -123,7 +123,7 @@ def _stage_files(model: Path, manifest: Manifest) -> list[Path]:
 
 
 def _check_replaceable(out: Path, manifest: Manifest) -> None:
-    """Only an earlier export of the same weights may be replaced, and never the one that a run's scores describe."""
+    """Refuse `out` unless it is new or an export of the same weights. A run's model/ is never replaced."""
     if out.is_dir() and (run := RunFolder.around(out)) and out == run.model:
         raise UserError(f"{out} is the model that its run scored, so it never changes. Give another --out.")
     held = {entry.name for entry in out.glob("*")}
@@ -132,6 +132,6 @@ def _check_replaceable(out: Path, manifest: Manifest) -> None:
 
 
 def _validation(run: RunFolder) -> ValidationSet:
-    """Those of the run's validation clips that are still where they were."""
+    """Return those of the run's validation clips whose audio can still be found."""
     rows = read_corpus(run.splits, keep=lambda row: row["split"] == "validation").clips if run.splits.is_file() else []
     return ValidationSet.of(run.read_recipe(), rows)

@@ -18,7 +18,10 @@ from .run_folder import RunFolder
 
 
 def inherit_recipe(settings: Sequence[str]) -> tuple[Recipe, RunFolder | None, bool]:
-    """The recipe, over that of the run that `model=` may name; that run; and whether the excluded speakers are its."""
+    """Return the recipe, the run that `model=` may name, and whether the excluded speakers came from that run.
+
+    The run's own recipe gives the defaults, unless `recipe=` is given.
+    """
     recipe, keys = load_recipe(settings), {setting.partition("=")[0] for setting in settings}
     given = Path(recipe.model)
     run = RunFolder.around(given) if given.is_absolute() else None
@@ -35,7 +38,7 @@ def inherit_recipe(settings: Sequence[str]) -> tuple[Recipe, RunFolder | None, b
 
 
 def find_models(recipe: Recipe, run: RunFolder | None) -> tuple[Models, str]:
-    """The CTranslate2 folders to score, and the name of the model that they come from."""
+    """Return the CTranslate2 folders to score, and the name of their base model."""
     folder = Path(recipe.model)
     if not run and (folder / "model.bin").is_file():
         manifest = Manifest.read(folder)
@@ -50,7 +53,7 @@ def find_models(recipe: Recipe, run: RunFolder | None) -> tuple[Models, str]:
 
 
 def held_out_clips(corpus: Corpus, recipe: Recipe, leakage: LeakageFilter) -> tuple[Sequence[Clip], Results]:
-    """The wanted split, or the whole of a corpus that has no test split; never what the run learnt from."""
+    """Choose the clips to score: the wanted split, or all of a corpus without one; never the run's own speech."""
     split: str | None = recipe.eval.split
     clips = corpus.clips if split == "test" else assigned_clips(corpus, recipe.data)
     if chosen := [clip for clip in clips if clip.split == split]:

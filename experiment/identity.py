@@ -25,7 +25,7 @@ AFTER_LOADING = ("model", "train", "lora", "windows", "augment", "export", "corr
 
 
 def identify(command: str, recipe: Recipe, corpora: Mapping[str, Sequence[Clip]]) -> dict[str, object]:
-    """`corpora` are the clips that the command takes from each key that names speech."""
+    """Return a run's identity. `corpora` holds the clips that the command takes from each key that names speech."""
     identity: dict[str, object] = {COMMAND: command}
     for key, value in plain_settings(recipe).items():
         if key in CORPORA:
@@ -46,7 +46,7 @@ def plain_settings(recipe: Recipe) -> dict[str, object]:
 
 
 def loading_digest(recipe: Recipe) -> str:
-    """Equal for recipes that give the same clips, and so may share a loader."""
+    """Return a hash that is equal for recipes that give the same clips, and so may share a loader."""
     settings = {key: value for key, value in plain_settings(recipe).items() if key.split(".")[0] not in AFTER_LOADING}
     teacher = recipe.distill.teacher and recipe.export.quantization
     return digest(settings, recipe.corpora(), recipe.train.start_from, teacher)
@@ -62,7 +62,7 @@ def _model_digest(name: str) -> str | None:
 
 
 def _path_digest(path: Path) -> str | None:
-    """Of a file, a run's weights or a folder of noise. None where it is gone, as a command that needs it says so."""
+    """Hash a file, a run's weights or a folder of noise. A missing path gives None, and is reported where used."""
     if not path.is_dir():
         return file_digest(path) if path.is_file() else None
     if (run := RunFolder(path)).recipe.is_file():

@@ -91,7 +91,7 @@ def fold_recordings(recipe: Recipe, corpus: Corpus) -> tuple[list[Clip], dict[st
 
 
 def resolve_start(recipe: Recipe) -> Recipe:
-    """With `model=auto` chosen, and `model=RUN` read as training that goes on from that run."""
+    """Read `model=RUN` as `train.start_from=RUN`, and take the model and the adapter's shape from that run."""
     if Path(recipe.model).is_absolute() and (run := RunFolder.around(Path(recipe.model))):
         recipe = recipe.changed("train", start_from=run.path).model_copy(update={"model": "auto"})
     if recipe.train.start_from is None:
@@ -107,7 +107,7 @@ def resolve_start(recipe: Recipe) -> Recipe:
 
 
 def refuse_withdrawn(recipe: Recipe) -> None:
-    """A model cannot unlearn a speaker, so none that learnt from an excluded one is built on."""
+    """Refuse to build on a run that learnt from an excluded speaker, as a model cannot unlearn one."""
     withdrawal, model = Withdrawal(recipe.data.exclude_speakers), Path(recipe.model)
     folders = [model, model.parent] if model.is_absolute() else []
     runs = [run for run in map(RunFolder, folders) if run.recipe.is_file() and run.holds(model)]

@@ -1,4 +1,4 @@
-"""Labels from a model, for audio that has none."""
+"""Pseudo-labels: reading untranscribed audio, and labelling it with a model's hypotheses."""
 
 import math
 import unicodedata
@@ -28,7 +28,7 @@ from ..recipes.schema import Recipe
 def pseudo_label(
     clips: Sequence[Clip], model: Path, confidence: float = 0.0, agreement: float = 0.0
 ) -> tuple[list[Clip], Counter[str]]:
-    """Clips with what the model hears in them, and how many were dropped for each reason.
+    """Return the clips with the model's hypotheses as their text, and how many were dropped for each reason.
 
     A long recording gives a clip for each segment. A clip that names no language gets the one that the model detects.
     """
@@ -52,7 +52,7 @@ def pseudo_label(
 
 
 def beam_agreement(segment: Segment) -> float:
-    """The share of words on which the beam agrees with its best text, each hypothesis counting by its probability."""
+    """Return the share of words on which the N-best list agrees with its best text, weighted by probability."""
     words = words_of(segment.text)
     odds = [(1.0, 1.0)] + [
         (math.exp(log_odds), Levenshtein.normalized_similarity(words, words_of(text)))
@@ -72,7 +72,7 @@ def _clips(clip: Clip, transcript: Transcript) -> Iterator[tuple[Clip, Sequence[
 
 
 def read_unlabelled(key: str, recipe: Recipe, sources: Sources, held_out: Sequence[Clip]) -> list[Clip]:
-    """The audio at the paths of a key, without text, and without any recording or speaker that is held out."""
+    """Read the audio that a recipe's key names, without text, and without held-out recordings and speakers."""
     barred = {mark for clip in held_out for mark in _marks(clip)}
     usable = []
     for path in (path for name, path in recipe.corpora() if name == key):
@@ -91,13 +91,13 @@ def read_unlabelled(key: str, recipe: Recipe, sources: Sources, held_out: Sequen
 
 
 def _marks(clip: Clip) -> set[str]:
-    """What a clip shares with any other from its speaker or its recording, under whatever name."""
+    """Return the keys that a clip shares with any other clip of its speaker or its recording, under any name."""
     speaker = clip.speaker and f"speaker {clip.speaker}"
     return {file_digest(clip.audio), clip.recording_hash, clip.sound_hash, speaker} - {""}
 
 
 def _untranscribed(clip: Clip, key: str, recipe: Recipe) -> Clip:
-    """It keeps who speaks in it, so that they can withdraw."""
+    """Drop a clip's text. It keeps its speakers, so that they can withdraw."""
     try:
         language = clip.language and whisper_language(clip.language, recipe.data.stand_in)
     except UserError as error:

@@ -1,4 +1,4 @@
-"""Other speech: audio that training replays with the base model's labels, and corpora that must not get worse."""
+"""Against forgetting: other speech that training replays, and the corpora on which forgetting is measured."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -16,7 +16,7 @@ from .pseudo_labels import pseudo_label
 
 
 def read_retained(recipe: Recipe, sources: Sources, count_tokens: Callable[[str], int]) -> list[list[Clip]]:
-    """For each `eval.retain`, its test split or else all of it; half of its speakers, if it is also replayed."""
+    """Read each `eval.retain` corpus: its test split, else half of its speakers if it is replayed, else all."""
     corpora = []
     for path in recipe.eval.retain:
         rows = sources.read("eval.retain", path)
@@ -42,7 +42,7 @@ def read_retained(recipe: Recipe, sources: Sources, count_tokens: Callable[[str]
 
 
 def label_replay(recipe: Recipe, audio: Sequence[Clip], model: Path, trained: Sequence[Clip]) -> list[Clip]:
-    """As many labelled clips as the run can use, weighted to make up their share of each epoch."""
+    """Pseudo-label as many clips as the run can use, and weight them to make up their share of each epoch."""
     an_epoch = recipe.train.replay_share * sum(clip.weight for clip in trained)
     queue = sorted(audio, key=audio_digest)
     labelled: list[Clip] = []
@@ -52,5 +52,5 @@ def label_replay(recipe: Recipe, audio: Sequence[Clip], model: Path, trained: Se
         labelled += pseudo_label(queue[:count], model)[0]
         del queue[:count]
     if audio and not labelled:
-        raise UserError("train.replay: the base model hears no speech in this audio.")
+        raise UserError("train.replay: the base model finds no speech in this audio.")
     return [replace(clip, split="train", replayed=True, weight=an_epoch / len(labelled)) for clip in labelled]

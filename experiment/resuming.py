@@ -1,4 +1,4 @@
-"""Going on with a run whose folder exists: it keeps its splits, wherever its files are now."""
+"""Resuming a run whose folder exists. It keeps its splits, even if its files have moved."""
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
@@ -21,7 +21,7 @@ FIRST_FORMAT_KEY = "the corpus"  # only the first release's identities have it
 
 
 def stored_clips(run: RunFolder, corpus: Sequence[Clip]) -> list[Clip] | None:
-    """The corpus's clips as the run split and cut them; None if it has not done so, or did so with another corpus."""
+    """Return the clips as the run split and cut them; None if it has not done so, or had another corpus."""
     wholes: defaultdict[tuple[str, str], list[Clip]] = defaultdict(list)
     long: defaultdict[str, list[Clip]] = defaultdict(list)
     for clip in corpus:
@@ -42,7 +42,7 @@ def stored_clips(run: RunFolder, corpus: Sequence[Clip]) -> list[Clip] | None:
 
 
 def follow_files(run: RunFolder, recipe: Recipe, clips: Sequence[Clip]) -> None:
-    """Point the run's recipe and splits at the places where their files are now. A finished run's stay if they hold."""
+    """Update the paths in the run's recipe and splits. A finished run is changed only if files have moved."""
     rows, places = run.read_splits(inherited=False), {file_digest(clip.audio): str(clip.audio) for clip in clips}
     moved = [row for row in rows if row[CONTENT] in places and not Path(row["file_name"]).is_file()]
     for row in moved:

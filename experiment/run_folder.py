@@ -48,13 +48,13 @@ class RunFolder:
 
     @classmethod
     def choose(cls, recipe: Recipe, name: str, identity: Mapping[str, object]) -> Self:
-        """`out`, or else a folder that is named from what the run depends on."""
+        """Return `out`, or else a folder in runs/ that is named from the run's identity."""
         model = re.sub(r"[^\w.-]", "_", Path(recipe.model).name)
         return cls(recipe.out or RUNS / f"{name}-{model}-{digest(identity)[:8]}")
 
     @classmethod
     def around(cls, path: Path) -> Self | None:
-        """The run that a path is, or whose model/ it is."""
+        """Return the run at this path, or the run whose model/ it is."""
         runs = (cls(path), cls(path.parent))
         return next((run for run in runs if run.recipe.is_file() and path in (run.path, run.model)), None)
 
@@ -97,7 +97,7 @@ class RunFolder:
         return load_recipe([f"recipe={self.recipe}"])
 
     def read_splits(self, *, inherited: bool = True) -> list[dict[str, str]]:
-        """A row for each clip of the run's corpus and its predecessors'; none if private/ was not passed on."""
+        """Return a row for each clip of this run and of those before it; none if private/ is missing."""
         columns = Columns({CONTENT: [CONTENT]}, [CONTENT])
         tables = (self.splits, self.inherited) if inherited else (self.splits,)
         return [row for table in tables if table.is_file() for _, row in read_table(table, columns)]
@@ -112,7 +112,7 @@ class RunFolder:
             write_table(self.inherited, rows)
 
     def tuned(self) -> tuple[str, Path | None]:
-        """The model and the adapter that together are the tuned weights."""
+        """Return the model and the adapter that together are the tuned weights. A full tuning has no adapter."""
         if not (self.recipe.is_file() and self.weights.is_dir()):
             raise UserError(f"{self.path} is not a run with tuned weights. If it stopped, run its command again.")
         verify_files(self.weights)
@@ -120,7 +120,7 @@ class RunFolder:
 
     @contextmanager
     def claim(self, recipe: Recipe | None, identity: Mapping[str, object]) -> Iterator[None]:
-        """Hold the folder, which must be new, empty, or this same run's."""
+        """Lock the folder for the block. It must be new, empty, or this same run's."""
         self.check(identity)
         try:
             with writing(self.path, "Give another out."):

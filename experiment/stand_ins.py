@@ -1,4 +1,4 @@
-"""Whisper's language tokens for the languages that it lacks."""
+"""Stand-ins: a language that Whisper lacks borrows the token of one that it has."""
 
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
@@ -20,7 +20,7 @@ DETECTED_CLIPS = 16
 def give_stand_ins(
     clips: list[Clip], named: Mapping[str, str], earlier: Callable[[], Mapping[str, str]], model: Callable[[], Path]
 ) -> list[Clip]:
-    """No two languages share a token. A language keeps the one that `earlier` training gave it."""
+    """Give each such clip its stand-in. No two languages share one, and those of `earlier` training are kept."""
     languages = {clip.language for clip in clips}
     if not (lacking := sorted(languages.difference(WHISPER_LANGUAGES))):
         return clips
@@ -31,7 +31,7 @@ def give_stand_ins(
         if (token := tokens[language]) == AUTO:
             own = [clip for clip in clips if clip.language == language]
             token = tokens[language] = _most_detected(own, [c for c in WHISPER_LANGUAGES if c not in owners], model())
-            note(f"Whisper lacks the language {language}. The token of {token}, which it hears most, stands in.")
+            note(f"Whisper lacks the language {language}. The token of {token}, which it detects most, stands in.")
         if (owner := owners.setdefault(token, language)) != language:
             raise UserError(
                 f"{owner} and {language} cannot share the token of {token}. Give data.stand_in={{{language}: auto}}."

@@ -1,4 +1,4 @@
-"""`sweep`: a run for each combination of some settings, and the best of them on validation."""
+"""A sweep: a run for each combination of some settings, and the best of them on validation."""
 
 import re
 import shutil
@@ -56,7 +56,7 @@ def run_sweep(grid: Grid) -> Path:
 
 
 def _run_folder(sweep: RunFolder, identity: Mapping[str, object], label: str) -> RunFolder:
-    """A run keeps its folder when the sweep grows, though its label may not."""
+    """Find a run's folder by its identity, as its label may change when the sweep grows."""
     runs, ending = sweep.path / "runs", f"-{digest(identity)[:8]}"
     return RunFolder(next(runs.glob(f"*{ending}"), runs / (re.sub(r"[^\w.-]+", "_", label)[:80] + ending)))
 
@@ -90,7 +90,7 @@ def _run(job: Job, run: RunFolder, ceilings: Sequence[float]) -> str:
 
 
 def _ceilings(job: Job, jobs: Sequence[Job], runs: Sequence[RunFolder]) -> list[float]:
-    """From the finished runs of the same model and length, as a larger model or a shorter schedule starts faster."""
+    """Return the early-stopping limit for each epoch, from the finished runs with the same model and epoch count."""
     if (ratio := job.recipe.sweep.stop_ratio) is None:
         return []
     kind = attrgetter("recipe.model", "recipe.train.epochs")

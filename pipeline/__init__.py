@@ -1,1 +1,1 @@
-"""What runs in the field. Imports no torch."""
+"""The recognizer and its correctors, which are all that runs in the field. This package imports no torch."""

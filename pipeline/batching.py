@@ -1,4 +1,4 @@
-"""Work on a stream, in parallel and in order, with little of the stream in memory."""
+"""Parallel maps over a stream, which keep its order and hold little of it in memory."""
 
 from collections import deque
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
@@ -34,7 +34,7 @@ def in_batches(
     pool: Executor,
     held: int,
 ) -> Iterator[R]:
-    """A result for each item, in order. `kind` gives what a batch's items share, and how many fill it.
+    """Yield a result for each item, in order. `kind` returns an item's batch key, and the size of such a batch.
 
     A batch that is not full starts anyway before `held` later items have been read.
     """

@@ -31,13 +31,13 @@ States = Any  # the encoder's output, on the device
 
 class Hypothesis(NamedTuple):
     tokens: list[int]
-    log_probability: float  # the mean of a token
+    log_probability: float  # the mean over the tokens
     no_speech: float  # the probability
-    others: tuple[tuple[list[int], float], ...] = ()  # the rest of the beam, with the log of their odds against this
+    others: tuple[tuple[list[int], float], ...] = ()  # the rest of the N-best list, with log-odds against this
 
 
 class Engine:
-    """With `many`, it is laid out for many windows at once; without, for one window soon."""
+    """With `many`, it runs a replica on each core for throughput. Without, it runs one for the lowest latency."""
 
     def __init__(self, folder: Path, tokens: Tokens, device: str, *, many: bool) -> None:
         self.tokens = tokens
@@ -69,7 +69,7 @@ class Engine:
             raise UserError(f"{folder} does not load ({error}). Copy or export the model again.") from None
 
     def warm_up(self) -> None:
-        """Decode a moment of silence."""
+        """Decode a moment of silence, which loads the libraries and shows whether the device works."""
         states = self.encode([np.zeros(SAMPLE_RATE // 4, np.float32)], FRAME_STEP)
         self.generate(states, [self.tokens.prefix("en", timed=False)], 1, 2)
 
@@ -84,7 +84,7 @@ class Engine:
         return np.array(states.to(ctranslate2.DataType.float32).to_device(ctranslate2.Device.cpu))
 
     def detect(self, states: States, candidates: Sequence[Sequence[str]]) -> list[str]:
-        """Each window's likeliest language among its candidates, or among all if it has none."""
+        """Return each window's likeliest language among its candidates, or among all if it has none."""
         if all(len(languages) == 1 for languages in candidates):
             return [languages[0] for languages in candidates]
         rankings = ([token[2:-2] for token, _ in ranked] for ranked in self.model.model.detect_language(states))
@@ -98,7 +98,7 @@ class Engine:
     def generate(
         self, states: States, prompts: Sequence[list[int]], beam_size: int, limit: int, banned: Sequence[int] = ()
     ) -> list[Hypothesis]:
-        """At most `limit` tokens after each prompt. Nothing is sampled, so the result is repeatable."""
+        """Run a beam search for at most `limit` tokens after each prompt. Nothing is sampled."""
         length = len(prompts[0])
         limit = min(limit, MAX_TOKENS - length)
         results = self.model.model.generate(
@@ -115,7 +115,7 @@ class Engine:
         return [_hypothesis(result) for result in results]
 
     def align(self, states: States, audio: Audio, language: str, tokens: list[int]) -> list[Word]:
-        """The times of the words of one window."""
+        """Return the timed words of one window, from the decoder's cross-attention."""
         frames = max(len(audio) // HOP, MIN_ALIGNED_FRAMES)
         (words,) = self.model.find_alignment(self.tokens.speaking(language), [tokens], states, frames)
         return [Word(word["word"], float(word["start"]), float(word["end"])) for word in words]

@@ -1,4 +1,4 @@
-"""Stretches of speech, joined without their long pauses, and the way back to the recording's times."""
+"""Excerpts: spans of speech joined without their long pauses, with the mapping back to the recording's times."""
 
 import math
 from collections.abc import Sequence
@@ -17,7 +17,7 @@ TOUCH = 0.5  # seconds by which Whisper's timestamps may stray into the next spa
 
 
 def group_spans(speech: Sequence[Span], seconds: float, pause: float = math.inf) -> list[list[Span]]:
-    """Spans in a row that hold at most this much speech, and no longer pause."""
+    """Group consecutive spans, so that each group holds at most `seconds` of speech and no longer `pause`."""
     groups: list[list[Span]] = []
     held = 0.0
     for start, end in speech:
@@ -39,7 +39,7 @@ class Excerpt:
 
     @classmethod
     def of(cls, spans: Sequence[Span], audio: Audio, origin: float) -> Self:
-        """Some spans of speech, from audio that starts at `origin`."""
+        """Join some spans of speech, from audio that starts `origin` seconds into the recording."""
         played, shifts = [], []
         reached, length = origin, 0.0
         for start, end in spans:
@@ -58,7 +58,7 @@ class Excerpt:
         return len(self.audio) / SAMPLE_RATE
 
     def speech(self) -> list[Span]:
-        """What the VAD hears in it. Python 3.11's cached_property would let only one thread listen at a time."""
+        """Run the VAD, once. Python 3.11's cached_property would let only one thread run it at a time."""
         if self._speech is None:
             self._speech = find_speech(self.audio)
         return self._speech
@@ -67,12 +67,12 @@ class Excerpt:
         return type(self)(self.audio[round(seconds * SAMPLE_RATE) :], self.spans, [s + seconds for s in self.shifts])
 
     def place_word(self, word: Word) -> Word:
-        """Whisper stretches a word over the pause beside it; the word lies where the speech is."""
+        """Move a word to the recording's times, inside its span, as Whisper stretches words over pauses."""
         best = int(np.argmax(self._overlaps(word.start, word.end)))
         return Word(word.text, self._within(best, word.start), self._within(best, word.end))
 
     def place(self, start: float, end: float) -> Span:
-        """From the first span that a segment covers to the last."""
+        """Map times in the excerpt to the recording, from the first span that they cover to the last."""
         overlaps = self._overlaps(start, end)
         needed = (min(TOUCH, (b - a) / 2, max(overlaps)) for a, b in self.spans)
         covered = [span for span, least in enumerate(needed) if overlaps[span] >= least]

@@ -1,4 +1,4 @@
-"""Terms heard in the encoder's states, where noise has garbled the text."""
+"""Keyword spotting: a small network that finds terms in the encoder's states, where noise garbles the text."""
 
 from collections.abc import Callable, Mapping
 from pathlib import Path
@@ -40,6 +40,6 @@ class KeywordSpotter:
             raise UserError(f"{file} does not load ({error}). Copy or export the model again.") from None
 
     def __call__(self, states: NDArray[np.float32]) -> Spotted:
-        """The likeliest terms in one window."""
+        """Return the likeliest terms in one window, with their log-odds against no term."""
         scores = term_scores(states[None], self._weights)[0].max(axis=0)
         return tuple((self._terms[index], float(scores[index])) for index in np.argsort(-scores)[:KEPT])

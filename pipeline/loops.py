@@ -1,4 +1,4 @@
-"""Telling a model's loop from a speaker who repeats a word."""
+"""Telling a decoder's repetition loop from a speaker who repeats a word."""
 
 import re
 
@@ -27,6 +27,6 @@ def agree(first: str, second: str) -> bool:
 
 
 def without_loops(text: str, seconds: float) -> str:
-    """Without loops, including those that drift, and so never quite repeat."""
+    """Cut a text's loops, and shorten it if it is still too long for the time, as a drifting loop is."""
     text = cut_loops(text)
     return text[: round(QUICK_SPEECH * seconds)] if too_fast(text, seconds) else text

@@ -1,4 +1,4 @@
-"""Finding terms in text: word for word, or by the likeness of their letters."""
+"""Finding terms in text, word for word or by the similarity of their letters."""
 
 import unicodedata
 from collections import defaultdict
@@ -39,14 +39,14 @@ def words_of(text: str) -> tuple[str, ...]:
 
 
 def inflections(word: str, language: str) -> set[str]:
-    """The word, and what its singular or its plural could be."""
+    """Return the word, and what its regular singular or plural could be."""
     pairs = [pair for one, many in ENDINGS.get(language, ()) for pair in ((one, many), (many, one))]
     forms = {word.removesuffix(old) + new for old, new in pairs if word.endswith(old)}
     return {word} | {form for form in forms if min(len(form), len(word)) >= MIN_INFLECTED}
 
 
 class Matcher:
-    """The terms that can be said in one language."""
+    """Finds the terms that can be said in one language."""
 
     def __init__(self, terms: Sequence[Term], language: str) -> None:
         self.terms, self._language = spoken_in(terms, language), language
@@ -74,7 +74,7 @@ class Matcher:
         return term in self._inner
 
     def similar(self, text: str, least: float) -> list[Match]:
-        """For each spelling, the run of words whose letters are most like it, if they are so alike; best first."""
+        """Return each spelling's best match among the text's runs of words, if it reaches `least`; best first."""
         runs = list(self._runs(text))
         if not runs or not self._spellings:
             return []
@@ -91,7 +91,7 @@ class Matcher:
         words = list(_WORD.finditer(text))
         for first, start in enumerate(words):
             letters = ""
-            for word in words[first : first + self._most_words + 2]:  # a word may be heard as three
+            for word in words[first : first + self._most_words + 2]:  # a word may be recognized as three
                 letters += word[0].casefold()
                 yield start.start(), word.end(), letters
 
@@ -113,7 +113,7 @@ class Matcher:
 
 
 class Matchers(dict[str, Matcher]):
-    """By language, each made on first use."""
+    """A matcher for each language, made on first use."""
 
     def __init__(self, terms: Sequence[Term]) -> None:
         self.terms = terms

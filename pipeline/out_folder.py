@@ -11,7 +11,7 @@ MARK = ".whisper-adapt-unfinished"  # holds a hash of the command that is writin
 
 
 def claim_targets(out: Path, targets: Sequence[Path], command: str) -> list[bool]:
-    """For each target, whether it has yet to be written. Only what this same command wrote before may exist."""
+    """Return whether each target has yet to be written. Refuse any that another command wrote."""
     resumed = (out / MARK).is_file() and (out / MARK).read_bytes() == command.encode()
     counts = Counter(str(target).casefold() for target in targets)
     problems = [f"{target} exists" for target in targets if target.exists() and not resumed]

@@ -106,7 +106,7 @@ class Recognizer:
         self._loading = threading.Lock()
 
     def transcribe(self, source: Source, language: Language = None, *, sample_rate: int = SAMPLE_RATE) -> Transcript:
-        """A file or an array, however long.
+        """Transcribe a file or an array of any length.
 
         `language` is a code, several, or "any". Unset, it is detected among those that the model was trained on.
         """
@@ -132,7 +132,7 @@ class Recognizer:
         return self._transcribe(sources, self.candidates(language), sample_rate, options or self.options)
 
     def candidates(self, language: Language) -> tuple[str, ...]:
-        """The languages to choose from; none for any."""
+        """Return the languages among which to detect. An empty tuple stands for all of Whisper's."""
         given = language.split(",") if isinstance(language, str) else language or self.manifest.languages
         if not given or [name.strip().lower() for name in given] == [ANY]:
             return () if self.tokens.multilingual else ("en",)
@@ -142,7 +142,7 @@ class Recognizer:
         return codes
 
     def engine(self, *, many: bool) -> Engine:
-        """Loaded on first use. On a CPU, a program that sends both lone clips and many holds the model twice."""
+        """Load the model on first use. On a CPU, a program that sends both lone clips and many holds it twice."""
         with self._loading:
             if many not in self._engines:
                 loaded = next(iter(self._engines.values()), None)
@@ -173,6 +173,7 @@ class Recognizer:
     def _windows(
         self, source: Source, sample_rate: int, languages: tuple[str, ...], options: DecodingOptions
     ) -> Iterator[Window | Ending]:
+        """Yield a source's windows, and then its ending."""
         # Fitted windows are known to be safe only in the languages that were trained on them.
         fitted = options.fitted_seconds if languages and set(languages) <= set(self.manifest.languages) else 0.0
         warnings: list[str] = []
@@ -245,7 +246,7 @@ def _in_halves(search: Search, windows: list[Window]) -> list[Decoded]:
 
 @contextmanager
 def _threads(count: int) -> Iterator[ThreadPoolExecutor]:
-    """A pool that drops its queue when the caller stops early."""
+    """Yield a thread pool that drops its queue when the caller stops early."""
     pool = ThreadPoolExecutor(count)
     try:
         yield pool

@@ -1,4 +1,4 @@
-"""From a batch of windows to their segments, with a second decoding for those whose first is in doubt."""
+"""Decoding a batch of windows into segments, with a fallback for those whose first hypothesis is in doubt."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -18,13 +18,14 @@ from .transcript import Segment
 from .windows import Window
 
 TOKENS_A_SECOND = 12  # more than speech has in most scripts; it bounds the cost of a loop
-NO_SPEECH_HIGH, MIN_LOG_PROBABILITY = 0.6, -1.0  # together, Whisper's own test for silence
-# Probabilities of no speech from which text is dropped if a tuned model is also unsure, or if the VAD hears none.
-NO_SPEECH_LOW, NO_SPEECH_MEDIUM = 0.1, 0.3
-# So little speech is unlike most training clips, so it must be surer to be believed from a fitted window.
+# Thresholds on the no-speech probability. Over the first, a tuned model's text is dropped. Over the second, it is
+# if the VAD finds no speech either, and over the third, if its log-probability is under MIN_LOG_PROBABILITY.
+NO_SPEECH_HIGH, NO_SPEECH_MEDIUM, NO_SPEECH_LOW = 0.6, 0.3, 0.1
+MIN_LOG_PROBABILITY = -1.0  # a mean over the tokens, below which a hypothesis is in doubt, as in Whisper's own decoder
+CONFIDENT_LOG_PROBABILITY = -0.6  # below this, a hypothesis needs the VAD's support
+# Brief speech is unlike most training clips, so a fitted window's hypothesis needs a higher log-probability.
 BRIEF_SECONDS, BRIEF_WORDS, MIN_BRIEF_LOG_PROBABILITY = 1.5, 3, -0.4
-CONFIDENT_LOG_PROBABILITY = -0.6  # below which text needs the VAD's support
-BLIP_SECONDS = 0.25  # of speech, which the VAD also hears in a knock; a word is longer
+BLIP_SECONDS = 0.25  # the VAD finds this much speech in a knock; a word is longer
 HALLUCINATION_BEAM, HALLUCINATION_TOKENS = 8, 12
 
 Decoded = list[Segment]  # of one window; their text keeps its leading space, and is empty where there is no speech
@@ -48,7 +49,7 @@ class Attempt(NamedTuple):
 
 
 def _is_convincing(attempt: Attempt) -> bool:
-    """Whether its text shows by itself that something was said."""
+    """Whether the hypothesis shows by itself that something was said."""
     return attempt.best.log_probability > CONFIDENT_LOG_PROBABILITY and not (attempt.runs_away or repeats(attempt.text))
 
 
@@ -61,7 +62,7 @@ class Search:
     hallucinations: Hallucinations  # filled as languages are met
 
     def decode(self, windows: Sequence[Window]) -> list[Decoded]:
-        """The windows have the same length and kind. With word times, there is one."""
+        """Return each window's segments. The windows share their length and kind; with word times, there is one."""
         attempts = self._attempt(windows, timed=not windows[0].fitted)
         decoded = [self._segments(attempt) for attempt in attempts]
         if self.options.spotter and windows[0].fitted:
@@ -96,7 +97,10 @@ class Search:
         return self._read(chosen)
 
     def _confirmed(self, first: Attempt) -> Attempt | None:
-        """A fitted window that is in doubt is decoded again in a full one, and a full one without timestamps."""
+        """Return the decoding to trust, or None for no speech.
+
+        A doubtful fitted window is decoded again in a 30 s one, and a doubtful 30 s one again without timestamps.
+        """
         window = first.window
         if not self._is_in_doubt(first):
             return first
@@ -122,7 +126,7 @@ class Search:
         return better._replace(disputed=not agreed)
 
     def _is_contested(self, attempt: Attempt) -> bool:
-        """Whether a fitted window gave no usable text, though the VAD hears speech and the model does not deny it."""
+        """Whether a fitted window gave no usable text, though the VAD finds speech and the model agrees."""
         window = attempt.window
         is_denied = attempt.best.no_speech > NO_SPEECH_HIGH
         return window.fitted and self.options.vad and not is_denied and not self._lacks_speech(window)
@@ -140,7 +144,7 @@ class Search:
         return is_weak and self._lacks_speech(window)
 
     def _is_silent(self, attempt: Attempt) -> bool:
-        """The VAD misses speech in loud noise, so it counts only where the model gives a reason for doubt too."""
+        """Whether there is no speech. The VAD misses speech in noise, so it counts only if the model doubts too."""
         window, best = attempt.window, attempt.best
         unsure = best.log_probability < MIN_LOG_PROBABILITY
         # A beam search never returns nothing, so its text on noise is no evidence of speech.
@@ -153,15 +157,15 @@ class Search:
         return self._lacks_speech(window) and (doubted or self._is_hallucination(attempt))
 
     def _lacks_speech(self, window: Window) -> bool:
-        """Whether the VAD is in use, and hears no more than a blip of speech."""
+        """Whether the VAD is in use, and finds no more than a blip of speech."""
         if not self.options.vad:
             return False
-        if (heard := window.speech_seconds) is None:
-            heard = sum(end - start for start, end in window.excerpt.speech())
-        return heard <= BLIP_SECONDS
+        if (spoken := window.speech_seconds) is None:
+            spoken = sum(end - start for start, end in window.excerpt.speech())
+        return spoken <= BLIP_SECONDS
 
     def _is_hallucination(self, attempt: Attempt) -> bool:
-        """Whether the model also writes this text for silence or hiss. Some never say that there is no speech."""
+        """Whether the model writes the same for silence or hiss. Some models never predict no speech."""
         engine, language = self.engine, attempt.language
         if language not in self.hallucinations:
             hiss = np.random.default_rng(0).normal(0, 0.02, 5 * SAMPLE_RATE).astype(np.float32)
@@ -173,6 +177,7 @@ class Search:
         return words_of(cut_loops(attempt.text)) in self.hallucinations[language]
 
     def _read(self, attempt: Attempt) -> Decoded:
+        """Turn a hypothesis into timed segments, and decode any rest of the window that it left undone."""
         window, language, best = attempt.window, attempt.language, attempt.best
         excerpt, seconds = window.excerpt, window.excerpt.seconds
         stretches, resume = read_timed_texts(best.tokens, self.engine.tokens, seconds)

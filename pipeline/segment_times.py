@@ -1,4 +1,4 @@
-"""When a window's segments and words were said."""
+"""The times of a window's segments and words."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
@@ -26,7 +26,7 @@ TimedText = tuple[str, float, float]  # text with its leading space, and its tim
 
 
 def read_timed_texts(tokens: list[int], tokenizer: Tokens, seconds: float) -> tuple[list[TimedText], float | None]:
-    """The text between timestamps; and the time from which the model left the window undone, if it did."""
+    """Return the texts between timestamps, and the time from which the window is left undone, if it is."""
     stretches: list[TimedText] = []
     pending: list[int] = []
     start, opened = 0.0, False
@@ -46,7 +46,7 @@ def read_timed_texts(tokens: list[int], tokenizer: Tokens, seconds: float) -> tu
 
 
 def speech_times(window: Window, spans: Sequence[Span], *, vad: bool) -> list[Span]:
-    """Times in the window as times in the recording, without the silence that Whisper counts into a segment."""
+    """Map times in the window to the recording, without the silence that Whisper counts into a segment."""
     excerpt = window.excerpt
     if window.speech_seconds is not None:  # it was cut from the sound of a long recording
         return [excerpt.place(*span) for span in spans]
@@ -54,13 +54,13 @@ def speech_times(window: Window, spans: Sequence[Span], *, vad: bool) -> list[Sp
         sound = find_sound(excerpt.audio, excerpt.speech())
     else:
         sound = [edges] if (edges := sounding(excerpt.audio, SAMPLE_RATE)) else []
-    heard = Excerpt(excerpt.audio, sound, [0.0] * len(sound))
-    narrowed = (heard.place(a, b) if any(start < b and end > a for start, end in sound) else (a, b) for a, b in spans)
+    audible = Excerpt(excerpt.audio, sound, [0.0] * len(sound))
+    narrowed = (audible.place(a, b) if any(start < b and end > a for start, end in sound) else (a, b) for a, b in spans)
     return [excerpt.place(*span) for span in narrowed]
 
 
 def with_words(segments: Sequence[Segment], excerpt: Excerpt, engine: Engine, states: States) -> list[Segment]:
-    """The segments with their words, and with those words' times as their own."""
+    """Give the segments their timed words, and fit each segment's times to them."""
     encode = engine.tokens.special.encode
     tokens = [token for segment in segments for token in encode(segment.text)][:MAX_LABEL_TOKENS]
     words = engine.align(states, excerpt.audio, segments[0].language, tokens)
@@ -77,7 +77,7 @@ def with_words(segments: Sequence[Segment], excerpt: Excerpt, engine: Engine, st
 
 
 def whole_words(words: Iterable[Word]) -> list[Word]:
-    """Each punctuation mark joined to its word, which keeps its own times, and each diacritic to its letter."""
+    """Join each punctuation mark to its word, which keeps its own times, and each diacritic to its letter."""
     joined: list[Word] = []
     for word in words:
         if joined and _DEPENDENT.match(word.text):

@@ -1,4 +1,4 @@
-"""Where there may be speech: where the VAD hears it, and wherever the level of the sound cannot rule it out."""
+"""Where there may be speech: where the VAD finds it, and wherever the sound's level cannot rule it out."""
 
 from collections.abc import Iterator, Sequence
 
@@ -22,7 +22,7 @@ SHORTEST_PART = 0.4  # of the longest, where a stretch is cut
 
 
 def find_sound(audio: Audio, speech: Sequence[Span]) -> list[Span]:
-    """The VAD's `speech`, joined with the stretches that only a recognizer can judge."""
+    """Return the VAD's `speech`, joined with the other audible spans, which only the recognizer can judge."""
     size = round(STEP * SAMPLE_RATE)
     levels = 10 * np.log10(np.pad(audio, (0, -len(audio) % size)).reshape(-1, size).var(axis=1) + 1e-20)
     spoken, near = (_mask(speech, len(levels), edge) for edge in (0, EDGE))
@@ -38,7 +38,7 @@ def find_sound(audio: Audio, speech: Sequence[Span]) -> list[Span]:
 
 
 def cut_at_pauses(span: Span, audio: Audio, speech: Sequence[Span], longest: float) -> Iterator[Span]:
-    """Parts of at most this many seconds. Each ends in the VAD's longest pause, or else where it is quietest."""
+    """Cut a span into parts of at most `longest` seconds, at the VAD's longest pause or the quietest moment."""
     start, end = span
     while end - start > longest:
         low, high = start + SHORTEST_PART * longest, start + longest

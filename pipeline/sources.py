@@ -21,7 +21,7 @@ MAX_CHANNELS = 16
 
 
 def quietest(audio: Audio) -> float:
-    """The middle of the quietest quarter of a second, in seconds."""
+    """Return the middle of the quietest quarter of a second, in seconds."""
     blocks = audio[: len(audio) // QUIET_SAMPLES * QUIET_SAMPLES].reshape(-1, QUIET_SAMPLES)
     return (int(blocks.var(axis=1).argmin()) + 0.5) * QUIET_SAMPLES / SAMPLE_RATE
 
@@ -29,9 +29,9 @@ def quietest(audio: Audio) -> float:
 def read_pieces(
     source: Source, seconds: float, sample_rate: int = SAMPLE_RATE, warnings: list[str] | None = None
 ) -> Iterator[tuple[float, Audio]]:
-    """The start and samples of pieces of at most this length that end at quiet moments. One is read at a time.
+    """Yield the start time and samples of pieces that last at most `seconds`, and end at quiet moments.
 
-    What was wrong with a file that could be read all the same is added to `warnings`.
+    One piece is in memory at a time. Damage that did not stop the reading is added to `warnings`.
     """
     if isinstance(source, str | os.PathLike):
         name, blocks = str(source), _blocks(AudioStream(Path(source)), [] if warnings is None else warnings)

@@ -19,16 +19,16 @@ class Segment:
     words: tuple[Word, ...] = ()  # if word times were asked for
     looped: bool = False  # whether a runaway repetition was cut from the text
     doubtful: bool = False  # whether the model was unsure, or a second decoding did not confirm the first
-    alternatives: tuple[tuple[str, float], ...] = ()  # the beam's other texts, with the log of their odds against this
-    log_probability: float = 0.0  # the mean of a token, in its window
-    spotted: tuple[tuple[str, float], ...] = ()  # terms from the spotter, with the log of their odds against none
+    alternatives: tuple[tuple[str, float], ...] = ()  # the rest of the N-best list, with their log-odds against this
+    log_probability: float = 0.0  # the mean over its window's tokens
+    spotted: tuple[tuple[str, float], ...] = ()  # the keyword spotter's terms, with their log-odds against none
     term: str | None = None
 
 
 @dataclass(frozen=True)
 class Transcript:
     text: str
-    language: str | None = None  # that of most of the speech
+    language: str | None = None  # the language of most of the speech
     segments: tuple[Segment, ...] = ()
     term: str | None = None  # of the vocabulary
     confidence: float | None = None  # in that term or in its absence, where a corrector chose it

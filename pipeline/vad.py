@@ -1,4 +1,4 @@
-"""Where there is speech, by Silero's detector, which ships with faster-whisper."""
+"""Voice activity detection, by the Silero model that ships with faster-whisper."""
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -21,7 +21,7 @@ def _around(levels: Audio) -> Audio:
 
 
 def _levelled(audio: Audio) -> Audio:
-    """At an even level, as the detector misses a quiet voice beside a loud one."""
+    """Apply automatic gain control, as the VAD misses a quiet voice beside a loud one."""
     blocks = np.pad(audio, (0, -len(audio) % BLOCK)).reshape(-1, BLOCK)
     peaks = _around(_around(np.abs(blocks).max(axis=1)).max(axis=1)).mean(axis=1)
     levelled: Audio = (blocks * (PEAK / np.maximum(peaks, PEAK / MAX_GAIN))[:, None]).ravel()[: len(audio)]

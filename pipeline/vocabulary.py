@@ -37,7 +37,7 @@ class Term:
 
 
 def read_terms(path: Path | None) -> list[Term]:
-    """The terms of a table, or of a text file with one on each line; none without a file."""
+    """Read a table of terms, or a text file with one on each line. Without a path, there are none."""
     if path is None:
         return []
     terms: dict[tuple[str, str], Term] = {}
@@ -82,12 +82,12 @@ def names(terms: Sequence[Term]) -> list[str]:
 
 
 def spoken_in(terms: Sequence[Term], language: str) -> list[Term]:
-    """The terms of a language; all of them if it has none of its own, as crews say English terms in German."""
+    """Return a language's terms, or all if it has none of its own: crews say English terms in German."""
     return [term for term in terms if term.language in ("", language)] or list(terms)
 
 
 def prompt_of(vocabulary: Sequence[Term], tokens: Tokens) -> tuple[int, ...]:
-    """The tokens that go before the start token: as many of the first terms as fit."""
+    """Return the prompt's tokens, with as many of the first terms as fit."""
     prompt: list[int] = []
     terms = names(vocabulary)
     for count, term in enumerate(terms):

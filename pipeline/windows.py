@@ -1,4 +1,4 @@
-"""How audio is cut into the windows that a model hears. It depends on that audio alone."""
+"""Cutting audio into the windows that the model decodes. A source's windows depend on that source alone."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -24,12 +24,12 @@ class Window:
     excerpt: Excerpt
     frames: int
     fitted: bool  # else it is padded to 30 s, and decoded with timestamps
-    languages: tuple[str, ...]  # that it may be in; none for any
-    speech_seconds: float | None = None  # that the VAD hears in it; None if that has not been run
+    languages: tuple[str, ...]  # the candidates for its language; empty for any
+    speech_seconds: float | None = None  # by the VAD; None if that has not been run
 
 
 def served_frames(audio: Audio, fitted_seconds: float) -> int:
-    """The length of the fitted window in which a model hears this audio, if its longest is `fitted_seconds`."""
+    """Return the length of this audio's fitted window, for a model whose longest is `fitted_seconds`."""
     if (frames := fitted_frames(len(audio) // HOP)) > BRIEF_FRAMES:
         return frames
     return max(frames, min(LENGTHENED_FRAMES, fitted_frames(round(fitted_seconds * FRAME_RATE))))
@@ -38,7 +38,7 @@ def served_frames(audio: Audio, fitted_seconds: float) -> int:
 def cut_windows(
     audio: Audio, origin: float, fitted_seconds: float, languages: tuple[str, ...], *, vad: bool
 ) -> list[Window]:
-    """The windows for a piece of audio that starts at `origin`. A clip that fits in one is heard whole."""
+    """Return the windows for audio that starts `origin` seconds into its recording. A short clip stays whole."""
     is_long = len(audio) > WINDOW_SECONDS * SAMPLE_RATE
     excerpts: list[tuple[Excerpt, float | None]]
     if vad and is_long:
@@ -58,9 +58,9 @@ def cut_windows(
 
 
 def _excerpts(audio: Audio, origin: float, fitted_seconds: float) -> Iterator[tuple[Excerpt, float]]:
-    """An utterance at a time, as in training. Speech that runs on for too long fills 30 s windows instead.
+    """Yield an excerpt for each utterance, with its seconds of speech. Longer speech fills 30 s windows instead.
 
-    Only silence is left out. With each excerpt come the seconds of speech that the VAD hears in it.
+    Only silence is left out.
     """
     speech = find_speech(audio, WINDOW_SECONDS - 2 * MARGIN)
 
@@ -81,5 +81,5 @@ def _excerpts(audio: Audio, origin: float, fitted_seconds: float) -> Iterator[tu
             parts = cut([span for spans in groups for span in spans], max(fitted_seconds, 1))
             groups = iter(group_spans(parts, fitted_seconds, UTTERANCE_PAUSE))
         for spans in groups:
-            heard = sum(min(end, spans[-1][1]) - max(start, spans[0][0]) for start, end in within(spans))
-            yield Excerpt.of([(origin + start, origin + end) for start, end in spans], audio, origin), heard
+            spoken = sum(min(end, spans[-1][1]) - max(start, spans[0][0]) for start, end in within(spans))
+            yield Excerpt.of([(origin + start, origin + end) for start, end in spans], audio, origin), spoken

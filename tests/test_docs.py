@@ -36,7 +36,7 @@ def test_commands_have_options_and_keys_that_exist(line):
 
 def test_links_and_scripts_are_there():
     for page, text in PAGES.items():
-        assert all((ROOT / script).is_file() for script in re.findall(r"benchmarks/\w+\.\w+", text))
+        assert all((ROOT / script).is_file() for script in re.findall(r"\b(?:\w+/)+\w+\.py\b", text))
         for file, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", text):
             headings = re.findall(r"(?m)^#+ (.*)", PAGES[page.parent / file if file else page])
             anchors = {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}

@@ -157,7 +157,7 @@ def test_a_step_and_its_features_never_wait_for_a_value_from_the_device(checkpoi
             return operation(*arguments, **options or {})
 
     collator = Collator(tone_clips(tmp_path, ["x"]), tokenizer, Augmenter(load_recipe().augment), 80)
-    draft = collator.draft(Group((TrainingWindow((Part(0, 1, 0, 1),), 1, "en", 0),), "sketched"))
+    draft = collator.collate(Group((TrainingWindow((Part(0, 1, 0, 1),), 1, "en", 0),), "sketched"))
     stepper = Stepper(adapted(checkpoint), None, 0)
     with Spy():
         stepper.step([draft.on(torch.device("cpu"))], 1e-3)

@@ -79,7 +79,7 @@ def test_one_start_token(labelled, tokenizer):
 def test_one_supervised_end_token_a_row_after_padding(prepared, tokenizer):
     collator, sampler = prepared
     for group in (group for step in sampler.epoch(0) for group in step):
-        batch = collator.draft(group).rest
+        batch = collator.collate(group).rest
         rows = batch.labelled[batch.targets == tokenizer.special.eot] // batch.inputs.shape[1]
         assert rows.tolist() == list(range(len(group.windows)))
 
@@ -187,7 +187,7 @@ def test_training_and_serving_features_equal_faster_whispers(tmp_path, tokenizer
         windows.append(TrainingWindow((Part(number, 1, 0, seconds),), seconds, "en", seed=0))
     collator = Collator(clips, tokenizer, only(), bins)
     for padding, rows in (("full", 3), ("fitted", 2), ("sketched", 2)):
-        batch = collator.draft(Group(tuple(windows[:rows]), padding)).on(torch.device("cpu"))
+        batch = collator.collate(Group(tuple(windows[:rows]), padding)).on(torch.device("cpu"))
         for features, clip in zip(batch.features.numpy(), clips, strict=False):
             served = pad_or_trim(FeatureExtractor(bins)(clip.read())[:, :-1])  # as its transcribe() does
             assert np.allclose(features, served[:, : features.shape[1]], atol=1e-4, rtol=0)

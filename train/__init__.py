@@ -1,1 +1,1 @@
-"""The training loop, and the windows and model that it runs on."""
+"""The training loop, with the models and the correctors that it trains."""

@@ -1,4 +1,4 @@
-"""All that a run needs to go on from where it stopped."""
+"""The training state, which lets a stopped run resume exactly."""
 
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -32,7 +32,7 @@ class History:
 
     @property
     def best_epoch(self) -> int:
-        """Counted from 1. A later epoch has seen more, at a lower rate, so a narrow lead does not outweigh it."""
+        """The last epoch within NARROW_LEAD of the lowest error rate, counted from 1. Later epochs are safer."""
         enough = (1 + NARROW_LEAD) * min(self.validation)
         return max(epoch for epoch, rate in enumerate(self.validation, 1) if rate <= enough)
 

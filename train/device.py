@@ -1,4 +1,4 @@
-"""The device and the precision that `accelerate launch` asks for."""
+"""The training device: its choice, its precision and its memory."""
 
 import gc
 import os
@@ -40,12 +40,13 @@ def launched_precision() -> str | None:
 
 
 def precision_of(recipe: "Recipe", device: torch.device) -> str:
-    """The recipe's, or else that of `accelerate launch`, or else the device's best."""
+    """Return the recipe's precision, else that of `accelerate launch`, else the device's best."""
     asked = recipe.train.precision
     return asked if asked != "auto" else launched_precision() or choose_precision(device)
 
 
 def quantized(bits: int | None, dtype: torch.dtype, device: torch.device) -> dict[str, Any]:
+    """Return the `from_pretrained` options that load frozen weights in 4 or 8 bits, for QLoRA."""
     if bits is None:
         return {}
     if find_spec("bitsandbytes") is None:
@@ -71,14 +72,14 @@ def managed_memory() -> Iterator[None]:
 
 
 def to_device(tensor: Tensor, device: torch.device) -> Tensor:
-    """Only CUDA copies in the background, from pinned memory. MPS may read the source after it has been freed."""
+    """Move a tensor. Only CUDA copies asynchronously, as MPS may read the source after it has been freed."""
     if device.type == "cuda" and tensor.is_cpu:
         return tensor.pin_memory().to(device, non_blocking=True)
     return tensor.to(device)
 
 
 def choose_precision(device: torch.device) -> str:
-    """Half precision where the hardware computes in it; emulated bf16 is many times slower than fp32."""
+    """Choose half precision only where the hardware computes in it. Emulated bf16 is far slower than fp32."""
     if device.type == "cuda":
         return "bf16" if torch.cuda.get_device_capability(device)[0] >= 8 else "fp16"
     features = torch.cpu.get_capabilities() if device.type == "cpu" else {}
@@ -86,6 +87,6 @@ def choose_precision(device: torch.device) -> str:
 
 
 def is_out_of_memory(error: BaseException) -> bool:
-    """The CPU's allocator and MPS raise a plain RuntimeError."""
+    """Whether an allocation failed. On the CPU and MPS, torch raises a plain RuntimeError for that."""
     plain = ("DefaultCPUAllocator", "MPS backend out of memory")
     return isinstance(error, torch.OutOfMemoryError | MemoryError) or any(words in str(error) for words in plain)

@@ -166,7 +166,7 @@ class TrainingLoop:
 
 
 def learning_rate(settings: Train, step: int, steps: int) -> float:
-    """The rate at a step counted from 0: a linear warm-up, then a fall towards zero."""
+    """Return the rate at a step counted from 0: a linear warm-up, then a linear or cosine decay to zero."""
     assert settings.lr is not None, "the recipe must be resolved"
     warmup = int(settings.warmup * steps)
     if step < warmup:

@@ -1,4 +1,4 @@
-"""peft's and bitsandbytes' layers, made fit for a fast training step."""
+"""Faster forward passes for peft's LoRA layers, and a fix that lets bitsandbytes' layers train."""
 
 from functools import partial
 from typing import Any
@@ -37,7 +37,7 @@ def _adapted_linear(layer: Any, inputs: Tensor) -> Tensor:
 
 
 class _Adapted(torch.autograd.Function):
-    """A frozen layer with its adapter. Thin products are bound by memory, so this passes over the rows seldom."""
+    """A frozen linear layer with its adapter. benchmarks/autograd.py finds it only 1% faster than autograd."""
 
     @staticmethod
     def forward(

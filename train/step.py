@@ -1,4 +1,4 @@
-"""One optimizer step."""
+"""The optimizer step."""
 
 import math
 from collections.abc import Sequence
@@ -17,7 +17,7 @@ MAX_GRADIENT_NORM = 1.0
 
 
 class Stepper:
-    """AdamW on the trained weights. Every token weighs the same, however a step is cut into batches or processes."""
+    """Runs AdamW on the trained weights. Every token weighs the same, however a step is divided into batches."""
 
     def __init__(self, model: FittedWhisper, accelerator: Accelerator | None, weight_decay: float) -> None:
         """With no accelerator, this process steps alone."""
@@ -34,13 +34,13 @@ class Stepper:
         self.freeze_encoder(False)
 
     def freeze_encoder(self, frozen: bool) -> None:
-        """The optimizer skips a weight that has no gradient, so that it does not decay either."""
+        """Freeze or thaw the encoder. AdamW skips a weight that has no gradient, so it does not decay."""
         self.model.encoder_frozen = frozen
         for (name, weight), gradient in zip(self.model.adapter().items(), self._gradients, strict=True):
             weight.grad = None if frozen and ".encoder." in name else gradient.view_as(weight)
 
     def step(self, batches: Sequence[Batch], lr: float) -> Tensor:
-        """Learn from this process's batches. Returns the mean loss a token, still on the device."""
+        """Take one step on this process's batches. Return the mean loss of a token, as a tensor on the device."""
         while not self._accumulate(batches):
             (torch.mps if self.model.device.type == "mps" else torch.cuda).empty_cache()
         if self.accelerator and self.accelerator.num_processes > 1:
@@ -56,7 +56,7 @@ class Stepper:
         return torch.div(loss, tokens)
 
     def _accumulate(self, batches: Sequence[Batch]) -> bool:
-        """Sum the gradients; or, where memory runs out, prepare to try again with less."""
+        """Sum the batches' gradients. If memory runs out, lower the demand for a retry, and return False."""
         self.sums.zero_()
         for batch in (part for whole in batches for part in whole.split(self.most_frames)):
             try:

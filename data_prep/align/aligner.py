@@ -56,13 +56,13 @@ class Aligner:
 
 
 class WordTimer:
-    """Hears in full windows, greedily, and without the timestamps with which a model may skip ahead."""
+    """Decodes greedily in 30 s windows, without timestamps, as a model may use those to skip ahead."""
 
     def __init__(self, recognizer: Recognizer) -> None:
         self.recognizer, self.engine, self.tokens = recognizer, recognizer.engine(many=True), recognizer.tokens
 
     def time_words(self, audio: Audio, language: str, *, digits: bool = True) -> list[Word]:
-        """The words in at most 30 s of audio. Without `digits`, numbers are spelled out."""
+        """Return the timed words of at most 30 s of audio. Without `digits`, numbers are spelled out."""
         if len(audio) < SAMPLE_RATE // 5:
             return []
         (language,) = self.recognizer.candidates(language)

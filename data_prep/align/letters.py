@@ -1,6 +1,6 @@
-"""When each word of a transcript was said, from the words that a recognizer heard.
+"""Timing a transcript's words, by aligning it with a recognizer's timed hypothesis.
 
-Letters are aligned, not words, as a misheard word still shares most of its letters with the true one.
+Letters are aligned, not words, as a misrecognized word still shares most of its letters with the true one.
 """
 
 import unicodedata
@@ -31,8 +31,8 @@ class Alignment:
     """The transcript's letters. Word n has those from offsets[n] up to offsets[n + 1]."""
 
     offsets: NDArray[np.int64]
-    times: NDArray[np.float64]  # for each letter, when it was heard; NaN if it was not
-    reliable: NDArray[np.bool_]  # for each letter, whether it was heard in a run that is seldom chance
+    times: NDArray[np.float64]  # for each letter, the time of its match; NaN if it has none
+    reliable: NDArray[np.bool_]  # for each letter, whether its match is in a run too long to be chance
 
 
 def letters(word: str) -> str:

@@ -1,4 +1,4 @@
-"""Long recordings in pieces, and what a recognizer hears in them."""
+"""Recognizing the words of a long recording, a piece at a time, for alignment."""
 
 from bisect import bisect
 from collections.abc import Callable, Iterator, Sequence
@@ -15,24 +15,24 @@ from ...pipeline.transcript import Word
 from ...pipeline.vad import Span, find_speech
 from ..clip import Clip
 
-VERSION = 3  # of the way that we listen; part of the cache key
+VERSION = 3  # of the way that words are recognized; part of the cache key
 PIECE_SECONDS = 300  # in memory at a time
 CHUNK_SECONDS = 11  # decoded at a time: in longer stretches, small models skip sentences
-UTTERANCE_SECONDS, UTTERANCE_PAUSE = 5, 0.7  # decoded at a time when listening again, and the pause that ends it
+UTTERANCE_SECONDS, UTTERANCE_PAUSE = 5, 0.7  # decoded at a time in the second pass, and the pause that ends it
 
 TimeWords = Callable[[Audio], list[Word]]  # times the words of at most 30 s of audio
 
 
 @dataclass(frozen=True)
 class Recognition:
-    """In seconds into the file."""
+    """Where the VAD found speech, and the recognized words. Times are seconds into the file."""
 
     speech: list[Span]
     words: list[Word]
 
 
 def pieces(clip: Clip, seconds: float = PIECE_SECONDS) -> list[Clip]:
-    """The clip, cut at quiet moments into pieces of about this length; itself if it is short."""
+    """Cut a clip at quiet moments into pieces of about this length. A short clip stays whole."""
     cuts = [clip.start]
     for near in np.linspace(clip.start, clip.end, round(clip.seconds / seconds) + 1)[1:-1].tolist():
         around = read_audio(clip.audio, near - SEARCH_SECONDS, near + SEARCH_SECONDS, clip.channel)
@@ -57,7 +57,7 @@ def recognize(clip: Clip, time_words: TimeWords, workers: int) -> Recognition:
 def recognize_again(
     clip: Clip, recognition: Recognition, placed: Sequence[Clip], time_words: TimeWords, workers: int
 ) -> Recognition:
-    """Hear the speech outside the placed clips again, an utterance at a time: slower, but little is skipped."""
+    """Decode the speech outside the placed clips again, an utterance at a time, which skips less."""
     edges = [time for one in placed for time in (one.start, one.end)]
 
     def recognize_part(spans: list[Span]) -> list[Word]:
@@ -73,6 +73,6 @@ def recognize_again(
 
 
 def _words(spans: Sequence[Span], audio: Audio, origin: float, time_words: TimeWords) -> Iterator[Word]:
-    """The words in some spans of speech, from audio that starts at `origin`."""
+    """Recognize some spans of speech, in audio that starts `origin` seconds into the file."""
     excerpt = Excerpt.of(spans, audio, origin)
     return map(excerpt.place_word, time_words(excerpt.audio))

@@ -11,9 +11,9 @@ from .recognition import Recognition
 
 MIN_MATCHED_SHARE = 0.35  # of a sentence's letters, from which it is found
 MIN_MATCHED_LETTERS = 5  # fewer can match anywhere, unless their neighbours match too
-MIN_RELIABLE_LETTERS, MIN_RELIABLE_SHARE = 15, 0.15  # heard in long runs, that confirm a row of found sentences
+MIN_RELIABLE_LETTERS, MIN_RELIABLE_SHARE = 15, 0.15  # matched in long runs, that confirm a row of found sentences
 MAX_SENTENCE = 20.0  # seconds; a longer one is cut at its pauses, to leave room for margins and changes of speed
-GAP_LETTERS = 40  # unheard letters in a row, or
+GAP_LETTERS = 40  # unmatched letters in a row, or
 GAP_SECONDS = 2.5  # seconds of speech with no text, that cut a sentence in two
 BRIDGE_SECONDS = 8.0  # of misheard speech between found sentences, that are still taken on their length alone
 STRAY_SECONDS = 1.0  # of speech between two sentences, from which they do not follow each other
@@ -76,16 +76,16 @@ class _Placer:
     def __init__(self, words: Sequence[str], recognition: Recognition, clock: _SpeechClock) -> None:
         alignment = align(words, recognition.words)
         self.words, self.clock, self.offsets, self.reliable = words, clock, alignment.offsets, alignment.reliable
-        self.recognition = np.flatnonzero(~np.isnan(alignment.times))  # the letters that were heard
-        self.when = np.maximum.accumulate(clock.spoken(alignment.times[self.recognition]))
-        steps, seconds = np.diff(self.recognition), np.diff(self.when)
+        self.matched = np.flatnonzero(~np.isnan(alignment.times))  # the letters that were matched
+        self.when = np.maximum.accumulate(clock.spoken(alignment.times[self.matched]))
+        steps, seconds = np.diff(self.matched), np.diff(self.when)
         steady = (steps < GAP_LETTERS / 4) & (seconds < GAP_SECONDS / 2)
         self.pace = max(float(seconds[steady].sum() / max(1, steps[steady].sum())), 0.01)  # seconds a letter
 
     def pieces(self, first: int, last: int) -> Iterator[_Piece]:
         """A sentence, cut where text or speech is missing from it, and until no piece is too long."""
-        low, high = np.searchsorted(self.recognition, self.offsets[[first, last]])
-        letters, when = self.recognition[low:high], self.when[low:high]
+        low, high = np.searchsorted(self.matched, self.offsets[[first, last]])
+        letters, when = self.matched[low:high], self.when[low:high]
         if not len(letters):
             yield _Piece(first, last)
             return
@@ -106,17 +106,17 @@ class _Placer:
         return 0.4 * letters * self.pace - 0.3 <= piece.end - piece.start <= 2.2 * letters * self.pace + 1.0
 
     def _cuts(self, piece: _Piece, letters: np.ndarray, when: np.ndarray) -> list[int]:
-        word = np.searchsorted(self.offsets, letters, side="right") - 1  # of each heard letter
+        word = np.searchsorted(self.offsets, letters, side="right") - 1  # of each matched letter
         edges = np.concatenate([[self.offsets[piece.first]], letters, [self.offsets[piece.last]]])
-        unheard = np.diff(edges)
-        extra = np.concatenate([[0], np.diff(when) - 1.5 * self.pace * unheard[1:-1], [0]])
+        unmatched = np.diff(edges)
+        extra = np.concatenate([[0], np.diff(when) - 1.5 * self.pace * unmatched[1:-1], [0]])
         before, after = np.concatenate([[piece.first - 1], word]), np.concatenate([word, [piece.last]])
-        gaps = np.flatnonzero((unheard >= GAP_LETTERS) | (extra >= GAP_SECONDS))
+        gaps = np.flatnonzero((unmatched >= GAP_LETTERS) | (extra >= GAP_SECONDS))
         borders = {border for gap in gaps for border in (before[gap] + 1, after[gap])}
         if cuts := sorted(border for border in borders if piece.first < border < piece.last):
             return cuts
         start, end = self.clock.cut(piece.start, piece.start)[1], self.clock.cut(piece.end, piece.end)[0]
-        joints = np.flatnonzero(np.diff(word) == 1)  # between two words that were both heard
+        joints = np.flatnonzero(np.diff(word) == 1)  # between two words that were both matched
         if end - start <= MAX_SENTENCE or not len(joints):
             return []
         pauses = np.array([self.clock.pause_between(when[joint], when[joint + 1]) for joint in joints])

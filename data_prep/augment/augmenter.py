@@ -24,7 +24,7 @@ _GLOBAL_GENERATORS = threading.Lock()  # which audiomentations draws from
 
 
 class Augmenter:
-    """A recipe's augmentation, in the order that sound meets it: voice, room, noise, channel, features."""
+    """Applies a recipe's augmentation in the order that sound meets it: voice, room, noise, channel, features."""
 
     def __init__(self, settings: Augment) -> None:
         self.settings = settings
@@ -35,15 +35,15 @@ class Augmenter:
         self._radio = Compose([ClippingDistortion(0, 10, p=0.7), band], p=chance.radio)
 
     def draw_speed(self, rng: np.random.Generator) -> float:
-        """A playback speed. It is drawn apart from the rest, as windows are planned from its result."""
+        """Draw a playback speed. It is drawn first, as it changes the length that windows are planned for."""
         return round(rng.uniform(*self.settings.speed), 2) if rng.random() < self.chance.speed else 1.0
 
     def voice(self, audio: Audio, speed: float, rng: np.random.Generator) -> Audio:
-        """One clip at another speed, pitch and level. It lasts 1/speed as long, and keeps its end."""
+        """Change one clip's speed, pitch and gain. The result lasts 1/speed as long, and keeps its end."""
         return _seeded(self._voice, resample(audio, SAMPLE_RATE * speed), rng)
 
     def channel(self, audio: Audio, rng: np.random.Generator) -> Audio:
-        """A whole window in a room, in noise and over a radio. Its times do not move."""
+        """Add reverberation, noise and a radio channel to a whole window. Its timing does not change."""
         if rng.random() < self.chance.reverb:
             audio = reverberate(audio, rng)
         if rng.random() < self.chance.noise:

@@ -39,7 +39,7 @@ class Measure(NamedTuple):
 
 
 def check_audio(clips: Sequence[Clip]) -> tuple[list[Clip], list[Problem]]:
-    """The clips with their hashes and their `sounding`, and the problems found."""
+    """Return the clips with their hashes and their silent edges found, and the problems with their audio."""
     files: defaultdict[Path, dict[Region, None]] = defaultdict(dict)
     for clip in clips:
         files[clip.audio][clip.start, clip.end, clip.channel] = None
@@ -107,7 +107,7 @@ def _measure_files(files: dict[Path, list[Region]]) -> dict[Path, dict[Region, M
 
 
 def _measure_file(path: Path, stretches: Sequence[Region]) -> dict[Region, Measure]:
-    """The stretches are in the order of their starts."""
+    """Measure regions of one file in a single pass. They must be sorted by their starts."""
     stream, whole, position = AudioStream(path), xxh3_64(), 0
     meters: list[_Meter] = []
     running: list[_Meter] = []
@@ -155,7 +155,7 @@ class _Meter:
         return goes_on
 
     def measure(self, stream: AudioStream, seconds: float, recording_hash: str) -> Measure:
-        """Once the stream, which held these seconds, has been read."""
+        """Return the result, after the stream has been read and has given this many seconds."""
         self._finish()
         start, end, _ = self.stretch
         if not np.isfinite(self._peak):

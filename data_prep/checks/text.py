@@ -19,7 +19,7 @@ NUMBER_WORD = re.compile(r"\b(?:zero|three|four|five|six|seven|eight|niner?|zwo|
 
 
 def check_text(clips: Sequence[Clip], count_tokens: Callable[[str], int]) -> list[Problem]:
-    """`count_tokens` is called only for text that could be too long."""
+    """Return the transcripts' problems. `count_tokens` is called only for text that could be too long."""
     problems = [problem for clip in clips for problem in _check_row(clip, count_tokens)]
     holders = defaultdict(list)
     for clip in clips:

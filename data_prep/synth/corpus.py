@@ -128,7 +128,7 @@ def _perform(talk: Sequence[Sentence], voice: str, synthesizer: Synthesizer, rng
 
 def _in_room(audio: Audio, rng: np.random.Generator) -> Audio:
     """As a recording sounds, which is never silent between words."""
-    heard = Noise().add(reverberate(audio, rng) if rng.random() < ECHOING else audio, rng.uniform(*ROOM_SNR), rng)
-    heard = colour(heard, rng)
-    levelled: Audio = heard * (abs(audio).max() / max(abs(heard).max(), 1e-9))
+    mixed = Noise().add(reverberate(audio, rng) if rng.random() < ECHOING else audio, rng.uniform(*ROOM_SNR), rng)
+    mixed = colour(mixed, rng)
+    levelled: Audio = mixed * (abs(audio).max() / max(abs(mixed).max(), 1e-9))
     return levelled

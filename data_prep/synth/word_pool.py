@@ -5,7 +5,7 @@ from itertools import pairwise
 
 import regex
 
-from ...core.detection import DETECTABLE, surely_in
+from ...core.detection import DETECTABLE, confidently_in
 from ...core.tokens import Tokens
 
 RIVALS = ("en", "de", "es", "fr", "it", "nl", "pl", "pt", "ru", "tr")  # most of the tokenizer's words are in these
@@ -23,5 +23,5 @@ def tokenizer_words(tokens: Tokens) -> list[str]:
 def words_in(language: str, words: Sequence[str]) -> list[str]:
     """Those that read as the language; the English ones, for a language that has too few."""
     cased = [word for word in words if language == "de" or not word.istitle()]
-    own = surely_in(language, cased, RIVALS) if language in DETECTABLE else []
+    own = confidently_in(language, cased, RIVALS) if language in DETECTABLE else []
     return own if len(own) >= MIN_WORDS or language == "en" else words_in("en", words)

@@ -1,4 +1,4 @@
-"""The files that quote recordings: predictions.csv and errors.html."""
+"""errors.html, the private page that quotes and plays the worst clips."""
 
 import base64
 import io

@@ -1,4 +1,4 @@
-"""Reports and the model card. All are made from results.json alone, so they can quote nothing."""
+"""Reports and the model card. All are rendered from results.json alone, so none can quote a recording."""
 
 import re
 from pathlib import Path

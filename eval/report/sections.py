@@ -1,4 +1,4 @@
-"""Tables for the parts of results.json that only some commands write: stages, tones, other speech, folds."""
+"""Tables for the sections that only some results have: correctors, tones, teachers, forgetting and folds."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -13,7 +13,7 @@ HARM = 0.03  # a rise in the error rate on other speech that is worth a warning,
 
 
 def optional_tables(results: Results) -> list[tuple[str, Table]]:
-    """Each table with its title."""
+    """Return each table with its title."""
     found = [*stage_overview(results), *tone_tables(results), *meaning_tables(results), *teacher_tables(results)]
     if records := results.get("retain"):
         labels = [f"{record['corpus']} ({', '.join(record['languages'])})" for record in records]
@@ -56,7 +56,7 @@ def _contrasts(title: str, labels: Sequence[str], records: Sequence[Record], *, 
 
 
 def tone_tables(results: Results) -> Iterator[tuple[str, Table]]:
-    """On clean audio, each with its title. The confusions are the last system's."""
+    """Yield the tone scores on clean audio, and the last system's confusions, each with its title."""
     clean = select(results.get("tones", []), condition=CLEAN)
     for language in dict.fromkeys(record["language"] for record in clean):
         own = select(clean, language=language)

@@ -20,7 +20,7 @@ Answer = tuple[int, ...]
 
 
 class LanguageModel:
-    """The prompt's prefix is evaluated once. An answer does not depend on earlier questions."""
+    """Evaluates the prompt's prefix once, and keeps it cached. No answer depends on earlier questions."""
 
     def __init__(self, file: Path, instruction: str, device: str = "auto") -> None:
         self.prompt = Prompt(file, instruction)
@@ -58,7 +58,7 @@ class LanguageModel:
         return [found[answer] for answer in tokens]
 
     def logits(self, hypothesis: str) -> NDArray[np.float32]:
-        """Of an answer's first token."""
+        """Return the logits of the answer's first token."""
         with self._turn:
             self._held = []
             return self._logits(self.prompt.question(hypothesis)).copy()
@@ -72,6 +72,6 @@ class LanguageModel:
 
 
 def _agreeing(first: Sequence[int], second: Sequence[int]) -> int:
-    """How many tokens they share at the start."""
+    """Return the length of the two sequences' common prefix."""
     differing = (place for place, pair in enumerate(zip(first, second, strict=False)) if pair[0] != pair[1])
     return next(differing, min(len(first), len(second)))

@@ -17,7 +17,7 @@ QUESTION, ANSWER = "\ue000", "\ue001"  # mark their places in a chat template
 
 
 def term_instruction(terms: Sequence[str]) -> str:
-    """With no terms, for a model that has learnt them."""
+    """Return term mode's prompt. A model that has learnt the terms needs no list of them."""
     listed = f" The listed terms are: {'; '.join(terms)}." if terms else ""
     return (
         f"Speech recognition wrote the line below, perhaps with errors of sound.{listed} "

@@ -70,7 +70,7 @@ def best_candidate(candidates: Sequence[Candidate], config: CorrectorConfig) -> 
 
 
 def rewritten(segment: Segment, text: str) -> Segment:
-    """With other text. New words share the time of those that they replace."""
+    """Return the segment with another text. New words share the time of the words that they replace."""
     if text == segment.text or not segment.words:
         return replace(segment, text=text)
     old, new = segment.words, text.split()

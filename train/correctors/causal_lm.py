@@ -34,7 +34,7 @@ def load_language_model(folder: Path, dtype: torch.dtype, **options: Any) -> Any
 def train_adapter(
     folder: Path, prefix: Sequence[int], examples: Sequence[TokenizedExample], settings: CorrectorSettings, seed: int
 ) -> Any:
-    """The model under its adapter, after one pass over the examples in their order."""
+    """Return the model under a LoRA adapter, after one pass over the examples in their order."""
     keep_freed_memory()
     device = training_device()
     dtype = DTYPES[(launched_precision() or choose_precision(device)).replace("fp16", "fp32")]  # Gemma overflows in it
@@ -50,7 +50,7 @@ def train_adapter(
 
 
 def row_loss(model: Any, prefix: Sequence[int], examples: Sequence[TokenizedExample]) -> Tensor:
-    """The mean loss of the answers. The examples share a row and its prefix, and cannot see each other."""
+    """Return the answers' mean loss. The examples are packed behind one prefix, and masked from each other."""
     tokens, places, owners, targets = [*prefix], [*range(len(prefix))], [0] * len(prefix), [IGNORED] * len(prefix)
     for number, (question, answer) in enumerate(examples, 1):
         tokens += (own := [*question, *answer[:-1]])

@@ -1,4 +1,4 @@
-"""What a corrector is trained on: Whisper's real mistakes, and sentences with made-up ones."""
+"""The GGUF corrector's training examples: Whisper's real errors, and sentences with synthetic ones."""
 
 import random
 from collections.abc import Iterable, Sequence
@@ -47,7 +47,7 @@ def find_errors(recipe: Recipe, data: TrainingData) -> DecodedClips:
 def make_examples(
     recipe: Recipe, terms: Sequence[Term], training: Sequence[Clip], errors: DecodedClips, words: Words
 ) -> list[Example]:
-    """At most `corrector.examples`, shuffled."""
+    """Return at most `corrector.examples` pairs of a hypothesis and its answer, shuffled."""
     rng, matchers, count = random.Random(recipe.train.seed), Matchers(terms), recipe.corrector.examples
     term_mode = recipe.corrector.mode == "term"
 
@@ -83,7 +83,7 @@ def _texts(transcript: Transcript) -> list[str]:
 def _sentences(
     recipe: Recipe, terms: Sequence[Term], training: Sequence[Clip], words: Words, rng: random.Random
 ) -> list[Sentence]:
-    """The training text; and, for terms that it seldom holds, carriers with and without them."""
+    """Return the training text, and carrier sentences with and without the terms that it seldom holds."""
     texts = dict.fromkeys((text.strip(), clip.language) for clip in training for _, _, text in clip.timed_text())
     sentences = [Sentence("", text, language, ()) for text, language in texts if 0 < len(words_of(text)) <= MAX_WORDS]
     carriers = CarrierSet(recipe, in_languages(terms, [], sorted({clip.language for clip in training})), words, rng)

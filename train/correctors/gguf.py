@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from ...convert.checkpoints import Checkpoint
+from ...convert.weights import with_adapter
 from ...core.errors import BadExport
 from ...core.files import atomic, copy_file
 from ...core.progress import note
@@ -72,7 +73,6 @@ def make_corrector(
     import torch
 
     from ...convert.gguf import quantize, write_gguf
-    from ...convert.weights import with_adapter
     from .causal_lm import load_language_model, train_adapter
 
     with atomic(file) as draft:

@@ -1,4 +1,4 @@
-"""An export's n-gram model: the user's own, or one from their text and the training transcripts."""
+"""Building the n-gram model: from the user's text and the training transcripts, or from their own model."""
 
 import shutil
 from collections.abc import Sequence
@@ -19,7 +19,7 @@ from .kneser_ney import estimate_ngrams
 
 @lru_cache(maxsize=1)
 def _read_once(file: Path, _content: str) -> Ngrams:
-    """The runs of a sweep share it."""
+    """Read an ARPA file once for all the runs of a sweep."""
     return read_arpa(file)
 
 
@@ -42,7 +42,7 @@ class Trainer(CorrectorTrainer):
             self._given = _read_once(self._file, file_digest(self._file))
 
     def fit(self, data: TrainingData, file: Path) -> None:
-        """Lines of the text that are held-out transcripts are left out, or the scores would flatter."""
+        """Write the model. Lines that are held-out transcripts are left out, or the scores would be inflated."""
         with atomic(file) as draft:
             if self._given:
                 self._given.save(draft)

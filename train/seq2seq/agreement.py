@@ -1,4 +1,4 @@
-"""How far an export's decoding is from that of the weights that were trained."""
+"""Measuring how far an export's decoding is from that of the weights that were trained."""
 
 from collections.abc import Sequence
 from pathlib import Path

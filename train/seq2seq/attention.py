@@ -1,4 +1,4 @@
-"""Whisper's attention, which on a CPU is faster as plain matrix products than in torch's fused kernel."""
+"""Whisper's attention. On a CPU in bf16, torch's fused kernel makes a step 19 to 28% slower than these products."""
 
 from typing import Any
 
@@ -19,7 +19,7 @@ KEPT_SCORES = 2**25  # a layer with more computes them again for its backward pa
 def _attend(
     module: nn.Module, query: Tensor, key: Tensor, value: Tensor, bias: Tensor | None, **_: object
 ) -> tuple[Tensor, None]:
-    """For queries that are already scaled. The bias is the same for all rows and heads."""
+    """Attend with queries that are already scaled. The additive bias is the same for all rows and heads."""
     causal, positions = bool(module.is_causal) and query.shape[2] > 1, key.shape[2]
     if not query.is_cpu or (positions > SHORT_POSITIONS and query.dtype != torch.bfloat16):
         with sdpa_kernel(KERNELS):
@@ -40,7 +40,7 @@ def _weights(query: Tensor, key: Tensor, bias: Tensor | None) -> Tensor:
 
 
 class _Attention(torch.autograd.Function):
-    """Over (heads, positions, width)."""
+    """Attention over (heads, positions, width), a few heads at a time. benchmarks/autograd.py times it."""
 
     @staticmethod
     def forward(context: Any, query: Tensor, key: Tensor, value: Tensor, bias: Tensor | None) -> Tensor:

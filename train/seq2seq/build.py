@@ -1,4 +1,4 @@
-"""Which weights are trained, and how the rest are held."""
+"""Building the model to train: which weights learn, and in what form the rest are held."""
 
 import dataclasses
 from pathlib import Path
@@ -22,7 +22,7 @@ INITS = (True, "gaussian", "orthogonal")
 
 
 def build_model(checkpoint: Checkpoint, adapter: Path | None, recipe: Recipe, device: torch.device) -> FittedWhisper:
-    """The model as training starts. `adapter` is an earlier run's, to go on from."""
+    """Return the model as training starts. `adapter` is an earlier run's, to go on from."""
     settings, dtype = recipe.train, DTYPES[precision_of(recipe, device)]
     if settings.method == "full":
         model = load_tuned(checkpoint, adapter)
@@ -47,7 +47,7 @@ def build_model(checkpoint: Checkpoint, adapter: Path | None, recipe: Recipe, de
 
 
 def _keep_decoder_layers(whisper: Any, count: int) -> None:
-    """Evenly spaced, from the first to the last."""
+    """Prune the decoder to `count` layers, evenly spaced from the first to the last."""
     decoder, held = whisper.model.decoder, whisper.config.decoder_layers
     if count > held:
         raise UserError(f"train.decoder_layers={count}: this model's decoder has only {held}.")

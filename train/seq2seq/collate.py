@@ -1,4 +1,4 @@
-"""From planned windows to tensors. Features are made afresh and never stored."""
+"""Collation: from sampled windows to augmented audio and labels. Features are made afresh and never stored."""
 
 import math
 from collections import defaultdict
@@ -25,7 +25,7 @@ PROMPT_TOKENS, PACKED_PROMPT_TOKENS = 24, 160  # at most
 
 
 class Collator:
-    """Builds any window of a corpus from its seed, whatever was built before."""
+    """Builds any window from its seed alone, so batches do not depend on their order or on the process."""
 
     def __init__(self, clips: Sequence[Clip], tokenizer: LabelTokenizer, augmenter: Augmenter, bins: int) -> None:
         self.clips, self.tokenizer, self.augmenter, self.bins = clips, tokenizer, augmenter, bins
@@ -37,8 +37,8 @@ class Collator:
         self._kept: dict[int, Audio] = {}
         self._keeps = int(np.searchsorted(np.cumsum([clip.seconds for clip in clips]), KEPT_AUDIO_SECONDS))
 
-    def draft(self, group: Group, rows: Sequence[int] | None = None) -> RawBatch:
-        """Some of a group's windows, or all. They are padded alike, whichever are chosen."""
+    def collate(self, group: Group, rows: Sequence[int] | None = None) -> RawBatch:
+        """Collate some rows of a group, or all. They are padded alike, whichever rows are chosen."""
         windows = group.windows if rows is None else [group.windows[row] for row in rows]
         frames, positions, bias = lay_out(group.longest, group.padding, np.random.default_rng(group.windows[0].seed))
         sound, labels = self.sound(windows, frames), [self.label(window) for window in windows]
@@ -71,9 +71,9 @@ class Collator:
         audio = np.zeros(samples, np.float32)
         for part in (*window.parts, window.cut) if window.cut else window.parts:
             first = round(part.start * SAMPLE_RATE)
-            heard = self._read(part.clip)[round(part.skipped * SAMPLE_RATE) :]
-            heard = heard[: round(part.seconds * part.speed * SAMPLE_RATE)]
-            voice = self.augmenter.voice(heard, part.speed, rng)[: samples - first]
+            source = self._read(part.clip)[round(part.skipped * SAMPLE_RATE) :]
+            source = source[: round(part.seconds * part.speed * SAMPLE_RATE)]
+            voice = self.augmenter.voice(source, part.speed, rng)[: samples - first]
             audio[first : first + len(voice)] += voice
         return self.augmenter.channel(audio, rng)
 
@@ -92,7 +92,7 @@ class Collator:
         return self.tokenizer.encode(self.clips[index].text)
 
     def _timed(self, part: Part) -> list[int]:
-        """A clip's sentences, each between its timestamps in the window."""
+        """Return a clip's tokens, with each sentence between its timestamps in the window."""
         clip, tokens = self.clips[part.clip], []
         fits = self.token_counts[part.clip] <= MAX_LABEL_TOKENS
         for start, end, text in (clip if fits else replace(clip, sentences=())).timed_text():
@@ -102,7 +102,7 @@ class Collator:
         return tokens
 
     def _prompt(self, window: TrainingWindow, rng: np.random.Generator) -> list[int]:
-        """Previous text as faster-whisper passes it, with its timestamps, or a list of words."""
+        """Draw a prompt: previous text as faster-whisper passes it, with timestamps, or a list of words."""
         own = [part.clip for part in window.parts]
         pool = self._by_language[window.language]
         others = [pool[draw] for draw in rng.integers(len(pool), size=12) if pool[draw] not in own]

@@ -20,14 +20,14 @@ EDGE_POSITIONS = 2  # of padding that the convolutions mix with the audio, and t
 
 
 class Waveforms(NamedTuple):
-    """Windows as they were heard, and what SpecAugment hides of them."""
+    """A batch's augmented audio, and its SpecAugment masks."""
 
     audio: Tensor  # (windows, samples), padded with zeros
     lengths: Tensor  # of each window, in frames
     hidden: Tensor  # (windows, bins, frames), with the frames of the padded window
 
     def features(self, device: torch.device) -> Tensor:
-        """Those of `core.features`, which the recognizer computes without torch."""
+        """Compute log-mel features in torch. They equal those of `core.features`, which the recognizer uses."""
         audio, lengths, hidden = (to_device(part, device) for part in self)
         bins, frames = hidden.shape[1:]
         window, filters = _tables(bins, device)
@@ -42,7 +42,7 @@ class Waveforms(NamedTuple):
 
 
 class RawBatch(NamedTuple):
-    """A batch that lacks its features, as a loader hands it over."""
+    """A batch whose features have yet to be computed, on the device that trains."""
 
     sound: Waveforms
     rest: Batch
@@ -52,11 +52,10 @@ class RawBatch(NamedTuple):
 
 
 def lay_out(longest: int, padding: Padding, rng: np.random.Generator) -> tuple[int, Tensor | None, Tensor | None]:
-    """A batch's frames; for sketched padding, also each encoder position's place and attention bias.
+    """Return a batch's frames and, for sketched windows, each encoder position's index and attention bias.
 
-    Padding differs only by position, so a sample of it can stand for the whole: each sampled position draws
-    the attention of the stretch that it was taken from. That shows the model a 30 s window at nearly the
-    cost of a fitted one.
+    A sketched window has subsampled padding. Padding frames differ only by position, so a few can stand for all:
+    each gets a bias of the log of the number that it stands for. That imitates a 30 s window at a fitted one's cost.
     """
     exact = longest // 2 + EDGE_POSITIONS  # the encoder halves the frame rate
     frames, positions, bias = FULL_FRAMES, None, None

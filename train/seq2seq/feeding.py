@@ -19,7 +19,7 @@ T = TypeVar("T")
 
 
 def share_out(step: Step, processes: int) -> list[list[list[int]]]:
-    """For each process and each of the step's groups, its rows. The costliest go first, to whoever has least."""
+    """Divide a step's rows among the processes, by giving the costliest to the least loaded. Index [process][group]."""
     shares: list[list[list[int]]] = [[[] for _ in step] for _ in range(processes)]
     loads = [0] * processes
     for frames, number in sorted(((group.frames, number) for number, group in enumerate(step)), reverse=True):
@@ -31,20 +31,20 @@ def share_out(step: Step, processes: int) -> list[list[list[int]]]:
 
 
 def feed(steps: Sequence[Step], collator: Collator, accelerator: Accelerator) -> Iterator[list[Batch]]:
-    """Threads build the batches. Worker processes would need shared memory, of which a container has little."""
+    """Yield each step's batches. Threads build them, as worker processes need shared memory, which containers lack."""
     device = accelerator.device
 
     def build(step: Step) -> list[RawBatch]:
         own = share_out(step, accelerator.num_processes)[accelerator.process_index]
-        return [collator.draft(group, rows) for group, rows in zip(step, own, strict=True) if rows]
+        return [collator.collate(group, rows) for group, rows in zip(step, own, strict=True) if rows]
 
     with ThreadPoolExecutor(workers := min(cores(), MAX_WORKERS)) as pool:
         built = _in_bursts(build, steps, pool) if device.type == "cpu" else ahead(build, steps, pool, 2 * workers)
-        for drafts in built:
-            yield [draft.on(device) for draft in drafts]
+        for raw_batches in built:
+            yield [raw.on(device) for raw in raw_batches]
 
 
 def _in_bursts(build: Callable[[Step], T], steps: Sequence[Step], pool: Executor) -> Iterator[T]:
-    """All cores build a few steps, and then all train. A worker beside torch's threads would make them wait."""
+    """Let all cores build a few steps, and then train. A worker beside torch's threads would stall them."""
     for first in range(0, len(steps), BURST_STEPS):
         yield from list(pool.map(build, steps[first : first + BURST_STEPS]))

@@ -1,4 +1,4 @@
-"""Decoding of validation clips with the weights that are being trained."""
+"""Greedy decoding of validation clips with the weights that are being trained."""
 
 from collections import defaultdict
 from collections.abc import Callable, Sequence
@@ -23,7 +23,7 @@ Read = Callable[[Clip], Audio]
 def decode_clips(
     model: FittedWhisper, tokenizer: LabelTokenizer, clips: Sequence[Clip], read: Read = Clip.read
 ) -> list[str]:
-    """Greedy hypotheses on fitted windows, each clip with its own language token, whatever the other clips are."""
+    """Return each clip's hypothesis, from a fitted window and the clip's own language token."""
     by_length = defaultdict(list)
     for index, clip in enumerate(clips):
         by_length[fitted_frames(round(clip.seconds * FRAME_RATE))].append(index)

@@ -20,7 +20,7 @@ class LabelTokenizer(Tokens):
     def label(
         self, body: Sequence[int], language: str, *, timed: bool, speech: bool, prompt: Sequence[int] = ()
     ) -> Label:
-        """The label for a window. Only the token after the start (or "no speech"), the body and the end carry loss."""
+        """Label a window. Loss falls on the language or no-speech token, the body and the end token."""
         prefix = self.prefix(language, timed=timed)
         room = min(PRINTABLE_TOKENS, MAX_TOKENS - len(prefix) - len(body)) - 1
         context = [self.special.sot_prev, *prompt[-room:]] if prompt and room > 0 else []

@@ -21,19 +21,19 @@ class Batch(NamedTuple):
     targets: Tensor  # one for each of those
     positions: Tensor | None = None  # with `bias`, describes sketched padding
     bias: Tensor | None = None
-    replayed: bool = False  # whether the model learns to stay as it was, and not the targets
+    replayed: bool = False  # whether the loss is the divergence from the reference model, and not the cross-entropy
     depth: float = 1.0  # the share of the encoder's layers, from the top, that the gradient reaches
 
     @classmethod
     def of(cls, features: Tensor, inputs: Tensor, targets: Tensor, *rest: Any, **named: Any) -> Self:
-        """From targets shaped like the inputs."""
+        """Make a batch from targets that are shaped like the inputs. The other fields are passed on."""
         labelled = (targets.flatten() != IGNORED).nonzero()[:, 0]
         extra = (0, -len(labelled) % LOGIT_STEP)
         wanted = pad(targets.flatten()[labelled], extra, value=IGNORED)
         return cls(features, inputs, pad(labelled, extra), wanted, *rest, **named)
 
     def split(self, frames: float) -> list[Self]:
-        """In parts that hold at most this many frames, or else one window."""
+        """Divide the batch into parts of at most this many frames in all, but of at least one window."""
         if len(self.features) * self.features.shape[2] <= frames:
             return [self]
         targets, real = torch.full_like(self.inputs, IGNORED), self.targets != IGNORED
@@ -47,12 +47,13 @@ class Batch(NamedTuple):
 
 
 def summed_loss(model: FittedWhisper, batch: Batch) -> Tensor:
+    """Return the cross-entropy summed over tokens; for replayed speech, the KL divergence from the reference."""
     if not batch.replayed:
         # In half precision too, the softmax is summed in fp32, and a likely token's small loss keeps its digits.
         logits = _logits(model, batch, dropout=True)
         return cross_entropy(logits, batch.targets, ignore_index=IGNORED, reduction="none").sum(dtype=torch.float32)
-    # A few minutes of replayed audio are soon learnt by heart. The whole of the untuned model's
-    # distribution, for each new augmentation, says far more about what must not change.
+    # Hard labels for a few minutes of replayed audio are soon memorized. The reference model's whole
+    # distribution, for each new augmentation, says far more about what must not be forgotten.
     with model.as_reference():
         before = _logits(model, batch, dropout=False).log_softmax(-1, torch.float32)
     now = _logits(model, batch, dropout=True).log_softmax(-1, torch.float32)

@@ -45,15 +45,16 @@ class FittedWhisper(nn.Module):
         return next(self.parameters()).device
 
     def adapter(self) -> dict[str, nn.Parameter]:
-        """The weights that are trained."""
+        """Return the trainable weights: the LoRA matrices, or in full fine-tuning nearly all."""
         return {name: weight for name, weight in self.named_parameters() if weight.requires_grad}
 
     def keep_reference(self) -> None:
-        """Keep a copy of the trained weights as they are now, for `as_remembered`."""
+        """Keep a copy of the trainable weights as they are now, for `as_reference`."""
         self._reference = [weight.detach().clone() for weight in self.adapter().values()]
 
     @contextmanager
     def as_reference(self) -> Iterator[None]:
+        """Run the block without gradients, and with the weights that `keep_reference` kept."""
         weights = list(self.adapter().values())
         present = [weight.data for weight in weights]
         try:
@@ -97,7 +98,7 @@ class FittedWhisper(nn.Module):
     def decode(
         self, tokens: Tensor, states: Tensor, bias: Tensor | None = None, cache: EncoderDecoderCache | None = None
     ) -> Tensor:
-        """Decoder states for tokens that follow those in the cache."""
+        """Return the decoder's states for tokens that follow those in the cache."""
         decoder = self.whisper.model.decoder
         first = 0 if cache is None else cache.get_seq_length()
         hidden = decoder.embed_tokens(tokens) + decoder.embed_positions.weight[first : first + tokens.shape[1]]
@@ -115,7 +116,7 @@ class FittedWhisper(nn.Module):
     def generate(
         self, states: Tensor, prefixes: Tensor, end: int, limit: int, suppressed: Sequence[int] = ()
     ) -> list[list[int]]:
-        """Greedy text tokens for each row, at most `limit`."""
+        """Decode each row greedily, for at most `limit` text tokens."""
         cache = EncoderDecoderCache(DynamicCache(), DynamicCache())
         tokens = prefixes.to(self.device)
         columns: list[Tensor] = []

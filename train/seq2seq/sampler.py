@@ -1,4 +1,4 @@
-"""Which clips share a window, a batch and a step in one epoch. No audio is read here."""
+"""The sampler: which clips share a window, a batch and a step in each epoch. No audio is read here."""
 
 import math
 from collections import defaultdict
@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     from ...data_prep.clip import Clip
     from ...recipes.schema import Train, Windows
 
-Padding = Literal["fitted", "sketched", "full"]
+Padding = Literal["fitted", "sketched", "full"]  # a margin only; subsampled up to 30 s; all of it up to 30 s
 
 WANTED_STEPS, MIN_BATCH, MAX_BATCH = 450, 4, 16
 TIMED_CHANCE = 0.75  # for a lone clip in a 30 s window: stock faster-whisper asks for timestamps by default
@@ -31,9 +31,9 @@ PACKED_TIMED_CHANCE = 0.65  # its batched pipeline asks for none
 PACKED_PROMPT_CHANCE = 0.5  # long audio is decoded with the previous text
 PACKED_DEPTH = 0.25  # these costly windows are there to teach the decoder, so only the encoder's top learns from them
 KEPT_SILENCE = 0.0, 0.2  # seconds, at each end of a trimmed clip: a push-to-talk button or a VAD leaves none
-MAX_LEAD = 0.9  # seconds; decoders allow no first timestamp past 1 s
+MAX_LEAD = 0.9  # seconds before the first packed clip; decoders allow no first timestamp past 1 s
 MEAN_GAP, MAX_GAP = 0.6, 3.0  # seconds between packed clips
-MIN_CUT = 0.2  # seconds of a cut clip that must be heard
+MIN_CUT = 0.2  # seconds of a cut clip that must lie in the window
 
 
 @dataclass(frozen=True, slots=True)
@@ -59,14 +59,14 @@ class TrainingWindow:
     seconds: float
     language: str
     seed: int
-    cut: Part | None = None  # speech that crosses the window's end: heard, and left for the next window
+    cut: Part | None = None  # speech that crosses the window's end: it is played, and has no text
     timed: bool = False
     prompted: bool = False
 
 
 @dataclass(frozen=True, slots=True)
 class Group:
-    """Windows that go through the model together."""
+    """Windows that form one batch."""
 
     windows: tuple[TrainingWindow, ...]
     padding: Padding
@@ -79,12 +79,12 @@ class Group:
 
     @property
     def longest(self) -> int:
-        """In frames, before padding."""
+        """The longest window's frames, before padding."""
         return max(round(window.seconds * SAMPLE_RATE) for window in self.windows) // HOP
 
     @property
     def frames(self) -> int:
-        """About what each window costs."""
+        """The frames of each padded window, which is roughly what it costs."""
         return FULL_FRAMES if self.padding == "full" else fitted_frames(self.longest)
 
 
@@ -93,7 +93,7 @@ Step = list[Group]
 
 @dataclass(frozen=True)
 class EpochSampler:
-    """Plans epochs in which every clip is trained on as often as its weight says: once, unless corpora are mixed."""
+    """Plans epochs in which each clip comes up as often as its weight says: once, unless corpora are mixed."""
 
     clips: Sequence["Clip"]
     token_counts: Sequence[int]
@@ -103,12 +103,12 @@ class EpochSampler:
 
     @property
     def batch_size(self) -> int:
-        """Unless the recipe says, small enough that a small corpus still gets steps to learn in."""
+        """The recipe's, or else one small enough that a small corpus still gets WANTED_STEPS steps."""
         by_corpus = sum(not clip.replayed for clip in self.clips) * self.settings.epochs // WANTED_STEPS
         return self.settings.batch_size or min(max(by_corpus, MIN_BATCH), MAX_BATCH)
 
     def epoch(self, epoch: int) -> list[Step]:
-        """The epoch's steps: a function of the seed and the epoch alone."""
+        """Return an epoch's steps. They depend only on the seed and the epoch's number."""
         rng = np.random.default_rng([self.settings.seed, epoch])
         order = rng.permutation(len(self.clips))
         # Rounding a running total gives each clip its weight on average, and never an empty epoch.
@@ -152,7 +152,7 @@ class EpochSampler:
         return TrainingWindow(tuple(parts), parts[-1].end, self.clips[parts[0].clip].language, int(rng.integers(2**63)))
 
     def _bucket(self, windows: list[TrainingWindow], padding: Padding, rng: np.random.Generator) -> Iterator[Group]:
-        """Batches of similar duration. A batch is prompted as a whole, so that its labels match in length."""
+        """Batch windows of similar duration. All of a batch are prompted or none, so labels match in length."""
         windows = sorted(windows, key=lambda w: (fitted_frames(int(w.seconds * FRAME_RATE)), w.seed))
         size = self.batch_size
         for first in range(0, len(windows), size):
@@ -164,7 +164,7 @@ class EpochSampler:
             yield Group(tuple(batch), padding)
 
     def _pack(self, parts: Sequence[Part], rng: np.random.Generator) -> Iterator[TrainingWindow]:
-        """Clips of one language in a row, with gaps, as a window of a long recording holds them."""
+        """Pack clips of one language into 30 s windows with gaps between them, to imitate long recordings."""
         queues = defaultdict(list)
         for part in parts:
             queues[self.clips[part.clip].language].append(part)
@@ -176,8 +176,8 @@ class EpochSampler:
                 while queue:
                     part = replace(queue[-1], start=row[-1].end + min(rng.exponential(MEAN_GAP), MAX_GAP))
                     if part.end > WINDOW_SECONDS:
-                        heard = part.start < WINDOW_SECONDS - MIN_CUT and self.token_counts[part.clip]
-                        cut = part if heard and tokens < PRINTABLE_TOKENS else None
+                        is_audible = part.start < WINDOW_SECONDS - MIN_CUT and self.token_counts[part.clip]
+                        cut = part if is_audible and tokens < PRINTABLE_TOKENS else None
                         break
                     tokens += self.token_counts[part.clip] + 2
                     if tokens >= PRINTABLE_TOKENS:
