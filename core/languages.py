@@ -3,8 +3,6 @@
 import re
 from functools import cache
 
-from langcodes import Language
-
 from .errors import UserError, suggest
 
 # ISO codes that Whisper spells another way, and some languages' names for themselves.
@@ -19,6 +17,8 @@ def language_code(name: str) -> str:
     if plain in ALIASES or re.fullmatch("[a-z]{2}", plain):
         return ALIASES.get(plain, plain)
     if re.fullmatch("[a-z]{3}", plain):
+        from langcodes import Language
+
         known = Language.get(plain)  # which would also merge close languages, such as Dari into Persian
         is_same = known.language and known.is_valid() and plain in (known.to_alpha3(), known.to_alpha3("B"))
         return ALIASES.get(str(known.language), str(known.language)) if is_same else plain

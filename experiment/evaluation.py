@@ -45,7 +45,7 @@ class Scored:
 
 
 class Evaluation:
-    """It is made before any slow work, so that a wrong file or column is refused early."""
+    """A recipe's scoring. It is made before any slow work, so that a wrong file or column is refused early."""
 
     def __init__(self, recipe: Recipe, clips: Sequence[Clip], loader: CorpusLoader) -> None:
         self.recipe, self.settings, self.rules = recipe, recipe.eval, recipe.normalize.rules()

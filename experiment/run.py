@@ -94,10 +94,8 @@ def export_models(job: Job, run: RunFolder) -> Models:
 
 def validate_exports(job: Job, corpus: Corpus, models: Models) -> ValidationSummary:
     """Score both exports on validation, decoded as `transcribe` would. A sweep ranks its runs by the result."""
-    validation, decoders = (
-        ValidationSet.for_training(job.recipe, corpus),
-        load_decoders(models, job.recipe.eval.beam_size),
-    )
+    validation = ValidationSet.for_training(job.recipe, corpus)
+    decoders = load_decoders(models, job.recipe.eval.beam_size)
     base, rate = (validation.error_rate(validation.decode(decoder)) for decoder in decoders)
     summary = ValidationSummary(metric=validation.metric, yardstick=validation.fingerprint)
     return summary | {"rate": rate, "base": base, "beats_base": rate < base}

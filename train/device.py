@@ -29,7 +29,7 @@ def training_device() -> torch.device:
 
 
 def launched_precision() -> str | None:
-    """fp32, bf16 or fp16, if `--mixed_precision` or the launcher's config file gave one."""
+    """Return fp32, bf16 or fp16, if `--mixed_precision` or the launcher's config file gave one."""
     asked = os.environ.get("ACCELERATE_MIXED_PRECISION", "").lower()
     if asked == "no":  # also what the launcher sets when nobody asked, so its command line decides
         parent = psutil.Process().parent()

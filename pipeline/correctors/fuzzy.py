@@ -17,6 +17,6 @@ class Fuzzy(TermCorrector):
         if not (matches := matcher.similar(text, MIN_SIMILARITY)):
             return {}
         best, near = matches[0], (match for match in matches if match.similarity >= NEAR_SIMILARITY)
-        around = (m for m in near if set(range(m.start, m.end)) > set(range(best.start, best.end)))
-        match = next(around, best)
+        around = (match for match in near if match.start <= best.start and best.end <= match.end)
+        match = next((match for match in around if match.end - match.start > best.end - best.start), best)
         return {match.term: (match.similarity - MIN_SIMILARITY) / (1 - MIN_SIMILARITY)}

@@ -30,9 +30,8 @@ class Trainer(CorrectorTrainer):
         self.is_used, self.base = is_used(recipe.corrector), find_base_model(recipe.corrector)
         self.learns_from_validation = self.base is not None
         if not self.is_used:
-            note(
-                "No GGUF corrector is tried. It needs a corrector.model, and in a checkout: pip install '.[corrector]'"
-            )
+            if recipe.corrector.model != "none":
+                note("No GGUF corrector is tried, as llama.cpp is missing. In a checkout: pip install '.[corrector]'")
             return
         if self.base is None:
             Prompt(Path(recipe.corrector.model), "")  # refuses a file that does not load
