@@ -107,7 +107,7 @@ def heard(monkeypatch, tmp_path):
     def transcribe_all(self, sources, language, **_):
         for source in sources:
             calls.append((source() if callable(source) else source, language))
-            spoken = "it" if language == "any" else language
+            spoken = "it" if language == "any" else language.split(",")[0]
             yield Transcript("zebra", spoken, (Segment("zebra", 0.1, 0.4, spoken),))
 
     monkeypatch.setattr(Recognizer, "transcribe_all", transcribe_all)

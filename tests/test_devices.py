@@ -82,7 +82,7 @@ def test_threads_feed_a_device_and_an_error_in_one_ends_the_feeding():
 
     threads, steps = set(), [[SimpleNamespace(frames=number, windows=[0])] for number in range(9)]
     accelerator = SimpleNamespace(device=torch.device("meta"), process_index=0, num_processes=1)
-    fed = feed(steps, SimpleNamespace(draft=draft), accelerator)
+    fed = feed(steps, SimpleNamespace(collate=draft), accelerator)
     assert [next(fed) for _ in range(3)] == [[(number, "meta")] for number in range(3)]
     with pytest.raises(UserError, match="is gone"):
         next(fed)

@@ -199,7 +199,7 @@ def test_what_is_hidden_looks_like_the_mean_and_not_like_padding(tmp_path, token
         tone_clips(tmp_path, ["x"], 2),
         Group((TrainingWindow((Part(0, 1, 0, 2),), 2, "en", seed=0),), "fitted"),
     )
-    plain, masked = (Collator(clips, tokenizer, only(spec_augment=chance), 80).draft(group) for chance in (0, 1))
+    plain, masked = (Collator(clips, tokenizer, only(spec_augment=chance), 80).collate(group) for chance in (0, 1))
     before, after = (draft.on(torch.device("cpu")).features for draft in (plain, masked))
     hidden = masked.sound.hidden
     assert hidden.any() and torch.equal(before[~hidden], after[~hidden])
