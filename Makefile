@@ -4,8 +4,10 @@ BIN := .venv/bin
 INSTALLED := .venv/.installed
 DEVELOPING := .venv/.developing
 PACKAGES := commands convert core data_prep eval experiment normalizers pipeline recipes train
+DATA ?= ../shared/data
+FORM ?= test
 
-.PHONY: bench demo test lint types
+.PHONY: bench demo scorecard test lint types
 
 demo: $(INSTALLED)
 	$(BIN)/accelerate launch train/lora.py recipe=cockpit
@@ -32,6 +34,10 @@ bench: $(INSTALLED)
 	rm -rf build/bench
 	$(BIN)/python benchmarks/training.py "$(CORPUS)" --language $(CODE) --out build/bench
 	$(BIN)/python benchmarks/serving.py build/bench
+
+# What tuning gains and what it forgets. For one row on validation: make scorecard FORM=validation ROWS=accented-en
+scorecard: $(INSTALLED)
+	$(BIN)/python benchmarks/scorecard.py "$(DATA)" $(OPTIONS) --form $(FORM) $(if $(ROWS),--rows $(ROWS))
 
 $(INSTALLED): pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
