@@ -1,1 +1,1 @@
-"""One file a command: a plain Python function that joins the other packages."""
+"""A file for each command, with a plain Python function of its name. No command imports another."""

@@ -8,7 +8,7 @@ from ..core.files import writing
 
 
 def cache(*, delete: bool = False) -> dict[Path, int]:
-    """The bytes in each folder of the cache, after deleting them if asked."""
+    """Return the bytes in each folder of the cache, after emptying them if `delete` is set."""
     folders = [owned_root() / kind for kind in KINDS]
     for folder in folders:
         if delete and folder.is_dir():

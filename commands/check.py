@@ -11,9 +11,9 @@ from ..recipes.loader import load_recipe
 
 
 def check(*settings: str) -> Record:
-    """The usable clips, their hours, what was removed from labels, and all problems.
+    """Return a report of the usable clips, their hours, the text removed from labels, and all problems.
 
-    With `model=`, also the rows that fit their audio least.
+    With `model=`, it also ranks the rows whose text fits their audio least.
     """
     recipe = load_recipe(settings)
     loader = CorpusLoader(recipe)

@@ -12,7 +12,7 @@ from ..train.correctors.gguf import find_base_model
 
 
 def fetch(*settings: str) -> list[str]:
-    """The names of the models, voices and datasets that are now in Hugging Face's cache. Lists count as in a sweep."""
+    """Return the names of the models, voices and datasets that are now cached. Lists count as in a sweep."""
     recipes = [resolve_start(recipe) for recipe in load_grid(settings).recipes]
     fetched = []
     teachers = [name for recipe in recipes if (name := recipe.distill.teacher) and not Path(name).is_absolute()]

@@ -23,7 +23,7 @@ def score(
     by: Sequence[str] = (),
     vocabulary: Path | None = None,
 ) -> Record:
-    """The sections of results.json, with the last system's overall scores at the top level.
+    """Return the sections of results.json, with the last system's overall scores at the top level.
 
     Systems are told apart by their `model`, `corrector` and `denoiser` columns, and never pooled.
     """

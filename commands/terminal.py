@@ -1,4 +1,4 @@
-"""Results on stdout."""
+"""Printing results on stdout."""
 
 import shlex
 import sys

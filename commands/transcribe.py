@@ -87,7 +87,7 @@ def _export(model: Path | str) -> Path:
 
 
 def _files(audio: Sequence[Path | str]) -> list[tuple[str, Path]]:
-    """Each recording as it was named, and its place below the folder that was named."""
+    """Return each recording as the user named it, with its path below the folder that was named."""
     files = []
     for name in audio:
         if not (path := Path(name)).is_dir():

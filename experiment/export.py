@@ -100,8 +100,8 @@ def export_weights(
             manifest = choose_decoding(draft, manifest, validation)
         for file in _stage_files(run.model, paired) if run else ():
             shutil.copyfile(file, draft / file.name)
-        paired_too = replace(manifest, correction=paired.correction, corrector=paired.corrector)
-        replace(paired_too, denoiser=paired.denoiser).write(draft)
+        served = replace(manifest, correction=paired.correction, corrector=paired.corrector, denoiser=paired.denoiser)
+        served.write(draft)
     return manifest
 
 

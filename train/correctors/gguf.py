@@ -94,7 +94,7 @@ def make_corrector(
 
 
 def logit_gap(weights: Any, served: LanguageModel, questions: Sequence[str]) -> float:
-    """The largest mean difference between transformers' logits and llama.cpp's, as a share of their spread."""
+    """Return the largest gap between transformers' logits and llama.cpp's, relative to their standard deviation."""
     import torch
 
     gaps = []
