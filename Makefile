@@ -10,7 +10,7 @@ FORM ?= test
 .PHONY: bench demo scorecard test lint types
 
 demo: $(INSTALLED)
-	$(BIN)/accelerate launch train/lora.py recipe=cockpit
+	$(BIN)/accelerate launch train/lora.py recipe=cockpit model=tiny
 
 # Two workers with a thread each are faster than one with two.
 test: $(DEVELOPING)

@@ -1,4 +1,4 @@
-"""What our two custom autograd functions are worth: the time of a step without each, over its time with both.
+"""What our own attention is worth: the time of a step with torch's fused kernel, over its time with ours.
 
     python benchmarks/autograd.py --model tiny --precision bf16
 
@@ -11,23 +11,15 @@ from contextlib import nullcontext
 from unittest.mock import patch
 
 from steps import DEVICE, SIZES, prepare
-from torch.nn.functional import linear
 from transformers import AttentionInterface
 from transformers.integrations.sdpa_attention import sdpa_attention_forward
 
 from whisper_adapt.core.runtime import tune_torch
-from whisper_adapt.train import layers
 from whisper_adapt.train.seq2seq.attention import ATTENTION
-
-
-def plain_lora(rows, weight, bias, down, up, scale):
-    return linear(rows, weight, bias).addmm_(rows @ (down.to(rows.dtype) * scale).T, up.to(rows.dtype).T)
-
 
 VARIANTS = {
     "ours": nullcontext(),
     "torch's fused attention": patch.dict(AttentionInterface._global_mapping, {ATTENTION: sdpa_attention_forward}),
-    "torch's autograd for LoRA": patch.object(layers._Adapted, "apply", plain_lora),
 }
 
 

@@ -22,6 +22,8 @@ def evaluate(*settings: str) -> Path:
     leakage = LeakageFilter(rows, recipe.eval.split)
     clips, selection = held_out_clips(corpus, recipe, leakage)
     evaluation = Evaluation(recipe, clips, loader)
+    if recipe.model == "auto":
+        note(f"Using model={loader.model.name}.")
     recipe = recipe.model_copy(update={"model": loader.model.name})
     models, name = find_models(recipe, run)
 

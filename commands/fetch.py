@@ -1,12 +1,15 @@
 """`fetch`: download all that a recipe needs, so that it then runs offline."""
 
+from itertools import chain
 from pathlib import Path
 
-from ..convert.checkpoints import choose_model, find_checkpoint
+from ..convert.checkpoints import find_checkpoint
 from ..core.tokens import Tokens
 from ..data_prep.layouts.arrow import load_from_hub
+from ..data_prep.synth.ordinary import fetch_ordinary_voices
 from ..data_prep.synth.voices import fetch_voices
 from ..experiment.job import resolve_start
+from ..experiment.model_size import affordable_models
 from ..recipes.grid import load_grid
 from ..train.correctors.gguf import find_base_model
 
@@ -16,10 +19,13 @@ def fetch(*settings: str) -> list[str]:
     recipes = [resolve_start(recipe) for recipe in load_grid(settings).recipes]
     fetched = []
     teachers = [name for recipe in recipes if (name := recipe.distill.teacher) and not Path(name).is_absolute()]
-    for model in dict.fromkeys([*(recipe.model for recipe in recipes), *teachers]):
-        checkpoint = find_checkpoint(choose_model(model))
+    # `auto` chooses by the corpus, which is not read here, so it may be any model that the smallest corpus could get.
+    models = [affordable_models(recipe, ()) if recipe.model == "auto" else [recipe.model] for recipe in recipes]
+    for model in dict.fromkeys(chain(*models, teachers)):
+        checkpoint = find_checkpoint(model)
         Tokens(checkpoint.tokenizer_file)  # a checkpoint that has none downloads one
         fetched.append(checkpoint.name)
+    fetched += fetch_ordinary_voices()
     for recipe in recipes:
         for _, voices in fetch_voices(recipe.synth.voices) if recipe.has_text and not recipe.data.path else ():
             fetched += [voice for voice in voices if voice.startswith("piper:") and voice not in fetched]

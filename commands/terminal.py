@@ -30,6 +30,8 @@ def show_results(path: Path | None) -> None:
 
 def _show_run(run: RunFolder, results: Results) -> None:
     _show(summary := Summary(results), [summary.headline()])
+    if results.get("train", {}).get("restyled_clips"):
+        print(f"\n{summary.style()}")
     print(f"\nReport  {run.report}")
     if run.model.is_dir():
         manifest = Manifest.read(run.model)

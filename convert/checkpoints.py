@@ -14,8 +14,6 @@ from huggingface_hub import snapshot_download
 from ..core.cache import cache_folder
 from ..core.errors import UserError, suggest
 from ..core.files import atomic, digest, file_digest
-from ..core.hardware import cores, cpu_only
-from ..core.progress import note
 from ..pipeline.manifest import MANIFEST_FILE
 
 if TYPE_CHECKING:
@@ -140,21 +138,6 @@ def download(name: str, formats: Sequence[Sequence[str]] = WEIGHTS) -> Path:
             if (whole and (not weights or _weights(Path(folder)))) or (not offline and weights == formats[-1]):
                 return Path(folder)
     raise UserError(f"{name} is not a folder, and could not be downloaded. Check the name and the network.\n{failure}")
-
-
-def choose_model(model: str) -> str:
-    """Resolve `auto` to the largest model that this hardware trains in minutes. Other names pass through."""
-    if model != "auto":
-        return model
-    import torch
-
-    if torch.cuda.is_available() and not cpu_only():
-        gibibytes = torch.cuda.get_device_properties(0).total_memory / 2**30
-        model, hardware = "turbo" if gibibytes >= 14 else "small", f"a GPU with {gibibytes:.0f} GiB"
-    else:
-        model, hardware = "base" if cores() >= 8 else "tiny", f"{cores()} CPU core(s)"
-    note(f"Using model={model} for {hardware}.")
-    return model
 
 
 def weights_digest(checkpoint: Checkpoint | None, tuned: Path | None) -> str:

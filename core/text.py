@@ -32,6 +32,14 @@ def lower(text: str, language: str) -> str:
     return (text.translate(_DOTLESS_I) if language in ("tr", "az") else text.replace("İ", "i")).lower()
 
 
+def capitalized(word: str, language: str) -> str:
+    """Return a word, which may follow a space, with its first letter as a capital. "iPhone" has its own, and stays."""
+    if word != word.lower():
+        return word
+    space, letters = word[: word.startswith(" ")], word.removeprefix(" ")
+    return space + ("İ" if letters[:1] == "i" and language in ("tr", "az") else letters[:1].title()) + letters[1:]
+
+
 def printed(text: str) -> str:
     """Return the text as a reader sees it: in NFC, with plain spaces, and without invisible characters."""
     return unicodedata.normalize("NFC", _ODD_SPACE.sub(" ", _UNPRINTED.sub("", text)))

@@ -4,8 +4,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from .results import build_results, contrast
-from .schema import BASE, CLEAN, TUNED, Results
+from .schema import BASE, CLEAN, TUNED, Record, Results
 from .scoring import Scorer, System
+from .selection import Candidate, rank_runs
 
 
 @dataclass(frozen=True)
@@ -15,13 +16,18 @@ class Entry:
     lr: float | None
     others: str  # the part of `setting` that is not the rate
     status: str  # finished, or why not
-    validation: float | None  # its export's error rate
+    validation: Candidate | None
     validation_set: str | None  # its fingerprint: validation rates can be compared only where it is equal
     hypotheses: Mapping[str, Sequence[str]]  # of base and tuned
 
     @property
     def name(self) -> str:
         return f"{self.model}, {self.setting}"
+
+    def record(self) -> Record:
+        described = {key: getattr(self, key) for key in ("name", "model", "setting", "lr", "others", "status")}
+        validated = self.validation
+        return described | {"validation": validated and validated.rate, "ordinary": validated and validated.ordinary}
 
 
 def pretrained(model: str) -> str:
@@ -36,11 +42,11 @@ def build_comparison(scorer: Scorer, entries: Sequence[Entry], normalizer: str) 
     systems = [System(name, CLEAN, texts, [False] * len(texts)) for name, texts in hypotheses.items()]
     results = build_results(scorer, systems, normalizer, paired=False)
     alike = len({entry.validation_set for entry in finished}) == 1 and finished[0].validation_set
-    ranked = sorted(finished, key=lambda entry: entry.validation or 0.0) if alike else []
+    candidates = [entry.validation for entry in finished if entry.validation]
+    ranked = [finished[index] for index in rank_runs(candidates)] if alike else []
     pair = {entry.name: hypotheses[entry.name] for entry in reversed(ranked[:2])}
-    keys = ("name", "model", "setting", "lr", "others", "status", "validation")
     del results["comparisons"], results["breakdowns"], results["faults"], results["terms"], results["tones"]
-    results["runs"] = [{key: getattr(entry, key) for key in keys} for entry in entries]
+    results["runs"] = [entry.record() for entry in entries]
     results["best"] = ranked[0].name if ranked else None
     results["lead"] = {"over": ranked[1].name, **contrast(scorer, pair, normalizer)} if len(ranked) > 1 else None
     return results

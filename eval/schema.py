@@ -46,12 +46,15 @@ class TrainingSummary(TypedDict):
     model_labelled_clips: int
     languages: list[str]
     stand_ins: dict[str, str]
+    restyled_clips: NotRequired[int]  # whose capitals or punctuation the base model supplied
     lr: NotRequired[float | None]  # the mean of several folds has neither a rate nor losses
+    summed_lr: NotRequired[float]  # the learning rates of all steps: how far training could move the weights
     losses: NotRequired[list[float]]
 
 
 class ValidationSummary(TypedDict, total=False):
     epochs: list[float]  # the error rates of greedy decoding, which chose the epoch
+    ordinary_epochs: list[float]  # the same on synthetic ordinary speech; empty without replay
     best_epoch: int
     metric: str
     yardstick: str  # the validation set's fingerprint

@@ -3,8 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from statistics import fmean
 from typing import Literal, Self
+
+import numpy as np
 
 from ..core.audio import Audio
 from ..core.files import digest
@@ -15,11 +16,12 @@ from ..data_prep.splits import rank
 from ..pipeline.matching import Matchers
 from ..pipeline.vocabulary import Term, read_terms
 from ..recipes.schema import Normalize, Recipe
-from .counts import leading_metric
+from .counts import Counts, leading_metric
 from .decoding import CorpusDecoder, mix_with_noise
 from .results import contrast
 from .schema import Contrast, Metric
 from .scoring import Scorer
+from .statistics import Groups
 
 
 @dataclass(frozen=True)
@@ -30,6 +32,7 @@ class ValidationSet:
     terms: Sequence[Term] = ()  # if there are any, a clip is right or wrong by its term alone
     noise: Noise = Noise()  # noqa: RUF009 (frozen)
     snr: float | None = None
+    capped: bool = False  # whether a clip has at most as many errors as words, so that one loop decides nothing
 
     @classmethod
     def of(cls, recipe: Recipe, validation: Sequence[Clip]) -> Self:
@@ -58,12 +61,25 @@ class ValidationSet:
     def read(self, clip: Clip) -> Audio:
         return mix_with_noise(clip, self.noise, self.snr)
 
-    def error_rate(self, hypotheses: Sequence[str]) -> float:
+    def counts(self, hypotheses: Sequence[str]) -> Counts:
+        """Return each clip's errors. A wrong term counts as one substitution in a reference of one."""
         if self.metric == "term error":
             matchers, pairs = Matchers(self.terms), zip(self.clips, hypotheses, strict=True)
-            return fmean(matchers[c.language].find(c.text) != matchers[c.language].find(text) for c, text in pairs)
+            wrong = (matchers[c.language].find(c.text) != matchers[c.language].find(text) for c, text in pairs)
+            return Counts(np.array([(one, 0, 0, 1) for one in wrong]))
         scorer = Scorer(self.clips, self.rules.rules())
-        return scorer.align(hypotheses, self.normalizer, [self.metric]).counts[self.metric].rate
+        return scorer.align(hypotheses, self.normalizer, [self.metric]).counts[self.metric]
+
+    def error_rate(self, hypotheses: Sequence[str]) -> float:
+        counts = self.counts(hypotheses)
+        return (
+            float(np.minimum(counts.errors, counts.lengths).sum() / counts.lengths.sum())
+            if self.capped
+            else counts.rate
+        )
+
+    def groups(self) -> Groups:
+        return Groups.of([clip.speaker for clip in self.clips], [clip.recording for clip in self.clips])
 
     def contrast(self, first: Sequence[str], second: Sequence[str]) -> Contrast:
         return contrast(Scorer(self.clips, self.rules.rules()), {"first": first, "second": second}, self.normalizer)

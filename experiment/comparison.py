@@ -12,6 +12,7 @@ from ..eval.predictions import clean_hypotheses, read_systems
 from ..eval.report.pages import write_comparison_files
 from ..eval.schema import TUNED, ValidationSummary
 from ..eval.scoring import Scorer
+from ..eval.selection import Candidate
 from ..recipes.loader import flatten
 from ..recipes.schema import Recipe
 from .identity import INCIDENTAL
@@ -82,9 +83,20 @@ def read_entries(compared: Sequence[ComparedRun]) -> tuple[Scorer, list[Entry]]:
             if TUNED not in hypotheses:
                 raise UserError(f"{run.path} holds no tuned model's scores.")
             validation = run.read_results().get("validation", {})
-        best = validation["rate"] if validation else None
+        candidate = _candidate(one, validation) if validation else None
         setting = ", ".join(filter(None, [rate, others])) or TUNED
         fingerprint = validation.get("yardstick")
-        entries.append(Entry(model, setting, recipe.train.lr, others, one.status, best, fingerprint, hypotheses))
+        entries.append(Entry(model, setting, recipe.train.lr, others, one.status, candidate, fingerprint, hypotheses))
     assert scorer
     return scorer, entries
+
+
+def _candidate(compared: ComparedRun, validation: ValidationSummary) -> Candidate:
+    recipe, curve = compared.recipe, validation.get("ordinary_epochs")
+    return Candidate(
+        rate=validation["rate"],
+        ordinary=curve[validation["best_epoch"] - 1] if curve else None,
+        counts=compared.run.read_validation_counts(),
+        family=(recipe.model, recipe.train.method),
+        intensity=compared.run.read_results()["train"].get("summed_lr", 0.0),
+    )

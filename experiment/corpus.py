@@ -4,13 +4,13 @@ from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 
-from ..convert.checkpoints import choose_model, find_checkpoint
+from ..convert.checkpoints import find_checkpoint
 from ..convert.ctranslate2 import find_export
 from ..core.errors import UserError, refuse
 from ..core.progress import note
 from ..core.tokens import Tokens
 from ..data_prep.align.aligner import Aligner
-from ..data_prep.corpus import Corpus, cut_corpus, inspect_corpus
+from ..data_prep.corpus import Corpus, assigned_clips, cut_corpus, inspect_corpus
 from ..data_prep.problems import note_problems
 from ..data_prep.sources import Sources
 from ..data_prep.synth.corpus import synthesize_corpus
@@ -19,6 +19,7 @@ from ..data_prep.synth.word_pool import tokenizer_words
 from ..pipeline.manifest import Manifest, export_in
 from ..recipes.schema import Recipe
 from .distillation import Distillation, label_with_teacher
+from .model_size import choose_model, default_model
 from .run_folder import RunFolder
 from .stand_ins import give_stand_ins
 
@@ -31,7 +32,7 @@ class RecipeModel:
 
     @cached_property
     def name(self) -> str:
-        return choose_model(self._recipe.model)
+        return default_model() if self._recipe.model == "auto" else self._recipe.model
 
     @cached_property
     def export(self) -> Path:
@@ -109,6 +110,11 @@ class CorpusLoader:
             self.loaded = self._with_stand_ins(joined)
         self.loaded = self.loaded or self.usable()
         return self.loaded
+
+    @cached_property
+    def chosen_model(self) -> str:
+        """The model that `auto` trains on this corpus. The runs of a sweep share it, so that they can be compared."""
+        return choose_model(self.recipe, assigned_clips(self.load(), self.recipe.data))
 
     def load_and_cut(self) -> Corpus:
         self._cut = self._cut or self.cut(self.load())

@@ -77,6 +77,7 @@ def _training(clips: Sequence[Clip], folds: Sequence[RunFolder], run: RunFolder)
     each, manifest = [fold.read_results()["train"] for fold in folds], Manifest.read(run.weights)
     seconds, first = sum(one["seconds"] for one in each), each[0]
     del first["losses"], first["lr"]
+    first.pop("summed_lr", None)
     return first | {
         "seconds": seconds,
         "clips_per_second": sum(one["seconds"] * one["clips_per_second"] for one in each) / seconds,

@@ -9,6 +9,7 @@ from pathlib import Path
 from ..core.progress import note
 from ..data_prep.augment.noise import Noise
 from ..data_prep.clip import Clip
+from ..data_prep.synth.ordinary import ordinary_speech
 from ..eval.breakdowns import check_columns
 from ..eval.decoding import DEFAULT_SNRS, CorpusDecoder
 from ..eval.faults import share
@@ -25,7 +26,7 @@ from ..pipeline.manifest import Manifest
 from ..pipeline.vocabulary import read_terms
 from ..recipes.schema import Recipe
 from .corpus import CorpusLoader
-from .replay import read_retained
+from .replay import read_retained, watched_languages
 from .run_folder import RunFolder
 from .systems import Stages
 
@@ -82,14 +83,19 @@ class Evaluation:
         return Scored(results | stages.describe(decoders, clips, min(snrs, default=None)), scorer, clean)
 
     def _forgetting(self, decoders: Sequence[CorpusDecoder], leakage: LeakageFilter) -> Iterator[Record]:
-        """Score each `eval.retain` corpus under `multilingual`, as the domain's normalizer need not suit it."""
-        for number, clips in enumerate(map(leakage.unseen, self.retained), 1):
+        """Score each `eval.retain` corpus, or else synthetic speech. The domain's normalizer need not suit them."""
+        corpora = self.retained
+        if not corpora and len(decoders) > 1:
+            languages = watched_languages(decoders[-1].recognizer.manifest.languages)
+            corpora = [ordinary_speech(language, "test") for language in languages]
+        for number, clips in enumerate(map(leakage.unseen, corpora), 1):
             if not clips:
                 note(f"eval.retain: corpus {number} is not scored, as the run trained on all of it.")
                 continue
-            hypotheses = {one.name: scored_texts(clips, one.decode(clips, title="other speech")) for one in decoders}
+            hypotheses = {one.name: scored_texts(clips, one.decode(clips, title="ordinary speech")) for one in decoders}
             scores = contrast(Scorer(clips, self.rules), hypotheses, "multilingual")
             about = {"corpus": number, "languages": sorted({clip.language for clip in clips})}
+            about |= {"synthetic": any(clip.is_synthetic for clip in clips)}
             yield {**about, "shared_speakers": leakage.shared_speakers(clips), **scores}
 
     def _beside_stock(self, scorer: Scorer, role: str, model: Path, ours: Sequence[str]) -> Record:

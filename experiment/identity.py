@@ -13,7 +13,7 @@ from ..data_prep.clip import Clip
 from ..data_prep.corpus import corpus_digest
 from ..pipeline.manifest import MANIFEST_FILE, STAGE_FILES, export_in
 from ..recipes.loader import FIELDS, flatten
-from ..recipes.schema import CORPORA, Recipe
+from ..recipes.schema import CORPORA, SYNTHETIC, Recipe
 from ..train.correctors.selection import find_denoiser
 from .run_folder import COMMAND, RunFolder
 
@@ -30,6 +30,8 @@ def identify(command: str, recipe: Recipe, corpora: Mapping[str, Sequence[Clip]]
     for key, value in plain_settings(recipe).items():
         if key in CORPORA:
             identity[key] = corpus_digest(corpora.get(key, ()))
+            if key == "train.replay" and SYNTHETIC in recipe.train.replay:
+                identity[key] = digest(identity[key], SYNTHETIC)
         elif isinstance(value, str) and key in MODELS:
             identity[key] = _model_digest(value) if key == "model" or Path(value).is_absolute() else value
         elif isinstance(value, str) and FIELDS[key].annotation == Path | None:

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Self
 
-from ..convert.checkpoints import Checkpoint, choose_model, find_checkpoint
+from ..convert.checkpoints import Checkpoint, find_checkpoint
 from ..core.errors import UserError
 from ..data_prep.clip import Clip
 from ..data_prep.consent import Withdrawal
@@ -15,6 +15,7 @@ from ..train.correctors.selection import CorrectorSelection
 from .corpus import CorpusLoader
 from .evaluation import Evaluation
 from .identity import identify
+from .model_size import default_model
 from .pseudo_labels import read_unlabelled
 from .run_folder import RunFolder
 
@@ -30,7 +31,7 @@ class Job:
     start: Path | None  # an earlier run's adapter
     loader: CorpusLoader
     corpus: Corpus  # checked, but not yet split or cut
-    replay: list[Clip]  # not yet labelled
+    replay: list[Clip]  # the user's audio to replay, not yet labelled
     evaluation: Evaluation
     correctors: CorrectorSelection
     identity: dict[str, object]
@@ -64,24 +65,23 @@ def plan_job(recipe: Recipe, loader: CorpusLoader | None = None) -> Job:
     # The user's corpus is the likeliest to be wrong, so it is checked before the model is downloaded. Synthesis and
     # pseudo-labelling are slow, so they wait until the model and the device are known to work.
     is_slow = not loader.loaded and bool(recipe.distill.teacher or (recipe.has_text and not recipe.data.path))
-    if not is_slow:
-        loader.load()
-    model = loader.model.name if recipe.model == loader.recipe.model else choose_model(recipe.model)
-    base = find_checkpoint(model)
-    recipe = recipe.model_copy(update={"model": model}).changed("train", lr=_learning_rate(recipe, base))
+    is_auto = recipe.model == "auto"
     start = RunFolder(recipe.train.start_from).tuned()[1] if recipe.train.start_from else None
     if is_slow:
-        _check_device(recipe, base, start)
+        _check_device(*_with_model(recipe, default_model() if is_auto else recipe.model), start)
     corpus = loader.load()
+    recipe, base = _with_model(recipe, loader.chosen_model if is_auto else recipe.model)
     evaluation = Evaluation(recipe, corpus.clips, loader)
     if recipe.crossval.fold:
         fold_recordings(recipe, corpus)  # refuses a corpus that is too small for its folds
 
-    retained, own = evaluation.retained_clips, assigned_clips(corpus, recipe.data) if recipe.train.replay else []
+    replays_audio = any(key == "train.replay" for key, _ in recipe.corpora())
+    retained, own = evaluation.retained_clips, assigned_clips(corpus, recipe.data) if replays_audio else []
     held_out = retained + [clip for clip in own if clip.split != "train" or recipe.crossval.fold]
     replay = read_unlabelled("train.replay", recipe, loader.sources, held_out)
     identity = identify("train", recipe, {"data.path": corpus.clips, "train.replay": replay, "eval.retain": retained})
-    return Job(recipe, base, start, loader, corpus, replay, evaluation, correctors, identity, device_checked=is_slow)
+    is_checked = is_slow and not is_auto
+    return Job(recipe, base, start, loader, corpus, replay, evaluation, correctors, identity, device_checked=is_checked)
 
 
 def fold_recordings(recipe: Recipe, corpus: Corpus) -> tuple[list[Clip], dict[str, int]]:
@@ -119,6 +119,15 @@ def refuse_withdrawn(recipe: Recipe) -> None:
         excluded = Withdrawal(run.read_recipe().data.exclude_speakers).names
         if not run.splits.is_file() and not withdrawal.names.keys() <= excluded.keys():
             raise UserError(f"{run.path} has no private/splits.csv to show whose speech it learnt from. {advice}")
+
+
+def _with_model(recipe: Recipe, model: str) -> tuple[Recipe, Checkpoint]:
+    """Return the recipe with this model, its learning rate and its schedule, and the model's checkpoint."""
+    base = find_checkpoint(model)
+    # A rate that the user chose is not scaled down.
+    schedule = recipe.train.schedule or ("linear" if recipe.train.lr or recipe.crossval.lr else "adaptive")
+    recipe = recipe.changed("train", lr=_learning_rate(recipe, base), schedule=schedule)
+    return recipe.model_copy(update={"model": model}), base
 
 
 def _learning_rate(recipe: Recipe, base: Checkpoint) -> float:

@@ -1,18 +1,28 @@
 """Against forgetting: other speech that training replays, and the corpora on which forgetting is measured."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
+
+from ..convert.checkpoints import Checkpoint
+from ..convert.ctranslate2 import export_untuned
 from ..core.errors import UserError
 from ..core.progress import note
-from ..data_prep.clip import Clip
-from ..data_prep.corpus import audio_digest, inspect_corpus
+from ..core.tokens import Tokens
+from ..data_prep.checks.audio import check_audio
+from ..data_prep.clip import Clip, stand_ins_of
+from ..data_prep.corpus import Corpus, audio_digest, inspect_corpus
 from ..data_prep.languages import LanguageUnclear
 from ..data_prep.sources import Sources
 from ..data_prep.splits import position
-from ..recipes.schema import Data, Recipe
+from ..data_prep.synth.ordinary import ordinary_languages, ordinary_speech
+from ..eval.validation import ValidationSet
+from ..recipes.schema import SYNTHETIC, Data, Normalize, Recipe
 from .pseudo_labels import pseudo_label
+
+OTHER_LANGUAGES_SHARE = 0.35  # of synthetic replay, for languages that are neither the corpus's nor English
 
 
 def read_retained(recipe: Recipe, sources: Sources, count_tokens: Callable[[str], int]) -> list[list[Clip]]:
@@ -41,16 +51,63 @@ def read_retained(recipe: Recipe, sources: Sources, count_tokens: Callable[[str]
     return corpora
 
 
-def label_replay(recipe: Recipe, audio: Sequence[Clip], model: Path, trained: Sequence[Clip]) -> list[Clip]:
-    """Pseudo-label as many clips as the run can use, and weight them to make up their share of each epoch."""
-    an_epoch = recipe.train.replay_share * sum(clip.weight for clip in trained)
-    queue = sorted(audio, key=audio_digest)
-    labelled: list[Clip] = []
-    while queue and (wanted := round(an_epoch * recipe.train.epochs) + 1 - len(labelled)) > 0:
-        # Few at a time where they are long, so that hours of audio are not labelled for minutes of training.
-        count = next((place + 1 for place, clip in enumerate(queue[:wanted]) if clip.is_long), wanted)
+def choose_replay(recipe: Recipe, audio: Sequence[Clip], base: Checkpoint, corpus: Corpus) -> list[Clip]:
+    """Return the clips to replay, weighted to make up their share of an epoch's audio. `audio` is the user's."""
+    settings, is_synthetic = recipe.train, SYNTHETIC in recipe.train.replay
+    an_epoch = settings.replay_share * sum(clip.seconds * clip.weight for clip in corpus.split("train"))
+    an_epoch /= 2 if audio and is_synthetic else 1
+    chosen = []
+    if audio:
+        model = export_untuned(base, recipe.export.quantization)
+        chosen += _weighted(_pseudo_labelled(audio, model, an_epoch * settings.epochs), an_epoch)
+    # A synthetic corpus is scored on voices that nothing trained on.
+    held_out = {clip.speaker for clip in corpus.clips if clip.is_synthetic and clip.split != "train"}
+    for language, share in _language_shares(corpus.clips, Tokens(base.tokenizer_file)).items() if is_synthetic else ():
+        clips = ordinary_speech(language, "train", held_out)
+        count = 1 + np.searchsorted(np.cumsum([clip.seconds for clip in clips]), share * an_epoch * settings.epochs)
+        chosen += _weighted(check_audio(clips[:count])[0], share * an_epoch)
+    return chosen
+
+
+def watched_languages(languages: Iterable[str]) -> list[str]:
+    """Return the languages in which forgetting matters most: a corpus's own, where we have sentences, and English."""
+    return [language for language in dict.fromkeys([*languages, "en"]) if language in ordinary_languages()]
+
+
+def ordinary_validation(recipe: Recipe, clips: Sequence[Clip]) -> ValidationSet | None:
+    """Return the ordinary speech that has a say in choosing epochs and runs; None for a run that replays nothing."""
+    if not recipe.train.replay:
+        return None
+    languages = watched_languages(sorted({clip.language for clip in clips}))
+    speech = [clip for language in languages for clip in ordinary_speech(language, "validation")]
+    return ValidationSet(speech, "multilingual", Normalize(), capped=True)
+
+
+def _language_shares(clips: Sequence[Clip], tokens: Tokens) -> dict[str, float]:
+    """Divide synthetic replay among languages. A token that stands in for another language is left to that."""
+    taken = stand_ins_of(clips).values()
+    usable = [language for language in ordinary_languages() if tokens.knows(language) and language not in taken]
+    watched = [language for language in usable if language in watched_languages({clip.language for clip in clips})]
+    others = [language for language in usable if language not in watched]
+    of_others = OTHER_LANGUAGES_SHARE if watched and others else float(not watched)
+    return {code: (1 - of_others) / len(watched) for code in watched} | {
+        code: of_others / len(others) for code in others
+    }
+
+
+def _pseudo_labelled(audio: Sequence[Clip], model: Path, seconds: float) -> list[Clip]:
+    """Label only as much audio as the run can use, so that hours are not labelled for minutes of training."""
+    queue, labelled = sorted(audio, key=audio_digest), list[Clip]()
+    while queue and (wanted := seconds - sum(clip.seconds for clip in labelled)) > 0:
+        count = 1 + np.searchsorted(np.cumsum([clip.seconds for clip in queue]), wanted)
         labelled += pseudo_label(queue[:count], model)[0]
         del queue[:count]
-    if audio and not labelled:
+    if not labelled:
         raise UserError("train.replay: the base model finds no speech in this audio.")
-    return [replace(clip, split="train", replayed=True, weight=an_epoch / len(labelled)) for clip in labelled]
+    return labelled
+
+
+def _weighted(clips: Sequence[Clip], seconds: float) -> list[Clip]:
+    """Weight the clips so that an epoch draws this many seconds of them."""
+    weight = seconds / sum(clip.seconds for clip in clips)
+    return [replace(clip, split="train", replayed=True, weight=weight) for clip in clips]

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import cast
+from typing import TYPE_CHECKING, cast
 
 from ..convert.checkpoints import public_name
 from ..convert.ctranslate2 import export_untuned
@@ -22,9 +22,12 @@ from .distillation import compare_with_teacher
 from .evaluation import Models, Scored, load_decoders
 from .export import export_weights, find_weights
 from .job import Job, plan_job, resolve_start
-from .replay import label_replay
+from .replay import choose_replay, ordinary_validation
 from .resuming import follow_files, migrate_identity, stored_clips
 from .run_folder import RunFolder
+
+if TYPE_CHECKING:
+    from ..train.seq2seq.labels import SoftLabel
 
 
 def run_recipe(recipe: Recipe) -> Path:
@@ -56,7 +59,7 @@ def run_job(job: Job, run: RunFolder, ceilings: Sequence[float] = ()) -> None:
         training = cast(Results, read_json(run.training, "Delete it to train again."))
         try:
             models = export_models(job, run)
-            training["validation"] |= validate_exports(job, corpus, models)
+            training["validation"] |= validate_exports(job, corpus, run, models)
             job.correctors.add_to(run.model, models[BASE], corpus, job.loader.model.words)
             run.finish(score_models(job, corpus, run, models).results | training)
         except BaseException:
@@ -65,24 +68,37 @@ def run_job(job: Job, run: RunFolder, ceilings: Sequence[float] = ()) -> None:
 
 
 def train_weights(job: Job, corpus: Corpus, run: RunFolder, ceilings: Sequence[float], *, is_resumed: bool) -> None:
-    """Label the replayed speech, record the splits, train, and save the weights and the training's results."""
+    """Record the splits, have the teacher label, train, and save the weights and the training's results."""
     from ..train.finetune import finetune
 
-    recipe, clips = job.recipe, corpus.split("train")
+    recipe, given = job.recipe, corpus.split("train")
     _clips_to_score(job, corpus)  # refuses a run that could not be scored
-    replay = label_replay(recipe, job.replay, export_untuned(job.base, recipe.export.quantization), clips)
+    replay = choose_replay(recipe, job.replay, job.base, corpus)
     if not is_resumed:
         run.inherit_splits(job.earlier)
-        run.record_corpus(replace(corpus, clips=[*corpus.clips, *replay]))
+        recorded = [clip for clip in replay if clip.is_model_labelled]  # the user's own audio
+        run.record_corpus(replace(corpus, clips=[*corpus.clips, *recorded]))
     counts = [f"{len(corpus.split(split))} {split}" for split in SPLITS]
     counts += [f"{len(replay)} replayed"] if replay else []
     note(f"Clips: {', '.join(counts)}. Run folder: {run.path}")
-    validation = ValidationSet.for_training(recipe, corpus)
+    clips, soft_labels = _label(job, given, replay)
+    validation = ValidationSet.for_training(recipe, corpus), ordinary_validation(recipe, given)
     outputs = run.adapter, run.merged, run.checkpoint, run.logs
-    task = Task(recipe, job.base, job.start, clips, replay, job.evaluation.terms, validation, *outputs, ceilings)
+    inputs = clips, replay, soft_labels, job.evaluation.terms
+    task = Task(recipe, job.base, job.start, *inputs, *validation, *outputs, ceilings)
     with with_other_processes(task):
         results = finetune(task)
+    results["train"]["restyled_clips"] = sum(old.text != new.text for old, new in zip(given, clips, strict=True))
     write_json(run.training, results)
+
+
+def _label(job: Job, clips: Sequence[Clip], replay: Sequence[Clip]) -> tuple[list[Clip], list["SoftLabel"]]:
+    from ..train.device import managed_memory
+    from .teaching import TeacherLabels
+
+    with managed_memory():
+        teacher = TeacherLabels(job)
+        return teacher.restyled(clips), teacher.soft_labels(replay)
 
 
 def export_models(job: Job, run: RunFolder) -> Models:
@@ -92,11 +108,13 @@ def export_models(job: Job, run: RunFolder) -> Models:
     return {BASE: export_untuned(job.base, job.recipe.export.quantization), TUNED: run.model}
 
 
-def validate_exports(job: Job, corpus: Corpus, models: Models) -> ValidationSummary:
+def validate_exports(job: Job, corpus: Corpus, run: RunFolder, models: Models) -> ValidationSummary:
     """Score both exports on validation, decoded as `transcribe` would. A sweep ranks its runs by the result."""
     validation = ValidationSet.for_training(job.recipe, corpus)
     decoders = load_decoders(models, job.recipe.eval.beam_size)
-    base, rate = (validation.error_rate(validation.decode(decoder)) for decoder in decoders)
+    before, after = map(validation.decode, decoders)
+    base, rate = validation.error_rate(before), validation.error_rate(after)
+    run.write_validation_counts(validation.counts(after), validation.groups())
     summary = ValidationSummary(metric=validation.metric, yardstick=validation.fingerprint)
     return summary | {"rate": rate, "base": base, "beats_base": rate < base}
 

@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, Self, cast
 
+import numpy as np
 from filelock import FileLock, Timeout
 
 from ..core.errors import UserError
@@ -15,7 +16,9 @@ from ..core.tables import Columns, read_table, write_table
 from ..data_prep.corpus import Corpus
 from ..data_prep.prepared import CONTENT, write_corpus
 from ..data_prep.problems import write_problems, write_removals
+from ..eval.counts import Counts
 from ..eval.schema import FORMAT, Results
+from ..eval.statistics import Groups
 from ..pipeline.manifest import verify_files
 from ..recipes.loader import dump_recipe, load_recipe
 from ..recipes.schema import Recipe
@@ -43,6 +46,7 @@ class RunFolder:
         self.checkpoint = private / "checkpoint.pt"
         self.logs = private / "logs"
         self.training = private / "training.json"  # the training's results, written once the weights are saved
+        self.validation = private / "validation.json"  # the export's errors on each validation clip
         self.diverged = private / "diverged.txt"  # tells a sweep not to try again
         self.predictions = private / "predictions.csv"
 
@@ -102,6 +106,16 @@ class RunFolder:
         tables = (self.splits, self.inherited) if inherited else (self.splits,)
         return [row for table in tables if table.is_file() for _, row in read_table(table, columns)]
 
+    def write_validation_counts(self, counts: Counts, groups: Groups) -> None:
+        resampled = {"unit": groups.unit, "numbers": groups.numbers.tolist(), "speakers": groups.speakers}
+        write_json(self.validation, {"counts": counts.table.tolist(), **resampled})
+
+    def read_validation_counts(self) -> tuple[Counts, Groups] | None:
+        if not self.validation.is_file():
+            return None
+        held = read_json(self.validation, "Delete it.")
+        return Counts(np.array(held["counts"])), Groups(held["unit"], np.array(held["numbers"]), held["speakers"])
+
     def record_corpus(self, corpus: Corpus) -> None:
         write_problems(self.problems, corpus.problems)
         write_removals(self.private / "removed.csv", corpus.removals)
@@ -146,6 +160,7 @@ class RunFolder:
             pairs = {key: (held.get(key), value) for key, value in identity.items() if key not in free}
             if changed := [key for key, (old, new) in pairs.items() if old != new and VARIES not in (old, new)]:
                 changed = [COMMAND] if COMMAND in changed else changed
+                advice += f" To go on with that run, give recipe={self.recipe}." if self.recipe.is_file() else ""
                 raise UserError(f"{self.path} holds another run, which differs in: {', '.join(changed)}. {advice}")
         elif self.path.is_file() or {*self.path.glob("*"), *self.private.glob("[!.]*")} - {self.private}:
             raise UserError(f"{self.path} already holds other files. {advice}")

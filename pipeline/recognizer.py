@@ -176,11 +176,12 @@ class Recognizer:
         """Yield a source's windows, and then its ending."""
         # Fitted windows are known to be safe only in the languages that were trained on them.
         fitted = options.fitted_seconds if languages and set(languages) <= set(self.manifest.languages) else 0.0
+        for_terms = self.manifest.correction.mode == "term"
         warnings: list[str] = []
         try:
             for origin, audio in read_pieces(source, PIECE_SECONDS, sample_rate, warnings):
                 audio = options.denoiser(audio) if options.denoiser else audio
-                windows = cut_windows(audio, origin, fitted, languages, vad=options.vad)
+                windows = cut_windows(audio, origin, fitted, languages, vad=options.vad, for_terms=for_terms)
                 spoken = [window for window in windows if window.speech_seconds != 0]
                 if not languages and spoken and (origin or len(windows) > 1):
                     # With a hundred to choose from, some windows would stray: the first speech decides.

@@ -12,7 +12,9 @@ from .sources import read_pieces
 from .vad import Span, find_speech
 
 SILENCE = 1e-4  # the peak below which audio is not decoded: three steps of 16-bit audio
-UTTERANCE_PAUSE = 1.0  # seconds; a longer one ends a fitted window
+# Seconds of pause that end a fitted window. Utterances give each other context, but a window has only one language
+# and names only one term, so where those may change, a shorter pause ends it.
+SHARED_PAUSE, SEPARATE_PAUSE = 2.0, 1.0
 # A model that was trained on longer clips than this has learnt from context, and long audio gives it full windows.
 UTTERANCE_SECONDS = 20
 # In a window much shorter than its training clips, a model says a word again and again. So a brief one is lengthened.
@@ -36,13 +38,20 @@ def served_frames(audio: Audio, fitted_seconds: float) -> int:
 
 
 def cut_windows(
-    audio: Audio, origin: float, fitted_seconds: float, languages: tuple[str, ...], *, vad: bool
+    audio: Audio,
+    origin: float,
+    fitted_seconds: float,
+    languages: tuple[str, ...],
+    *,
+    vad: bool,
+    for_terms: bool = False,
 ) -> list[Window]:
     """Return the windows for audio that starts `origin` seconds into its recording. A short clip stays whole."""
     is_long = len(audio) > WINDOW_SECONDS * SAMPLE_RATE
     excerpts: list[tuple[Excerpt, float | None]]
     if vad and is_long:
-        excerpts = [*_excerpts(audio, origin, fitted_seconds if fitted_seconds <= UTTERANCE_SECONDS else 0)]
+        pause = SEPARATE_PAUSE if for_terms or len(languages) > 1 else SHARED_PAUSE
+        excerpts = [*_excerpts(audio, origin, fitted_seconds if fitted_seconds <= UTTERANCE_SECONDS else 0, pause)]
     else:
         excerpts = [(Excerpt.whole(part, origin + start), None) for start, part in read_pieces(audio, WINDOW_SECONDS)]
     if origin or is_long:
@@ -57,7 +66,7 @@ def cut_windows(
     return windows
 
 
-def _excerpts(audio: Audio, origin: float, fitted_seconds: float) -> Iterator[tuple[Excerpt, float]]:
+def _excerpts(audio: Audio, origin: float, fitted_seconds: float, pause: float) -> Iterator[tuple[Excerpt, float]]:
     """Yield an excerpt for each utterance, with its seconds of speech. Longer speech fills 30 s windows instead.
 
     Only silence is left out.
@@ -79,7 +88,7 @@ def _excerpts(audio: Audio, origin: float, fitted_seconds: float) -> Iterator[tu
     for fits, groups in groupby(full, fit):
         if fits:
             parts = cut([span for spans in groups for span in spans], max(fitted_seconds, 1))
-            groups = iter(group_spans(parts, fitted_seconds, UTTERANCE_PAUSE))
+            groups = iter(group_spans(parts, fitted_seconds, pause))
         for spans in groups:
             spoken = sum(min(end, spans[-1][1]) - max(start, spans[0][0]) for start, end in within(spans))
             yield Excerpt.of([(origin + start, origin + end) for start, end in spans], audio, origin), spoken

@@ -11,9 +11,10 @@ from pydantic.fields import FieldInfo
 
 from ..core.errors import UserError, refuse, suggest
 from ..core.tables import TABLE_SUFFIXES, read_lines
-from .schema import CORPORA, Recipe
+from .schema import CORPORA, SYNTHETIC, Recipe
 
 SHIPPED = Path(__file__).parent
+NOTHING = ("", "null", "~", "none", "false")  # as the value of train.replay
 
 
 Settings = dict[str, Any]  # dotted key -> value
@@ -142,6 +143,11 @@ def _choices(key: str, value: Any) -> list[Any]:
 
 
 def _anchor(key: str, value: Any, folder: Path) -> Any:
+    if key == "train.replay" and not isinstance(value, dict):
+        names = [
+            name for name in map(str, value if isinstance(value, list) else [value]) if name.lower() not in NOTHING
+        ]
+        return [name if name == SYNTHETIC else _corpus(name, folder) for name in names]
     if key in CORPORA and value not in ("", "null", "~") and not isinstance(value, dict):
         return [_corpus(str(name), folder) for name in (value if isinstance(value, list) else [value])]
     if key not in FIELDS or not isinstance(value, str):

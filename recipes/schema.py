@@ -52,6 +52,7 @@ Layer = Literal["q_proj", "k_proj", "v_proj", "out_proj", "fc1", "fc2"]
 
 
 CORPORA = ("data.path", "train.replay", "eval.retain", "distill.audio")  # the keys that name speech
+SYNTHETIC = "synthetic"  # in train.replay, it stands for the ordinary speech that we synthesize
 
 
 class Section(BaseModel):
@@ -135,13 +136,14 @@ class Train(Section):
     decoder_layers: Count | None = None
     base_bits: Annotated[Literal[4, 8] | None, BeforeValidator(_typed)] = None
     start_from: Path | None = None
-    replay: Paths = ()
-    replay_share: Annotated[float, Field(gt=0, le=10)] = 0.5
+    replay: Paths = (SYNTHETIC,)
+    replay_share: Annotated[float, Field(gt=0, le=10)] = 0.3
+    style: Literal["auto", "corpus"] = "auto"
     epochs: Count = 3
     lr: Positive | None = None
     batch_size: Count | None = None
     accumulation: Count = 1
-    schedule: Literal["cosine", "linear"] = "linear"
+    schedule: Literal["adaptive", "cosine", "linear"] | None = None
     warmup: Share = 0.1
     weight_decay: Annotated[float, Field(ge=0)] = 0.01
     precision: Literal["auto", "fp32", "bf16", "fp16"] = "auto"
@@ -311,7 +313,7 @@ class Recipe(Section):
 
     def corpora(self) -> list[tuple[str, str]]:
         """Each path to speech, with its key."""
-        return [(key, path) for key in CORPORA for path in attrgetter(key)(self)]
+        return [(key, path) for key in CORPORA for path in attrgetter(key)(self) if path != SYNTHETIC]
 
     def changed(self, section: str, **values: object) -> Self:
         """A copy with other values in one section."""

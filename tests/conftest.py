@@ -81,6 +81,21 @@ def few_probes():
         yield
 
 
+@pytest.fixture(scope="session", autouse=True)
+def little_ordinary_speech(tmp_path_factory):
+    """Five of the shipped sentences in each of three languages, spoken by espeak-ng, which is quick."""
+    from whisper_adapt.data_prep.synth import ordinary
+
+    folder = tmp_path_factory.mktemp("ordinary")
+    for name in ("en.txt", "de.txt", "fr.txt"):
+        (folder / name).write_text("\n".join((ordinary.SENTENCES / name).read_text("utf-8").splitlines()[:5]), "utf-8")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(ordinary, "SENTENCES", folder)
+        patch.setattr(ordinary, "REPLAYED_PIPER_VOICES", ())
+        patch.setattr(ordinary, "HELD_OUT_PIPER_VOICES", ())
+        yield
+
+
 @pytest.fixture(scope="session")
 def settings(corpus, checkpoint):
     return [f"data.path={corpus}", f"model={checkpoint.name}", *QUICK]

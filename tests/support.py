@@ -15,6 +15,7 @@ ROOT = Path(__file__).parents[1]
 SHARED = ROOT.parent / "shared"
 RATE = 16_000
 QUICK = ["train.epochs=1", "train.batch_size=4", "eval.beam_size=1", "lora.rank=2", "data.annotations=keep"]
+QUICK += ["train.replay=none"]
 
 needs_shared = pytest.mark.skipif(not (SHARED / "data").is_dir(), reason="the real corpora in ../shared are absent")
 

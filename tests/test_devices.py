@@ -13,8 +13,8 @@ import torch
 from support import ROOT, tone
 
 from whisper_adapt.commands.train import train
-from whisper_adapt.convert.checkpoints import choose_model
 from whisper_adapt.core.errors import UserError
+from whisper_adapt.experiment.model_size import default_model
 from whisper_adapt.pipeline import cuda
 from whisper_adapt.pipeline import engine as engines
 from whisper_adapt.pipeline.recognizer import Recognizer
@@ -96,7 +96,7 @@ def test_launching_with_cpu_rules_out_a_gpu_that_is_there(run, monkeypatch):
     monkeypatch.setattr(cuda, "preload_cublas", None)
     monkeypatch.setattr(launch, "PartialState", lambda cpu=False: SimpleNamespace(device="cpu" if cpu else "cuda"))
     assert (launch.training_device(), Recognizer(run).engine(many=False).device) == ("cpu", "cpu")
-    assert choose_model("auto") in ("tiny", "base")
+    assert default_model() in ("tiny", "base")
 
 
 @pytest.mark.parametrize(

@@ -19,6 +19,7 @@ from whisper_adapt.convert.checkpoints import find_checkpoint
 from whisper_adapt.convert.ctranslate2 import export_untuned
 from whisper_adapt.convert.weights import merge
 from whisper_adapt.core.errors import UserError
+from whisper_adapt.data_prep.synth import ordinary
 from whisper_adapt.eval.validation import ValidationSet
 from whisper_adapt.experiment.export_checks import choose_decoding
 from whisper_adapt.pipeline.manifest import Manifest
@@ -148,7 +149,7 @@ def test_a_300_token_utterance_with_suppressed_symbols_comes_back_whole(make_mod
     assert not {'"', "["} & set(untuned.transcribe(tmp_path / "train.wav", "am").text)
 
 
-def test_after_fetch_a_recipe_trains_with_the_hub_client_offline(tmp_path):
+def test_after_fetch_a_recipe_trains_with_the_hub_client_offline(tmp_path, monkeypatch):
     voices = "{train: [piper:en_US-john-medium, espeak:m1], validation: [espeak:m2], test: [espeak:m3]}"
     settings = [
         "recipe=cockpit",
@@ -156,10 +157,12 @@ def test_after_fetch_a_recipe_trains_with_the_hub_client_offline(tmp_path):
         f"synth.voices={voices}",
         "synth.clips={train: 6, validation: 1, test: 1}",
     ]
-    assert fetch(*settings) == ["openai/whisper-tiny", "piper:en_US-john-medium"]
+    monkeypatch.setattr(ordinary, "HELD_OUT_PIPER_VOICES", ["piper:en_GB-cori-high"])
+    assert fetch(*settings) == ["openai/whisper-tiny", "piper:en_GB-cori-high", "piper:en_US-john-medium"]
     program = (
         "import socket; socket.socket.connect = None\n"
         "from whisper_adapt.commands import cli; from whisper_adapt.eval import decoding\n"
+        "from whisper_adapt.data_prep.synth import ordinary; ordinary.MAX_HELD_OUT = 1\n"
         "decoding.NOISE_PROBES = 1; cli.main()"
     )
     command = [sys.executable, "-c", program, "train", *settings, *QUICK, f"out={tmp_path}"]

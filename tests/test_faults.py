@@ -124,7 +124,7 @@ def test_two_commands_cannot_share_a_folder(settings, tmp_path, monkeypatch):
         monkeypatch.undo()
         train(*settings, f"out={tmp_path}")
 
-    monkeypatch.setattr("whisper_adapt.experiment.run.label_replay", second_command)
+    monkeypatch.setattr("whisper_adapt.experiment.run.choose_replay", second_command)
     with pytest.raises(UserError, match="Another command is working"):
         train(*settings, f"out={tmp_path}")
 

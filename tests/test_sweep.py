@@ -2,6 +2,7 @@
 
 import shutil
 
+import numpy as np
 import pytest
 from support import results, rows, said, write_corpus
 
@@ -11,8 +12,11 @@ from whisper_adapt.commands.sweep import sweep
 from whisper_adapt.commands.train import train
 from whisper_adapt.core.errors import UserError
 from whisper_adapt.eval.comparison import Entry, build_comparison
+from whisper_adapt.eval.counts import Counts
 from whisper_adapt.eval.report.comparison import Comparison
 from whisper_adapt.eval.scoring import Scorer
+from whisper_adapt.eval.selection import Candidate, rank_runs
+from whisper_adapt.eval.statistics import Groups
 from whisper_adapt.eval.validation import ValidationSet
 from whisper_adapt.experiment.comparison import describe_runs
 from whisper_adapt.normalizers import NAMES, Rules
@@ -23,13 +27,13 @@ from whisper_adapt.train.finetune import TrainingLoop
 @pytest.mark.parametrize(
     ("settings", "count"),
     [
-        (["train.lr=[1e-5,1e-4,1e-3]", "model=[tiny,base]"], 6),
-        (["train.lr=1e-5, 1e-4", "model=tiny,base", "data.language=de,en", "augment.snr=[0,10]"], 4),
+        (["train.lr=[1e-5,1e-4,1e-3]", "model=[tiny,base]"], 8),
+        (["train.lr=1e-5, 1e-4", "model=tiny,base", "data.language=de,en", "augment.snr=[0,10]"], 6),
         (["lora.layers=[[q_proj,v_proj],[fc1]]", "augment.enabled=true,false"], 4),
-        (["train.lr=[1e-3,0.001]", "train.epochs=[2]"], 1),
+        (["train.lr=[1e-3,0.001]", "train.epochs=[2]"], 2),
     ],
 )
-def test_lists_are_crossed(settings, count):
+def test_lists_are_crossed_and_the_default_rate_joins_them(settings, count):
     assert len(load_grid(settings).recipes) == count
 
 
@@ -54,7 +58,16 @@ def test_the_winner_is_chosen_on_validation_and_its_lead_is_tested():
 
     def summary(*runs):
         entries = [
-            Entry("tiny", f"lr {lr}", lr, "", "finished", validation, "same", {"base": ["x"] * 8, "tuned": texts})
+            Entry(
+                "tiny",
+                f"lr {lr}",
+                lr,
+                "",
+                "finished",
+                Candidate(validation),
+                "same",
+                {"base": ["x"] * 8, "tuned": texts},
+            )
             for lr, (validation, texts) in enumerate(runs, 1)
         ]
         return Comparison(build_comparison(scorer, entries, "basic"))
@@ -64,6 +77,17 @@ def test_the_winner_is_chosen_on_validation_and_its_lead_is_tested():
     assert "may be chance" in summary((0.3, [*right[1:], "one"]), (0.2, right)).lead()
     misled = summary((0.1, wrong), (0.2, right))
     assert misled.results["best"] == "tiny, lr 1" and "it is worse than tiny, lr 2" in misled.lead()
+
+
+def test_the_gentler_run_wins_unless_another_leads_significantly_and_keeps_ordinary_speech():
+    def run(errors, intensity, ordinary=0.1, family="tiny"):
+        counts = Counts(np.array([(count, 0, 0, 10) for count in errors]))
+        return Candidate(counts.rate, ordinary, (counts, Groups.of([""] * 20, [""] * 20)), family, intensity)
+
+    good, close, poor = [1, 2] * 10, [2, 1] * 9 + [2, 2], [2, 3] * 10
+    assert rank_runs([run(good, 10), run(close, 3), run(poor, 1)]) == [1, 0, 2]
+    assert rank_runs([run(good, 10), run(close, 3, family="base")]) == [0, 1]
+    assert rank_runs([run(good, 10, ordinary=0.9), run(poor, 3)]) == [1, 0]
 
 
 @pytest.fixture

@@ -218,9 +218,9 @@ def run(checkpoint, tmp_path):
         schedule = "train={lr: 0.01, epochs: 2, batch_size: 2, checkpoint_seconds: 0, precision: fp32}"
         recipe = load_recipe([schedule, "lora={rank: 4, alpha: 8}", chances, *settings])
         outputs = {"adapter": None, "merged": None, "state_file": tmp_path / name, "logs": None}
-        task = Task(recipe, checkpoint, None, clips, [], [], ValidationSet.of(recipe, []), **outputs)
+        task = Task(recipe, checkpoint, None, clips, [], [], [], ValidationSet.of(recipe, []), None, **outputs)
         objective = WhisperObjective(task, Accelerator())
-        objective.validate = lambda: validate(objective.model)
+        objective.validate = lambda _: validate(objective.model)
         return objective.model, TrainingLoop(objective).fit()
 
     return run
@@ -280,11 +280,14 @@ def test_when_memory_runs_out_the_step_stays_the_same(checkpoint, room):
     assert tight.most_frames <= 200 and bool(tight.model.checkpointing) == (room == 0)
 
 
-def test_replayed_speech_pulls_the_model_back_to_where_it_started(checkpoint):
-    model, batch = adapted(checkpoint), Batch.of(*random_rows())
-    model.keep_reference()
-    replayed, stepper = batch._replace(replayed=True), Stepper(model, None, 0)
-    assert summed_loss(model, replayed).item() == 0
+def test_soft_labels_pull_the_model_back_to_its_teacher(checkpoint):
+    model, (features, inputs, targets) = adapted(checkpoint), random_rows()
+    with torch.no_grad():
+        teacher = (4 * model.logits(model.decode(inputs, model.encode(features)))).softmax(-1).topk(12)
+        model.whisper.proj_out.register_forward_hook(lambda _, __, logits: 4 * logits)  # a confident model
+    batch, stepper = Batch.of(features, inputs, targets), Stepper(model, None, 0)
+    replayed = batch._replace(soft_tokens=teacher.indices, soft_probabilities=teacher.values)
+    assert summed_loss(model, replayed).item() == pytest.approx(0, abs=1e-4)
     for _ in range(5):
         stepper.step([batch], 1e-2)
     drift = summed_loss(model, replayed).item()
@@ -292,6 +295,28 @@ def test_replayed_speech_pulls_the_model_back_to_where_it_started(checkpoint):
     for _ in range(30):
         stepper.step([replayed], 1e-2)
     assert 0 < summed_loss(model, replayed).item() < drift / 3
+
+
+def test_a_token_without_a_soft_label_keeps_its_cross_entropy(checkpoint):
+    model, batch = adapted(checkpoint), Batch.of(*random_rows())
+    unlabelled = batch._replace(soft_tokens=torch.zeros(2, 6, 3).long(), soft_probabilities=torch.zeros(2, 6, 3))
+    assert summed_loss(model, unlabelled).item() == pytest.approx(summed_loss(model, batch).item())
+
+
+def test_the_adaptive_schedule_slows_down_while_the_recent_loss_is_low():
+    def rate(schedule, losses):
+        return learning_rate(load_recipe(["train.lr=1", f"train.schedule={schedule}"]).train, 50, 100, losses)
+
+    linear = rate("linear", [0.01] * 50)
+    assert rate("adaptive", [3.0] * 50) == linear == rate("linear", [3.0] * 50)
+    assert linear > rate("adaptive", [1.0] * 50) > rate("adaptive", [9.0] * 30 + [0.01] * 20) > linear / 10
+
+
+def test_an_epoch_that_forgets_ordinary_speech_is_not_kept():
+    def kept(ordinary):
+        return History(validation=[0.21, 0.2], ordinary=ordinary).best_epoch
+
+    assert (kept([]), kept([0.1, 0.13]), kept([0.1, 0.4])) == (2, 2, 1)
 
 
 def test_work_is_shared_out_by_cost():

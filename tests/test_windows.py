@@ -21,6 +21,7 @@ from whisper_adapt.data_prep.clip import SentenceTime
 from whisper_adapt.recipes.loader import load_recipe
 from whisper_adapt.recipes.schema import Chances
 from whisper_adapt.train.seq2seq.collate import Collator
+from whisper_adapt.train.seq2seq.labels import SoftLabel
 from whisper_adapt.train.seq2seq.loss import IGNORED
 from whisper_adapt.train.seq2seq.sampler import EpochSampler, Group, Part, TrainingWindow
 
@@ -236,3 +237,39 @@ def test_shares_of_windows_follow_the_recipe(tokenizer):
     for group in (group for step in sampler.epoch(0) for group in step):
         clips[group.padding] += group.clips
     assert clips == {"full": 600, "sketched": 200, "fitted": 200}
+
+
+@pytest.fixture(scope="module")
+def with_replay(tmp_path_factory, tokenizer):
+    """Forty clips of a corpus in English, and eighty replayed ones in English and French."""
+    texts = [f"gear down {number}" for number in range(120)]
+    clips = tone_clips(tmp_path_factory.mktemp("replay"), texts, seconds=2, languages=("en", "fr"))
+    clips = [replace(c, replayed=True) if n >= 40 else replace(c, language="en") for n, c in enumerate(clips)]
+    tokens = {n: np.array(tokenizer.encode(clip.text))[:, None] for n, clip in enumerate(clips) if clip.replayed}
+    soft = {n: SoftLabel(own, np.full(own.shape, n, np.float32)) for n, own in tokens.items()}
+    recipe = load_recipe(EVERY_KIND)
+    collator = Collator(clips, tokenizer, Augmenter(recipe.augment), 80, soft)
+    sampler = EpochSampler(clips, collator.token_counts, recipe.windows, recipe.train, collator.augmenter.draw_speed)
+    return collator, [group for step in sampler.epoch(0) for group in step]
+
+
+def test_replayed_speech_is_learnt_in_the_windows_that_serve_its_language(with_replay):
+    collator, groups = with_replay
+    kinds = {
+        (window.language, group.padding)
+        for group in groups
+        for window in group.windows
+        if any(collator.clips[part.clip].replayed for part in window.parts)
+    }
+    assert kinds == {("en", "fitted"), ("en", "sketched"), ("en", "full"), ("fr", "sketched"), ("fr", "full")}
+
+
+def test_soft_labels_lie_on_the_replayed_clips_text_tokens_alone(with_replay, tokenizer):
+    collator, groups = with_replay
+    placed = Counter()
+    for batch in (collator.collate(group).rest for group in groups):
+        if batch.soft_tokens is not None:
+            tokens, clip = (own.flatten()[batch.labelled] for own in (batch.soft_tokens, batch.soft_probabilities))
+            assert torch.equal(tokens[clip > 0], batch.targets[clip > 0])
+            placed.update(clip[clip > 0].int().tolist())
+    assert placed == {n: len(tokenizer.encode(collator.clips[n].text)) for n in range(40, 120)}

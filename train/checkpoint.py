@@ -10,10 +10,12 @@ import torch
 
 from ..core.errors import UserError
 from ..core.files import atomic
+from ..eval.selection import selection_costs
 from .seq2seq.model import FittedWhisper
 from .step import Stepper
 
-NARROW_LEAD = 0.05  # of the error rate: about the chance difference of two epochs on a few hundred clips
+# About the chance difference of two epochs on a few hundred clips: a share of the error rate, and at least so much.
+NARROW_LEAD, MIN_LEAD = 0.05, 0.005
 
 Weights = dict[str, torch.Tensor]
 
@@ -26,15 +28,18 @@ class History:
     step: int = 0  # within the epoch
     clips: int = 0
     seconds: float = 0.0  # spent on training clips
+    summed_lr: float = 0.0  # over the steps
     losses: list[float] = field(default_factory=list)  # one a step
     validation: list[float] = field(default_factory=list)  # one error rate an epoch
+    ordinary: list[float] = field(default_factory=list)  # the same for ordinary speech, if any is replayed
     best: Weights = field(default_factory=dict)
 
     @property
     def best_epoch(self) -> int:
-        """The last epoch within NARROW_LEAD of the lowest error rate, counted from 1. Later epochs are safer."""
-        enough = (1 + NARROW_LEAD) * min(self.validation)
-        return max(epoch for epoch, rate in enumerate(self.validation, 1) if rate <= enough)
+        """The last epoch within a narrow lead of the lowest cost, counted from 1. Later epochs are safer."""
+        costs = selection_costs(self.validation, self.ordinary)
+        enough = min(costs) + max(NARROW_LEAD * min(costs), MIN_LEAD)
+        return max(epoch for epoch, cost in enumerate(costs, 1) if cost <= enough)
 
 
 def copy_adapter(model: FittedWhisper) -> Weights:

@@ -14,7 +14,7 @@ from ..core.errors import Diverged, Interrupted, StoppedEarly
 from ..core.hardware import cores, peak_memory_mb
 from ..core.progress import note, progress
 from ..core.runtime import keep_freed_memory
-from ..eval.schema import Results, TrainingSummary
+from ..eval.schema import Results, TrainingSummary, ValidationSummary
 from ..recipes.schema import Train
 from .checkpoint import History, copy_adapter, read_history, resume, save_checkpoint
 from .device import managed_memory, precision_of
@@ -25,6 +25,8 @@ from .step import Stepper
 from .task import Task
 
 LOSS_STEPS = 10  # on a GPU, losses are read back this many steps at a time
+# The adaptive schedule: the loss a token from which the whole rate is used, the least share of it, and its memory.
+FULL_RATE_LOSS, MIN_RATE_SHARE, RECENT_STEPS = 1.3, 0.3, 20
 
 
 @managed_memory()
@@ -65,6 +67,7 @@ def finetune(task: Task) -> Results:
         processes=accelerator.num_processes,
         method=recipe.train.method,
         lr=recipe.train.lr,
+        summed_lr=history.summed_lr,
         clips=len(task.clips),
         audio_seconds=sum(clip.seconds for clip in task.clips),
         replayed_clips=len(task.replay),
@@ -73,7 +76,8 @@ def finetune(task: Task) -> Results:
         stand_ins=manifest.stand_ins,
         losses=[round(loss, 4) for loss in history.losses],
     )
-    return {"train": summary, "validation": {"epochs": history.validation, "best_epoch": history.best_epoch}}
+    curves = ValidationSummary(epochs=history.validation, ordinary_epochs=history.ordinary)
+    return {"train": summary, "validation": curves | {"best_epoch": history.best_epoch}}
 
 
 class TrainingLoop:
@@ -101,11 +105,14 @@ class TrainingLoop:
                         f"stopped after epoch {history.epoch}, at {history.validation[-1]:.1%} on validation"
                     )
                 self._train(self.objective.sampler.epoch(history.epoch)[history.step :], advance)
-                history.validation.append(self.objective.validate())
+                history.validation.append(self.objective.validate(self.task.validation))
+                if self.task.ordinary:
+                    history.ordinary.append(self.objective.validate(self.task.ordinary))
                 history.epoch, history.step = history.epoch + 1, 0
                 self.accelerator.log({"validation/error_rate": history.validation[-1]}, step=len(history.losses))
                 if main:
-                    note(f"Epoch {history.epoch}: validation error rate {history.validation[-1]:.1%}")
+                    ordinary = f"; on synthetic ordinary speech {history.ordinary[-1]:.1%}" if history.ordinary else ""
+                    note(f"Epoch {history.epoch}: validation error rate {history.validation[-1]:.1%}{ordinary}")
                     if history.best_epoch == history.epoch:
                         history.best = copy_adapter(self.objective.model)
                     save_checkpoint(self.task.state_file, self.stepper, history)
@@ -116,16 +123,17 @@ class TrainingLoop:
         """Take an epoch's remaining steps. The last is saved, so that a signal may stop validation at once."""
         history, settings, total = self.history, self.settings, self.total_steps
         saved = ticked = time.perf_counter()
-        unread: list[Tensor] = []
+        unread: list[tuple[Tensor, float]] = []
         with held_signals() as signals:
             for step, batches in zip(steps, self.objective.batches(steps), strict=True):
                 number = len(history.losses) + len(unread)
                 torch.manual_seed(settings.seed * total + number)  # for dropout
                 if (frozen := number < settings.frozen_encoder * total) != self.stepper.model.encoder_frozen:
                     self.stepper.freeze_encoder(frozen)
-                unread.append(self.stepper.step(batches, learning_rate(settings, number, total)))
+                rate = learning_rate(settings, number, total, history.losses)
+                unread.append((self.stepper.step(batches, rate), rate))
                 history.step += 1
-                history.clips += sum(group.clips for group in step)
+                history.clips += self.objective.corpus_clips(step)
 
                 is_due = time.perf_counter() - saved >= settings.checkpoint_seconds
                 stop, late = self._in_any_process(bool(signals), is_due)
@@ -153,23 +161,31 @@ class TrainingLoop:
         own = torch.tensor(flags, dtype=torch.float32, device=self.accelerator.device)
         return [count > 0 for count in self.accelerator.reduce(own, "sum").tolist()]
 
-    def _record(self, unread: list[Tensor]) -> None:
-        """Move losses from the device to the history and the trackers."""
-        for number, loss in enumerate(torch.stack(unread).tolist(), len(self.history.losses)):
+    def _record(self, unread: list[tuple[Tensor, float]]) -> None:
+        """Move losses from the device to the history and the trackers, with the rate of each step."""
+        losses, rates = zip(*unread, strict=True)
+        for loss, rate in zip(torch.stack(losses).tolist(), rates, strict=True):
+            number = len(self.history.losses)
             if not math.isfinite(loss):
                 advice = f"Try a train.lr below {self.settings.lr:g}."
                 raise Diverged(f"Training diverged at step {number + 1}: the loss is not a number. {advice}")
             self.history.losses.append(loss)
-            rate = learning_rate(self.settings, number, self.total_steps)
+            self.history.summed_lr += rate
             self.accelerator.log({"train/loss": loss, "train/lr": rate}, step=number + 1)
         unread.clear()
 
 
-def learning_rate(settings: Train, step: int, steps: int) -> float:
-    """Return the rate at a step counted from 0: a linear warm-up, then a linear or cosine decay to zero."""
+def learning_rate(settings: Train, step: int, steps: int, losses: Sequence[float] = ()) -> float:
+    """Return the rate at a step counted from 0: a linear warm-up, then a linear or cosine decay to zero.
+
+    The adaptive schedule is the linear one, scaled down while the recent `losses` are low. AdamW's steps do not
+    shrink with the gradient, so on speech that the model already fits, they would mostly add noise and forgetting.
+    """
     assert settings.lr is not None, "the recipe must be resolved"
-    warmup = int(settings.warmup * steps)
+    peak, warmup = settings.lr, int(settings.warmup * steps)
+    if settings.schedule == "adaptive" and losses:
+        peak *= min(1.0, max(MIN_RATE_SHARE, (fmean(losses[-RECENT_STEPS:]) / FULL_RATE_LOSS) ** 2))
     if step < warmup:
-        return settings.lr * (step + 1) / warmup
+        return peak * (step + 1) / warmup
     done = (step - warmup) / (steps - warmup)
-    return settings.lr * ((1 + math.cos(math.pi * done)) / 2 if settings.schedule == "cosine" else 1 - done)
+    return peak * ((1 + math.cos(math.pi * done)) / 2 if settings.schedule == "cosine" else 1 - done)

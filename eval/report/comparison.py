@@ -20,7 +20,10 @@ class Comparison(Summary):
             return "No run is named the best, as they were not validated on the same clips."
         kind = " on synthetic speech" if self.results["synthetic"] else ""
         rate = percent(self.score(best)[self.metric])
-        return f"The best run on validation is {best}. It scores {rate}% {self.metric.upper()}{kind}."
+        rates = {run["name"]: run["validation"] for run in select(self.results["runs"], status="finished")}
+        is_lowest = rates[best] == min(rates.values())
+        why = "" if is_lowest else " Another has fewer errors there, but it forgets more or its lead may be chance."
+        return f"The best run on validation is {best}. It scores {rate}% {self.metric.upper()}{kind}.{why}"
 
     def lead(self) -> str:
         if (lead := self.results["lead"]) is None:
@@ -41,8 +44,9 @@ class Comparison(Summary):
         rows = []
         for run in self.results["runs"]:
             scored = self.rate(self.score(run["name"])) if run["status"] == "finished" else run["status"]
-            rows.append([run["name"], percent(run["validation"]), scored])
-        return Table(["Run", f"Validation {name} %", f"Scored {name} % (95% interval)"], rows)
+            rows.append([run["name"], percent(run["validation"]), percent(run.get("ordinary")), scored])
+        header = ["Run", f"Validation {name} %", "Synthetic ordinary speech, WER %", f"Scored {name} % (95% interval)"]
+        return Table(header, rows)
 
     def by_model(self) -> dict[str, Table]:
         """The cockpit paper's Tables 10 to 15: normalizers down; the pretrained model and each run across."""

@@ -4,20 +4,20 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from ..results import select
-from ..schema import CLEAN, Record, Results
+from ..schema import BASE, CLEAN, TUNED, Record, Results
 from ..scoring import name_in
 from .stage_tables import stage_overview
 from .tables import Table, change, percent, with_interval
 
-HARM = 0.03  # a rise in the error rate on other speech that is worth a warning, even if it is not certain
+HARM = 0.03  # a rise in the error rate on ordinary speech that is named, even if it is not significant
 
 
 def optional_tables(results: Results) -> list[tuple[str, Table]]:
     """Return each table with its title."""
     found = [*stage_overview(results), *tone_tables(results), *meaning_tables(results), *teacher_tables(results)]
     if records := results.get("retain"):
-        labels = [f"{record['corpus']} ({', '.join(record['languages'])})" for record in records]
-        found.append(("Other speech, which should not get worse", _contrasts("Corpus", labels, records)))
+        labels = [f"{record['corpus']} ({_kind_of_speech(record)})" for record in records]
+        found.append(("Ordinary speech, which should not get worse", _contrasts("Corpus", labels, records)))
     if records := results.get("stock"):
         labels = [record["model"] for record in records]
         found.append(("Our recognizer beside stock faster-whisper", _contrasts("Model", labels, records)))
@@ -31,15 +31,40 @@ def optional_tables(results: Results) -> list[tuple[str, Table]]:
     return found
 
 
-def section_warnings(results: Results) -> list[str]:
-    shared = any(fold["shared_speakers"] for fold in results.get("crossval", {}).get("folds", ()))
-    folds = "Folds share speakers, so the out-of-fold scores may flatter. crossval.group=speaker keeps them apart."
-    return ([folds] if shared else []) + [
-        f"Other speech ({', '.join(record['languages'])}) got worse: {record['metric'].upper()} rose by "
-        f"{percent(record['difference'])} points. Give train.replay more such audio, or raise train.replay_share."
+def losses(results: Results) -> list[str]:
+    """Return a sentence for each kind of ordinary speech on which the tuned model is worse."""
+    return [
+        f"On ordinary speech ({_kind_of_speech(record)}) it {'is' if record['verdict'] == 'worse' else 'may be'} "
+        f"worse: {record['metric'].upper()} goes from {percent(record['systems'][BASE]['rate'])}% to "
+        f"{percent(record['systems'][TUNED]['rate'])}%."
         for record in results.get("retain", ())
         if record.get("verdict") == "worse" or record.get("difference", 0) > HARM
     ]
+
+
+def section_warnings(results: Results) -> list[str]:
+    found = []
+    if any(fold["shared_speakers"] for fold in results.get("crossval", {}).get("folds", ())):
+        found.append(
+            "Folds share speakers, so the out-of-fold scores may flatter. crossval.group=speaker keeps them apart."
+        )
+    if losses(results):
+        found.append("To forget less, lower train.lr, raise train.replay_share, or give train.replay such speech.")
+    return found
+
+
+def style_note(results: Results) -> str:
+    """Say whose capitals and punctuation the model was trained to write."""
+    if count := results.get("train", {}).get("restyled_clips"):
+        return (
+            f"The base model supplied the capitals or punctuation that {count} training transcripts lack, so the "
+            "tuned model writes them. train.style=corpus keeps the corpus's own style."
+        )
+    return "The transcripts were trained on with their own capitals and punctuation." if "train" in results else ""
+
+
+def _kind_of_speech(record: Record) -> str:
+    return ", ".join([*record["languages"], *(["synthetic"] if record.get("synthetic") else [])])
 
 
 def _contrasts(title: str, labels: Sequence[str], records: Sequence[Record], *, spread: bool = False) -> Table:

@@ -6,7 +6,7 @@ from typing import Literal
 
 from ..results import select
 from ..schema import BASE, CLEAN, TUNED, Record, Results
-from .sections import optional_tables, section_warnings
+from .sections import losses, optional_tables, section_warnings, style_note
 from .tables import Table, change, percent, with_interval
 
 FAULTS = {
@@ -69,7 +69,14 @@ class Summary:
             return f"{name} is {after}%{kind}."
         first, second = (ROLES.get(model, f"the system {model}") for model in (models[0], models[-1]))
         finding = VERDICTS[comparison["verdict"]].format(first=first, second=second)
-        return f"{finding[0].upper()}{finding[1:]}{kind}: {name} goes from {before}% to {after}%."
+        own = f"{finding[0].upper()}{finding[1:]}{kind}: {name} goes from {before}% to {after}%."
+        return " ".join([own, *self.losses()])
+
+    def losses(self) -> list[str]:
+        return losses(self.results)
+
+    def style(self) -> str:
+        return style_note(self.results)
 
     def basis(self) -> str:
         """What was scored, and how."""

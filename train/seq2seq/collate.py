@@ -2,11 +2,13 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 
 from ...core.audio import Audio
 from ...core.window import HOP, MAX_LABEL_TOKENS, SAMPLE_RATE, WINDOW_SECONDS
@@ -14,7 +16,7 @@ from ...data_prep.augment.augmenter import Augmenter
 from ...data_prep.augment.noise import clatter
 from ...data_prep.clip import Clip
 from .features import RawBatch, Waveforms, lay_out
-from .labels import Label, LabelTokenizer
+from .labels import Label, LabelTokenizer, SoftLabel
 from .loss import IGNORED, Batch
 from .sampler import Group, Part, TrainingWindow
 
@@ -27,8 +29,17 @@ PROMPT_TOKENS, PACKED_PROMPT_TOKENS = 24, 160  # at most
 class Collator:
     """Builds any window from its seed alone, so batches do not depend on their order or on the process."""
 
-    def __init__(self, clips: Sequence[Clip], tokenizer: LabelTokenizer, augmenter: Augmenter, bins: int) -> None:
+    def __init__(
+        self,
+        clips: Sequence[Clip],
+        tokenizer: LabelTokenizer,
+        augmenter: Augmenter,
+        bins: int,
+        soft_labels: Mapping[int, SoftLabel] | None = None,
+    ) -> None:
+        """`soft_labels` are those of the replayed clips, by their index."""
         self.clips, self.tokenizer, self.augmenter, self.bins = clips, tokenizer, augmenter, bins
+        self._soft_labels = soft_labels or {}
         # With the timestamps between a clip's sentences.
         self.token_counts = [len(self._tokens(n)) + 2 * len(clip.sentences[1:]) for n, clip in enumerate(clips)]
         self._by_language = defaultdict(list)
@@ -48,7 +59,8 @@ class Collator:
         for row, label in enumerate(labels):
             inputs[row, : len(label.inputs)] = torch.tensor(label.inputs)
             targets[row, : len(label.targets)] = torch.tensor(label.targets)
-        return RawBatch(sound, Batch.of(torch.empty(0), inputs, targets, positions, bias, group.replayed, group.depth))
+        soft = self._soft(windows, targets.numpy())
+        return RawBatch(sound, Batch.of(torch.empty(0), inputs, targets, positions, bias, group.depth, *soft))
 
     def sound(self, windows: Sequence[TrainingWindow], frames: int) -> Waveforms:
         audio, lengths = np.zeros((len(windows), frames * HOP), np.float32), np.zeros(len(windows), int)
@@ -87,6 +99,21 @@ class Collator:
             body = [stamp(0)]  # decoders force a first timestamp
         prompt = self._prompt(window, np.random.default_rng([window.seed, 2])) if window.prompted else []
         return self.tokenizer.label(body, window.language, timed=window.timed, speech=bool(spoken), prompt=prompt)
+
+    def _soft(self, windows: Sequence[TrainingWindow], targets: NDArray[np.int64]) -> list[torch.Tensor]:
+        """Place the replayed clips' soft labels at their text tokens. Timestamps and special tokens get none."""
+        placed: list[NDArray[Any]] = []
+        for row, window in enumerate(windows):
+            places = np.flatnonzero((targets[row] >= 0) & (targets[row] < self.tokenizer.special.eot))
+            for part in window.parts:
+                tokens = self._tokens(part.clip)
+                own, places = np.split(places, [len(tokens)])
+                # A text that timestamps divide within a token has other tokens, and keeps its hard labels.
+                if part.clip in self._soft_labels and targets[row, own].tolist() == tokens:
+                    label = self._soft_labels[part.clip]
+                    placed = placed or [np.zeros((*targets.shape, one.shape[1]), one.dtype) for one in label]
+                    placed[0][row, own], placed[1][row, own] = label
+        return [torch.from_numpy(array) for array in placed]
 
     def _tokens(self, index: int) -> list[int]:
         return self.tokenizer.encode(self.clips[index].text)

@@ -51,17 +51,20 @@ class RawBatch(NamedTuple):
         return self.rest._replace(features=self.sound.features(device))
 
 
-def lay_out(longest: int, padding: Padding, rng: np.random.Generator) -> tuple[int, Tensor | None, Tensor | None]:
+def lay_out(
+    longest: int, padding: Padding, rng: np.random.Generator, sketch: int = MIN_SKETCH
+) -> tuple[int, Tensor | None, Tensor | None]:
     """Return a batch's frames and, for sketched windows, each encoder position's index and attention bias.
 
     A sketched window has subsampled padding. Padding frames differ only by position, so a few can stand for all:
     each gets a bias of the log of the number that it stands for. That imitates a 30 s window at a fitted one's cost.
+    There are at least `sketch` of them.
     """
     exact = longest // 2 + EDGE_POSITIONS  # the encoder halves the frame rate
     frames, positions, bias = FULL_FRAMES, None, None
     if padding == "fitted":
         frames = fitted_frames(longest)
-    elif padding == "sketched" and (short := FRAME_STEP * math.ceil(2 * (exact + MIN_SKETCH) / FRAME_STEP)) < frames:
+    elif padding == "sketched" and (short := FRAME_STEP * math.ceil(2 * (exact + sketch) / FRAME_STEP)) < frames:
         frames, samples = short, short // 2 - exact
         stretch = (FULL_FRAMES // 2 - exact) / samples
         sampled = exact + stretch * (np.arange(samples) + rng.random(samples))

@@ -2,10 +2,21 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
 
 from ...core.tokens import Tokens
 from ...core.window import MAX_TOKENS, PRINTABLE_TOKENS
 from .loss import IGNORED
+
+
+class SoftLabel(NamedTuple):
+    """A teacher's k likeliest tokens at each position of a text, and their probabilities. Both are (positions, k)."""
+
+    tokens: NDArray[np.int64]
+    probabilities: NDArray[np.float32]
 
 
 @dataclass(frozen=True)

@@ -4,14 +4,14 @@ from typing import Any, NamedTuple, Self
 
 import torch
 from torch import Tensor
-from torch.nn.functional import cross_entropy, kl_div, pad
+from torch.nn.functional import cross_entropy, pad
 
 from ..device import to_device
 from .model import FittedWhisper
 
 IGNORED = -100  # a target that carries no loss
 LOGIT_STEP = 16  # logits are computed for a multiple of this many positions, to keep shapes few
-REPLAY_WEIGHT = 4.0  # of a replayed token, beside one of the corpus
+REPLAY_WEIGHT = 4.0  # of a token with a soft label, beside any other
 
 
 class Batch(NamedTuple):
@@ -21,8 +21,11 @@ class Batch(NamedTuple):
     targets: Tensor  # one for each of those
     positions: Tensor | None = None  # with `bias`, describes sketched padding
     bias: Tensor | None = None
-    replayed: bool = False  # whether the loss is the divergence from the reference model, and not the cross-entropy
     depth: float = 1.0  # the share of the encoder's layers, from the top, that the gradient reaches
+    # Soft labels, as (windows, length, k): a teacher's likeliest tokens, and their probabilities. Where those are
+    # zero, the target counts instead.
+    soft_tokens: Tensor | None = None
+    soft_probabilities: Tensor | None = None
 
     @classmethod
     def of(cls, features: Tensor, inputs: Tensor, targets: Tensor, *rest: Any, **named: Any) -> Self:
@@ -38,31 +41,34 @@ class Batch(NamedTuple):
             return [self]
         targets, real = torch.full_like(self.inputs, IGNORED), self.targets != IGNORED
         targets.view(-1)[self.labelled[real]] = self.targets[real]
-        rows = max(1, int(frames) // self.features.shape[2])
-        parts = zip(self.features.split(rows), self.inputs.split(rows), targets.split(rows), strict=True)
-        return [self.of(*part, self.positions, self.bias, self.replayed, self.depth) for part in parts]
+        size, parts = max(1, int(frames) // self.features.shape[2]), []
+        for rows in (slice(first, first + size) for first in range(0, len(targets), size)):
+            soft = (None if own is None else own[rows] for own in (self.soft_tokens, self.soft_probabilities))
+            shared = self.positions, self.bias, self.depth
+            parts.append(self.of(self.features[rows], self.inputs[rows], targets[rows], *shared, *soft))
+        return parts
 
     def to(self, device: torch.device) -> "Batch":
         return Batch._make(to_device(part, device) if isinstance(part, Tensor) else part for part in self)
 
 
 def summed_loss(model: FittedWhisper, batch: Batch) -> Tensor:
-    """Return the cross-entropy summed over tokens; for replayed speech, the KL divergence from the reference."""
-    if not batch.replayed:
-        # In half precision too, the softmax is summed in fp32, and a likely token's small loss keeps its digits.
-        logits = _logits(model, batch, dropout=True)
+    """Return the loss summed over tokens: cross-entropy, or for a token with a soft label, the divergence from that."""
+    logits = _logits(model, batch)
+    # In half precision too, the softmax is summed in fp32, and a likely token's small loss keeps its digits.
+    if batch.soft_tokens is None or batch.soft_probabilities is None:
         return cross_entropy(logits, batch.targets, ignore_index=IGNORED, reduction="none").sum(dtype=torch.float32)
-    # Hard labels for a few minutes of replayed audio are soon memorized. The reference model's whole
-    # distribution, for each new augmentation, says far more about what must not be forgotten.
-    with model.as_reference():
-        before = _logits(model, batch, dropout=False).log_softmax(-1, torch.float32)
-    now = _logits(model, batch, dropout=True).log_softmax(-1, torch.float32)
-    divergence = kl_div(now, before, reduction="none", log_target=True).sum(-1)
-    return REPLAY_WEIGHT * (divergence * (batch.targets != IGNORED)).sum()
+    tokens, teacher = (part.flatten(0, 1)[batch.labelled] for part in (batch.soft_tokens, batch.soft_probabilities))
+    wanted = torch.cat([batch.targets.clamp(min=0)[:, None], tokens], 1)
+    of_target, student = logits.log_softmax(-1).gather(1, wanted).float().tensor_split([1], 1)
+    # The generalized KL divergence is least where the two agree, though the k probabilities do not add up to 1.
+    divergence = (torch.xlogy(teacher, teacher) - teacher * student - teacher + student.exp()).sum(-1)
+    losses = torch.where(teacher[:, 0] > 0, REPLAY_WEIGHT * divergence, -of_target[:, 0])
+    return (losses * (batch.targets != IGNORED)).sum()
 
 
-def _logits(model: FittedWhisper, batch: Batch, *, dropout: bool) -> Tensor:
-    model.set_dropout(dropout)  # and so it stays for the backward pass, which may recompute
+def _logits(model: FittedWhisper, batch: Batch) -> Tensor:
+    model.set_dropout(True)  # and so it stays for the backward pass, which may recompute
     with model.autocast():
         states = model.encode(batch.features, batch.positions, batch.bias, 0 if model.encoder_frozen else batch.depth)
         decoded = model.decode(batch.inputs, states, batch.bias)

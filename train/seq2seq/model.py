@@ -1,8 +1,7 @@
 """Whisper, run on windows of any length."""
 
 import math
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from typing import Any
 
 import psutil
@@ -32,7 +31,6 @@ class FittedWhisper(nn.Module):
         self.whisper.config._attn_implementation = ATTENTION
         self.eval()
         self.encoder_frozen = False
-        self._reference: list[Tensor] = []
         # Only what lora.options may ask for drops out, and only in a training step.
         self._dropouts = [layer for layer in self.modules() if isinstance(layer, nn.Dropout)]
 
@@ -47,24 +45,6 @@ class FittedWhisper(nn.Module):
     def adapter(self) -> dict[str, nn.Parameter]:
         """Return the trainable weights: the LoRA matrices, or in full fine-tuning nearly all."""
         return {name: weight for name, weight in self.named_parameters() if weight.requires_grad}
-
-    def keep_reference(self) -> None:
-        """Keep a copy of the trainable weights as they are now, for `as_reference`."""
-        self._reference = [weight.detach().clone() for weight in self.adapter().values()]
-
-    @contextmanager
-    def as_reference(self) -> Iterator[None]:
-        """Run the block without gradients, and with the weights that `keep_reference` kept."""
-        weights = list(self.adapter().values())
-        present = [weight.data for weight in weights]
-        try:
-            for weight, remembered in zip(weights, self._reference, strict=True):
-                weight.data = remembered
-            with torch.no_grad():
-                yield
-        finally:
-            for weight, data in zip(weights, present, strict=True):
-                weight.data = data
 
     def set_dropout(self, on: bool) -> None:
         for layer in self._dropouts:
@@ -114,7 +94,13 @@ class FittedWhisper(nn.Module):
 
     @torch.no_grad()
     def generate(
-        self, states: Tensor, prefixes: Tensor, end: int, limit: int, suppressed: Sequence[int] = ()
+        self,
+        states: Tensor,
+        prefixes: Tensor,
+        end: int,
+        limit: int,
+        suppressed: Sequence[int] = (),
+        bias: Tensor | None = None,
     ) -> list[list[int]]:
         """Decode each row greedily, for at most `limit` text tokens."""
         cache = EncoderDecoderCache(DynamicCache(), DynamicCache())
@@ -122,7 +108,7 @@ class FittedWhisper(nn.Module):
         columns: list[Tensor] = []
         ended = torch.zeros(len(tokens), dtype=torch.bool, device=self.device)
         while len(columns) < limit and not ended.all():
-            logits = self.logits(self.decode(tokens, states, cache=cache)[:, -1])
+            logits = self.logits(self.decode(tokens, states, bias, cache)[:, -1])
             logits[:, list(suppressed)] = -torch.inf
             best = logits[:, : end + 1].argmax(-1)  # every token after the end token is a special one
             ended |= best == end

@@ -12,6 +12,7 @@ from ...convert.weights import save_tuned
 from ...core.window import WINDOW_SECONDS
 from ...data_prep.augment.augmenter import Augmenter
 from ...data_prep.clip import stand_ins_of
+from ...eval.validation import ValidationSet
 from ...pipeline.manifest import Manifest
 from ..task import Task
 from .build import build_model
@@ -20,7 +21,7 @@ from .feeding import feed
 from .greedy import decode_clips
 from .labels import LabelTokenizer
 from .loss import Batch
-from .sampler import EpochSampler, Step
+from .sampler import EpochSampler, Padding, Step
 
 # In a fitted window, a model drops words from audio that is much longer than its training clips. So such windows
 # serve audio up to this multiple of this quantile of the clips' lengths.
@@ -34,23 +35,28 @@ class WhisperObjective:
         self.tokenizer = LabelTokenizer(task.base.tokenizer_file, self._earlier.stand_ins)
         self.tokenizer.add_stand_ins(stand_ins_of([*clips, *task.validation.clips]))
         augmenter = Augmenter(recipe.augment)
-        self.collator = Collator(clips, self.tokenizer, augmenter, task.base.config["num_mel_bins"])
+        soft_labels = dict(enumerate(task.soft_labels, len(task.clips)))
+        self.collator = Collator(clips, self.tokenizer, augmenter, task.base.config["num_mel_bins"], soft_labels)
         counts = self.collator.token_counts
         self.sampler = EpochSampler(clips, counts, recipe.windows, recipe.train, augmenter.draw_speed)
         self.model = build_model(task.base, task.start, recipe, accelerator.device)
-        if task.replay:
-            self.model.keep_reference()
 
     def batches(self, steps: Sequence[Step]) -> Iterator[list[Batch]]:
         """Yield this process's batches for each step."""
         return feed(steps, self.collator, self.accelerator)
 
-    def validate(self) -> float:
-        """Return the present weights' validation error rate. All processes share the decoding, and get the result."""
-        validation, clips, accelerator = self.task.validation, self.task.validation.clips, self.accelerator
+    def corpus_clips(self, step: Step) -> int:
+        """Count a step's clips, apart from the replayed ones."""
+        return sum(part.clip < len(self.task.clips) for group in step for row in group.windows for part in row.parts)
+
+    def validate(self, validation: ValidationSet) -> float:
+        """Return the present weights' error rate. All processes share the decoding, and get the result."""
+        clips, accelerator = validation.clips, self.accelerator
+        is_trained = {clip.language for clip in clips} <= {clip.language for clip in self.task.clips}
+        padding: Padding = "fitted" if is_trained or validation is self.task.validation else "sketched"
         order = sorted(range(len(clips)), key=lambda index: clips[index].seconds)
         own = order[accelerator.process_index :: accelerator.num_processes]
-        texts = decode_clips(self.model, self.tokenizer, [clips[index] for index in own], validation.read)
+        texts = decode_clips(self.model, self.tokenizer, [clips[index] for index in own], validation.read, padding)
         hypotheses = dict(gather_object(list(zip(own, texts, strict=True))))
         return validation.error_rate([hypotheses[index] for index in range(len(clips))])
 

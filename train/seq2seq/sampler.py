@@ -1,7 +1,7 @@
 """The sampler: which clips share a window, a batch and a step in each epoch. No audio is read here."""
 
 import math
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Literal
@@ -33,6 +33,7 @@ PACKED_DEPTH = 0.25  # these costly windows are there to teach the decoder, so o
 KEPT_SILENCE = 0.0, 0.2  # seconds, at each end of a trimmed clip: a push-to-talk button or a VAD leaves none
 MAX_LEAD = 0.9  # seconds before the first packed clip; decoders allow no first timestamp past 1 s
 MEAN_GAP, MAX_GAP = 0.6, 3.0  # seconds between packed clips
+MIN_PACKED = 5  # clips of a language that is only replayed
 MIN_CUT = 0.2  # seconds of a cut clip that must lie in the window
 
 
@@ -70,7 +71,6 @@ class Group:
 
     windows: tuple[TrainingWindow, ...]
     padding: Padding
-    replayed: bool = False
     depth: float = 1.0  # the share of the encoder that learns from them
 
     @property
@@ -103,9 +103,11 @@ class EpochSampler:
 
     @property
     def batch_size(self) -> int:
-        """The recipe's, or else one small enough that a small corpus still gets WANTED_STEPS steps."""
-        by_corpus = sum(not clip.replayed for clip in self.clips) * self.settings.epochs // WANTED_STEPS
-        return self.settings.batch_size or min(max(by_corpus, MIN_BATCH), MAX_BATCH)
+        """The recipe's, or else one small enough that a small corpus gets WANTED_STEPS steps, with room for replay."""
+        own = sum(not clip.replayed for clip in self.clips)
+        size = min(max(own * self.settings.epochs // WANTED_STEPS, MIN_BATCH), MAX_BATCH)
+        replayed = sum(clip.weight for clip in self.clips if clip.replayed)
+        return self.settings.batch_size or round(size * (1 + min(replayed / own, 1)))
 
     def epoch(self, epoch: int) -> list[Step]:
         """Return an epoch's steps. They depend only on the seed and the epoch's number."""
@@ -115,12 +117,19 @@ class EpochSampler:
         times = np.diff(np.ceil(np.cumsum([self.clips[index].weight for index in order])), prepend=0).astype(int)
         order = order if (times == 1).all() else rng.permutation(np.repeat(order, times))
         parts = [self._part(int(index), rng) for index in order]
-        replayed = [self._window([part], rng) for part in parts if self.clips[part.clip].replayed]
-        parts = [part for part in parts if not self.clips[part.clip].replayed]
         shares = self.shares
         ends = np.cumsum([shares.packed, shares.padded, shares.sketched]) * len(parts)
         first, second, third = (ends + rng.random()).astype(int)
         packed, padded, sketched, fitted = (parts[:first], parts[first:second], parts[second:third], parts[third:])
+        # The recognizer gives fitted windows only to the corpus's languages. A few clips are not worth a packed one.
+        trained = {clip.language for clip in self.clips if not clip.replayed}
+        packable = trained | {
+            code for code, count in Counter(map(self._language, packed)).items() if count >= MIN_PACKED
+        }
+        sketched += [part for part in fitted if self._language(part) not in trained]
+        sketched += [part for part in packed if self._language(part) not in packable]
+        fitted = [part for part in fitted if self._language(part) in trained]
+        packed = [part for part in packed if self._language(part) in packable]
 
         chosen = {"full": padded, "sketched": sketched, "fitted": fitted}
         lone = {padding: [self._window([part], rng) for part in own] for padding, own in chosen.items()}
@@ -134,9 +143,10 @@ class EpochSampler:
         groups += self._bucket(lone["full"], "full", rng)
         groups += self._bucket(lone["sketched"], "sketched", rng)
         groups += self._bucket(lone["fitted"], "fitted", rng)
-        # Other speech is served in 30 s windows, as the untuned model knows no others.
-        groups += [replace(group, replayed=True) for group in self._bucket(replayed, "sketched", rng)]
         return self._steps([groups[index] for index in rng.permutation(len(groups))])
+
+    def _language(self, part: Part) -> str:
+        return self.clips[part.clip].language
 
     def _part(self, index: int, rng: np.random.Generator) -> Part:
         clip, speed = self.clips[index], self.draw_speed(rng)
@@ -149,7 +159,7 @@ class EpochSampler:
         return Part(index, speed, 0.0, min((end - start) / speed, WINDOW_SECONDS), start - clip.start)
 
     def _window(self, parts: Sequence[Part], rng: np.random.Generator) -> TrainingWindow:
-        return TrainingWindow(tuple(parts), parts[-1].end, self.clips[parts[0].clip].language, int(rng.integers(2**63)))
+        return TrainingWindow(tuple(parts), parts[-1].end, self._language(parts[0]), int(rng.integers(2**63)))
 
     def _bucket(self, windows: list[TrainingWindow], padding: Padding, rng: np.random.Generator) -> Iterator[Group]:
         """Batch windows of similar duration. All of a batch are prompted or none, so labels match in length."""
@@ -167,7 +177,7 @@ class EpochSampler:
         """Pack clips of one language into 30 s windows with gaps between them, to imitate long recordings."""
         queues = defaultdict(list)
         for part in parts:
-            queues[self.clips[part.clip].language].append(part)
+            queues[self._language(part)].append(part)
         for queue in queues.values():
             while queue:
                 first = queue.pop()
