@@ -61,9 +61,11 @@ def own_set(row, run, args):
     return [replace(clip, stand_in=stand_ins.get(clip.language, "")) for clip in held_out(run.path, args.form)]
 
 
-def transcribe(model, clips, name):
+def transcribe(model, clips, name, recognizers):
     """Each recognizer's hypotheses. Stock has its defaults, but never samples."""
     ours = scored_texts(clips, CorpusDecoder.load(name, model, BEAM_SIZE).decode(clips))
+    if "stock" not in recognizers:
+        return {"ours": ours}
     return {"ours": ours, "stock": transcribe_stock(model, clips, beam_size=BEAM_SIZE, temperature=0)}
 
 
@@ -82,9 +84,9 @@ def count_errors(name, clips, hypotheses):
 
 def error_cell(name, clips, hypotheses, earlier):
     figures = []
-    for recognizer in RECOGNIZERS:
+    for recognizer in hypotheses:
         counts, mark = count_errors(name, clips, hypotheses[recognizer]), ""
-        if earlier:
+        if earlier and recognizer in earlier:
             groups = Scorer(clips, Rules()).groups(range(len(clips)))
             verdict = compare(count_errors(name, clips, earlier[recognizer]), counts, groups)["verdict"]
             mark = {"worse": "+", "better": "-"}.get(verdict, "")
@@ -104,12 +106,12 @@ def column(model, card, sets, against):
     earlier = against.get(model, {}) if against else {} if model == "base" else card["base"]
     for name, hypotheses in texts.items():
         if name == "noise alone":
-            cells["Words on noise alone"] = " / ".join(str(len(" ".join(hypotheses[r]).split())) for r in RECOGNIZERS)
+            cells["Words on noise alone"] = " / ".join(str(len(" ".join(own).split())) for own in hypotheses.values())
         else:
             unit = {"mboshi": "CER", "coffee-orders": "orders missed"}.get(name, "WER")
             before = earlier.get("hypotheses", {}).get(name)
             cells[f"{name}, {unit} %"] = error_cell(name, sets[name], hypotheses, before)
-    shares = (punctuated(sets["general-en"], texts["general-en"][recognizer]) for recognizer in RECOGNIZERS)
+    shares = (punctuated(sets["general-en"], own) for own in texts["general-en"].values())
     cells["Punctuated sentences, %"] = " / ".join(map(str, shares))
     if "seconds" in card[model]:
         cells["Seconds: training, command"] = "{:.0f}, {:.0f}".format(*card[model]["seconds"])
@@ -128,7 +130,9 @@ def main():
     )
     parser.add_argument("--against", type=Path, help="an earlier card, whose base model's hypotheses are reused")
     parser.add_argument("--cache", type=Path, help="a cache to train with, which shortens the commands")
+    parser.add_argument("--no-stock", action="store_true", help="score our recognizer alone, in half the time")
     args = parser.parse_intermixed_args()
+    recognizers = RECOGNIZERS[:1] if args.no_stock else RECOGNIZERS
 
     about = {"form": args.form, "model": args.model}
     earlier = json.loads((args.against / "card.json").read_text("utf-8")) if args.against else about | {"models": {}}
@@ -141,17 +145,21 @@ def main():
     for row in args.rows:
         run, seconds = train(row, args)
         sets[row] = own_set(row, run, args)
-        hypotheses = {name: transcribe(run.model, clips, row) for name, clips in {row: sets[row], **common}.items()}
+        hypotheses = {
+            name: transcribe(run.model, clips, row, recognizers) for name, clips in {row: sets[row], **common}.items()
+        }
         card[row] = {"hypotheses": hypotheses, "seconds": [run.read_results()["train"]["seconds"], seconds]}
     sets |= common
     for name, clips in sets.items():
         known = against.get("base", {}).get("hypotheses", {}).get(name)
-        card["base"]["hypotheses"][name] = known or transcribe(base, clips, "base")
+        card["base"]["hypotheses"][name] = (
+            known if known and set(recognizers) <= set(known) else transcribe(base, clips, "base", recognizers)
+        )
     write_json(args.out / "card.json", about | {"models": card})
 
     columns = [column(model, card, sets, against) for model in card]
     lines = dict.fromkeys(line for cells in columns for line in cells)
-    print(f"{args.model}, {args.form} form: our recognizer / stock faster-whisper. The card is in {args.out}.\n")
+    print(f"{args.model}, {args.form} form: {' / '.join(recognizers)}. The card is in {args.out}.\n")
     print("| |", " | ".join(card), "|\n|" + "---|" * (len(card) + 1))
     for line in lines:
         print(f"| {line} |", " | ".join(cells.get(line, "") for cells in columns), "|")

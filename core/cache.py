@@ -12,7 +12,7 @@ KINDS = {
     "models": "untuned models, converted for CTranslate2",
     "corpora": "synthetic corpora",
     "audio": "audio taken out of Parquet and Arrow files",
-    "heard": "untuned models' hypotheses for your recordings",
+    "heard": "untuned models' hypotheses and labels for recordings",
 }
 OWN_FOLDER = "whisper-adapt-cache"
 # Backup programs know this file and its first line, and skip the folder.

@@ -44,6 +44,11 @@ def write_comparison(compared: Sequence[ComparedRun], folder: RunFolder) -> RunF
 def describe_runs(recipes: Sequence[Recipe]) -> list[tuple[str, str, str]]:
     """Label each recipe with its model, and with its learning rate and other settings where the recipes differ."""
     tables = [flatten(recipe.model_dump(mode="json")) for recipe in recipes]
+    # The default rate comes with the adaptive schedule, which is linear too. It is named beside the rate.
+    is_adaptive = [recipe.train.schedule == "adaptive" for recipe in recipes]
+    tables = [
+        table | {"train.schedule": "linear"} if own else table for table, own in zip(tables, is_adaptive, strict=True)
+    ]
     values = {key: list(dict.fromkeys(str(table[key]) for table in tables)) for key in tables[0]}
     varying = [key for key in values if len(values[key]) > 1 and key not in (*INCIDENTAL, "name", "model", "train.lr")]
 
@@ -58,7 +63,9 @@ def describe_runs(recipes: Sequence[Recipe]) -> list[tuple[str, str, str]]:
         names[model] = f"{name} no. {len(names) + 1}" if name in names.values() else name
     described, count = [], Counter[tuple[str, ...]]()
     for recipe, table in zip(recipes, tables, strict=True):
-        rate = f"lr {recipe.train.lr:g}" if recipe.train.lr and len(values["train.lr"]) > 1 else ""
+        has_rates = len(values["train.lr"]) > 1 or len(set(is_adaptive)) > 1
+        rate = f"lr {recipe.train.lr:g}" if recipe.train.lr and has_rates else ""
+        rate += " adaptive" if rate and recipe.train.schedule == "adaptive" else ""
         others = [shown(key, table[key]) for key in varying]
         count[twin := (recipe.model, rate, *others)] += 1
         others += [f"run {count[twin]}"] if count[twin] > 1 else []

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import hypothesis
 import pytest
-from support import QUICK, ROOT, results, write_corpus
+from support import QUICK, ROOT, results, shrink_ordinary_speech, write_corpus
 
 hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=300, database=None)
 hypothesis.settings.load_profile("seeded")
@@ -82,18 +82,8 @@ def few_probes():
 
 
 @pytest.fixture(scope="session", autouse=True)
-def little_ordinary_speech(tmp_path_factory):
-    """Five of the shipped sentences in each of three languages, spoken by espeak-ng, which is quick."""
-    from whisper_adapt.data_prep.synth import ordinary
-
-    folder = tmp_path_factory.mktemp("ordinary")
-    for name in ("en.txt", "de.txt", "fr.txt"):
-        (folder / name).write_text("\n".join((ordinary.SENTENCES / name).read_text("utf-8").splitlines()[:5]), "utf-8")
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(ordinary, "SENTENCES", folder)
-        patch.setattr(ordinary, "REPLAYED_PIPER_VOICES", ())
-        patch.setattr(ordinary, "HELD_OUT_PIPER_VOICES", ())
-        yield
+def little_ordinary_speech():
+    shrink_ordinary_speech()
 
 
 @pytest.fixture(scope="session")
@@ -162,14 +152,15 @@ def scripted(run, tmp_path, monkeypatch):
 
 
 @pytest.fixture(scope="session")
-def launched(tmp_path_factory):
+def launched(tmp_path_factory, corpus):
     """The real whisper-tiny, trained by the documented command on a small synthetic corpus."""
     folder = tmp_path_factory.mktemp("launch")
     voices = (
         "{train: [espeak:m1, espeak:m2, espeak:m3, espeak:f1, espeak:f2], validation: [espeak:m6], test: [espeak:m4]}"
     )
     small = [f"synth.voices={voices}", "synth.clips={train: 240, validation: 8, test: 24}", "train.epochs=2"]
-    small += ["synth.sentences_a_term.train=0"]
+    # Ordinary speech would take minutes to synthesize and label, in a process that no fixture can patch.
+    small += ["synth.sentences_a_term.train=0", "train.replay=none", f"eval.retain={corpus}"]
     command = [Path(sys.executable).with_name("accelerate"), "launch", ROOT / "train/lora.py", "recipe=cockpit"]
     done = subprocess.run(
         [*command, "model=tiny", *small, "eval.beam_size=1"], cwd=folder, capture_output=True, text=True

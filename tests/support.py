@@ -20,6 +20,14 @@ QUICK += ["train.replay=none"]
 needs_shared = pytest.mark.skipif(not (SHARED / "data").is_dir(), reason="the real corpora in ../shared are absent")
 
 
+def shrink_ordinary_speech():
+    """For this process: five sentences in each of three languages, spoken by espeak-ng, which is quick."""
+    from whisper_adapt.data_prep.synth import ordinary
+
+    ordinary.SENTENCES = ROOT / "tests/fixtures/ordinary"
+    ordinary.REPLAYED_PIPER_VOICES = ordinary.HELD_OUT_PIPER_VOICES = []
+
+
 def tone(seconds, hertz=440.0, rate=RATE):
     return (0.3 * np.sin(2 * np.pi * hertz * np.arange(round(seconds * rate)) / rate)).astype(np.float32)
 

@@ -10,7 +10,7 @@ import time
 
 import pytest
 import torch
-from support import QUICK, ROOT, results, rows, weights, write_corpus
+from support import QUICK, ROOT, results, rows, shrink_ordinary_speech, weights, write_corpus
 
 from whisper_adapt.commands.cli import main
 from whisper_adapt.commands.export import export
@@ -27,6 +27,7 @@ def train_quickly(*settings):
     from whisper_adapt.eval import decoding
 
     decoding.NOISE_PROBES = 0
+    shrink_ordinary_speech()
     train(*settings)
 
 
@@ -40,6 +41,7 @@ def test_twenty_kills_at_random_moments_lose_nothing(settings, tmp_path):
         "train.seq2seq.build",
         "train.seq2seq.agreement",
         "train.seq2seq.greedy",
+        "experiment.teaching",
     )
     context.set_forkserver_preload([__name__, *(f"whisper_adapt.{module}" for module in modules)])
 
@@ -155,6 +157,7 @@ def test_two_processes_train_validate_and_score_like_one(checkpoint, tmp_path):
     corpus = write_corpus(tmp_path / "corpus", validation=7, test=7)
     settings = [f"data.path={corpus}", f"model={checkpoint.name}", *QUICK, "train={epochs: 2, batch_size: 3, lr: 1e-3}"]
     settings.append("train.precision=fp32")  # bf16 rounds by the shapes of the batches
+    settings.append(f"eval.retain={corpus}")  # which is quicker than synthetic speech
     launch = [
         sys.executable,
         "-m",

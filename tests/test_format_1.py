@@ -53,7 +53,7 @@ def test_a_prepared_corpus_keeps_its_rows():
 
 def test_a_finished_run_is_shown_scored_compared_exported_and_built_on(capsys):
     stored = Path("run/results.json").read_bytes()
-    show_results(train(*SETTINGS, "vocabulary=terms.txt", "corrector.mode=ngram", "out=run"))
+    show_results(train("recipe=run/recipe.yaml", "out=run"))
     assert "the base model" in capsys.readouterr().out and Path("run/results.json").read_bytes() == stored
     scored = evaluate("model=run", "data.path=corpus", "data.language=en", "out=scored")
     assert (results(scored)["corpus"]["clips"], results(scored)["left_out"]) == (3, 9)
@@ -65,7 +65,9 @@ def test_a_finished_run_is_shown_scored_compared_exported_and_built_on(capsys):
 def test_a_stopped_run_resumes_with_the_splits_that_it_drew(capsys):
     drawn = splits("stopped/private/splits.csv")
     assert drawn != [(clip.text, clip.split) for clip in load_corpus(*SETTINGS).clips]
-    run = train(*SETTINGS, "out=stopped")
+    with pytest.raises(UserError, match=r"give recipe=.*stopped/recipe\.yaml"):  # the defaults have changed
+        train(*SETTINGS, "out=stopped")
+    run = train("recipe=stopped/recipe.yaml", "train.style=corpus", "out=stopped")
     assert "Resuming after step 2 of 4" in capsys.readouterr().err
     assert {row["reference"] for row in rows(run / "private/predictions.csv")} == {t for t, s in drawn if s == "test"}
 
@@ -74,7 +76,7 @@ def test_a_stopped_run_does_not_resume_on_an_edited_corpus():
     table = Path("corpus/metadata.csv")
     table.write_text(table.read_text().replace("crossing 1,", "crossing one,"))
     with pytest.raises(UserError, match="holds another run"):
-        train(*SETTINGS, "out=stopped")
+        train("recipe=stopped/recipe.yaml", "out=stopped")
 
 
 def test_an_export_keeps_the_stand_in_of_a_three_letter_code_that_whisper_has(tmp_path):

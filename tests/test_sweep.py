@@ -92,7 +92,7 @@ def test_the_gentler_run_wins_unless_another_leads_significantly_and_keeps_ordin
 
 @pytest.fixture
 def trained(monkeypatch):
-    """The rate of each training that starts. On validation, a run's error rate is its learning rate times 100."""
+    """The rate of each training that starts. A run's validation error rate is 100 times that, or 1 for the default."""
     rates, fit = [], TrainingLoop.fit
 
     def recorded(loop):
@@ -100,7 +100,7 @@ def trained(monkeypatch):
         return fit(loop)
 
     monkeypatch.setattr(TrainingLoop, "fit", recorded)
-    monkeypatch.setattr(ValidationSet, "error_rate", lambda *_: 100 * rates[-1])
+    monkeypatch.setattr(ValidationSet, "error_rate", lambda *_: 1 if rates[-1] == 3e-4 else 100 * rates[-1])
     return rates
 
 
@@ -108,21 +108,21 @@ def test_a_sweep_survives_divergence_does_only_what_is_missing_and_keeps_its_win
     settings, tmp_path, heard, trained, capsys
 ):
     out = sweep(*settings, "train.lr=[1e30,3e-3,2e-3]", f"out={tmp_path / 'out'}")
-    assert [run["status"] for run in results(out)["runs"]] == ["diverged", "finished", "finished"]
+    assert [run["status"] for run in results(out)["runs"]] == ["diverged", "finished", "finished", "finished"]
     assert results(out / "best")["train"]["lr"] == 2e-3
-    # The base model hears validation, test and noise once. Each run does too, and tries both kinds of window.
-    assert len(heard) == 5 + 2 * 9
+    # The base model decodes validation, test, noise and ordinary speech once. So does each run, in both windows.
+    assert len(heard) == 7 + 3 * 11
     (out / "best/notes.txt").write_text("mine")
 
     capsys.readouterr()
     with pytest.raises(SystemExit, match="0"):
         main(["sweep", *settings, "train.lr=1e30,3e-3,2e-3,1e-3", f"out={out}"])
-    assert trained == [1e30, 3e-3, 2e-3, 1e-3] and results(out / "best")["train"]["lr"] == 1e-3
+    assert trained == [1e30, 3e-3, 2e-3, 3e-4, 1e-3] and results(out / "best")["train"]["lr"] == 1e-3
     assert [path.read_text() for path in out.glob("runs/*lr_0.002-*/notes.txt")] == ["mine"]
-    assert train(f"recipe={out / 'best/recipe.yaml'}", f"out={out / 'best'}") and len(trained) == 4
+    assert train(f"recipe={out / 'best/recipe.yaml'}", f"out={out / 'best'}") and len(trained) == 5
 
     table = rows(out / "tables.csv")
-    assert list(table[0]) == ["Model", "Normalizer", "pretrained", "lr 1e+30", "lr 0.003", "lr 0.002", "lr 0.001"]
+    assert list(table[0])[2:] == ["pretrained", "lr 1e+30", "lr 0.003", "lr 0.002", "lr 0.001", "lr 0.0003 adaptive"]
     assert [row["Normalizer"] for row in table] == list(NAMES) and table[0]["lr 1e+30"] == "diverged"
     public = [(out / name).read_text("utf-8") for name in ("report.html", "tables.md", "results.json")]
     assert all("diverged" in text and "lr 0.001" in text for text in (*public, capsys.readouterr().out))
@@ -133,8 +133,12 @@ def test_a_sweep_survives_divergence_does_only_what_is_missing_and_keeps_its_win
 
 def test_hopeless_runs_stop_early_and_can_go_on(settings, tmp_path, heard, trained):
     command = [*settings, "train.lr=1e-3,9e-3", "train.epochs=2", f"out={tmp_path / 'out'}"]
-    assert [run["status"] for run in results(sweep(*command, "sweep.stop_ratio=2"))["runs"]] == ["finished", "stopped"]
-    assert [run["status"] for run in results(sweep(*command))["runs"]] == ["finished", "finished"]
+    assert [run["status"] for run in results(sweep(*command, "sweep.stop_ratio=2"))["runs"]] == [
+        "finished",
+        "stopped",
+        "stopped",
+    ]
+    assert [run["status"] for run in results(sweep(*command))["runs"]] == ["finished"] * 3
 
 
 def test_runs_on_other_clips_are_not_compared(run, settings, corpus, tmp_path, heard):
