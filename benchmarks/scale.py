@@ -77,6 +77,7 @@ def main():
                 language,
                 "data.skip_broken=true",
                 "model=tiny",
+                "train.style=corpus",  # or the whole corpus would be read before training starts
                 "train.batch_size=16",
                 f"out={folder / str(hours)}",
             ]

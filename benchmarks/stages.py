@@ -1,6 +1,6 @@
 """The seconds that each stage of one `train` takes, with an empty cache.
 
-python benchmarks/stages.py recipe=cockpit
+python benchmarks/stages.py recipe=cockpit model=tiny
 """
 
 import os
@@ -15,6 +15,8 @@ STAGES = {
     "reading and checking": "experiment.corpus:CorpusLoader.usable",
     "aligning": "experiment.corpus:CorpusLoader.cut",
     "importing torch, and the trial step": "experiment.job:_check_device",
+    "choosing and synthesizing replay": "experiment.run:choose_replay",
+    "the teacher's labels": "experiment.run:_label",
     "training and validation": "experiment.run:train_weights",
     "export and its check": "experiment.run:export_models",
     "decoding": "eval.decoding:CorpusDecoder._decode",

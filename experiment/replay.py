@@ -60,12 +60,14 @@ def choose_replay(recipe: Recipe, audio: Sequence[Clip], base: Checkpoint, corpu
     if audio:
         model = export_untuned(base, recipe.export.quantization)
         chosen += _weighted(_pseudo_labelled(audio, model, an_epoch * settings.epochs), an_epoch)
+    if not is_synthetic:
+        return chosen
     # A synthetic corpus is scored on voices that nothing trained on.
     held_out = {clip.speaker for clip in corpus.clips if clip.is_synthetic and clip.split != "train"}
-    for language, share in _language_shares(corpus.clips, Tokens(base.tokenizer_file)).items() if is_synthetic else ():
+    for language, share in _language_shares(corpus.clips, Tokens(base.tokenizer_file)).items():
         clips = ordinary_speech(language, "train", held_out)
-        count = 1 + np.searchsorted(np.cumsum([clip.seconds for clip in clips]), share * an_epoch * settings.epochs)
-        chosen += _weighted(check_audio(clips[:count])[0], share * an_epoch)
+        used, _ = check_audio(_first(clips, share * an_epoch * settings.epochs))
+        chosen += _weighted(used, share * an_epoch)
     return chosen
 
 
@@ -90,21 +92,25 @@ def _language_shares(clips: Sequence[Clip], tokens: Tokens) -> dict[str, float]:
     watched = [language for language in usable if language in watched_languages({clip.language for clip in clips})]
     others = [language for language in usable if language not in watched]
     of_others = OTHER_LANGUAGES_SHARE if watched and others else float(not watched)
-    return {code: (1 - of_others) / len(watched) for code in watched} | {
-        code: of_others / len(others) for code in others
-    }
+    shares = {language: (1 - of_others) / len(watched) for language in watched}
+    return shares | {language: of_others / len(others) for language in others}
 
 
 def _pseudo_labelled(audio: Sequence[Clip], model: Path, seconds: float) -> list[Clip]:
     """Label only as much audio as the run can use, so that hours are not labelled for minutes of training."""
     queue, labelled = sorted(audio, key=audio_digest), list[Clip]()
     while queue and (wanted := seconds - sum(clip.seconds for clip in labelled)) > 0:
-        count = 1 + np.searchsorted(np.cumsum([clip.seconds for clip in queue]), wanted)
-        labelled += pseudo_label(queue[:count], model)[0]
-        del queue[:count]
+        batch = _first(queue, wanted)
+        labelled += pseudo_label(batch, model)[0]
+        del queue[: len(batch)]
     if not labelled:
         raise UserError("train.replay: the base model finds no speech in this audio.")
     return labelled
+
+
+def _first(clips: Sequence[Clip], seconds: float) -> Sequence[Clip]:
+    """Return the fewest clips from the start that last this long together, or else all."""
+    return clips[: 1 + np.searchsorted(np.cumsum([clip.seconds for clip in clips]), seconds)]
 
 
 def _weighted(clips: Sequence[Clip], seconds: float) -> list[Clip]:

@@ -23,8 +23,11 @@ def load_grid(arguments: Sequence[str]) -> Grid:
     axes = {key: values for key, values in settings.items() if isinstance(values, Choices)}
     if fixed := [key for key in axes if key in ("out", "name") or key.startswith("sweep.")]:
         raise UserError(f"{fixed[0]} describes the whole sweep, and takes one value.")
-    if "train.lr" in axes:
-        axes["train.lr"] = Choices([*axes["train.lr"], None])  # the default rate, which every other has to beat
+    if "train.lr" in axes:  # the rate that the recipe would have had joins them, as the one to beat
+        default = read_settings([one for one in arguments if not one.lstrip("-").startswith("train.lr=")]).get(
+            "train.lr"
+        )
+        axes["train.lr"] = Choices([*axes["train.lr"], None if isinstance(default, Choices) else default])
     if (count := math.prod(map(len, axes.values()))) > MAX_RUNS:
         raise UserError(f"These lists make {count} runs, and the limit is {MAX_RUNS}.")
     recipes = (validated(settings | dict(zip(axes, values, strict=True))) for values in product(*axes.values()))

@@ -155,3 +155,13 @@ def test_single_words_are_not_said_again_and_again(launched):
 def test_speech_that_a_fitted_window_gives_no_text_for_is_decoded_again(scripted):
     recognizer, _ = scripted("", " go around", real_vad=True)
     assert recognizer.transcribe(speak("piper:en_US-john-medium", "Go around."), "en").text == "go around"
+
+
+def test_close_utterances_share_a_window_unless_the_language_or_the_term_may_change():
+    said = speak("piper:en_US-john-medium", "Gear down.")
+    audio = np.pad(np.concatenate([said, np.zeros(round(1.5 * RATE), np.float32), said]), (0, 30 * RATE))
+
+    def count(languages, **options):
+        return len(cut_windows(audio, 0, 8, languages, vad=True, **options))
+
+    assert (count(("en",)), count(("en", "de")), count(("en",), for_terms=True)) == (1, 2, 2)

@@ -123,9 +123,8 @@ class EpochSampler:
         packed, padded, sketched, fitted = (parts[:first], parts[first:second], parts[second:third], parts[third:])
         # The recognizer gives fitted windows only to the corpus's languages. A few clips are not worth a packed one.
         trained = {clip.language for clip in self.clips if not clip.replayed}
-        packable = trained | {
-            code for code, count in Counter(map(self._language, packed)).items() if count >= MIN_PACKED
-        }
+        counts = Counter(map(self._language, packed))
+        packable = trained | {language for language, count in counts.items() if count >= MIN_PACKED}
         sketched += [part for part in fitted if self._language(part) not in trained]
         sketched += [part for part in packed if self._language(part) not in packable]
         fitted = [part for part in fitted if self._language(part) in trained]
