@@ -110,7 +110,7 @@ def _pseudo_labelled(audio: Sequence[Clip], model: Path, seconds: float) -> list
 
 def _first(clips: Sequence[Clip], seconds: float) -> Sequence[Clip]:
     """Return the fewest clips from the start that last this long together, or else all."""
-    return clips[: 1 + np.searchsorted(np.cumsum([clip.seconds for clip in clips]), seconds)]
+    return clips[: 1 + int(np.searchsorted(np.cumsum([clip.seconds for clip in clips]), seconds))]
 
 
 def _weighted(clips: Sequence[Clip], seconds: float) -> list[Clip]:
