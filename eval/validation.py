@@ -79,7 +79,7 @@ class ValidationSet:
         )
 
     def groups(self) -> Groups:
-        return Groups.of([clip.speaker for clip in self.clips], [clip.recording for clip in self.clips])
+        return Scorer(self.clips, self.rules.rules()).groups(range(len(self.clips)))
 
     def contrast(self, first: Sequence[str], second: Sequence[str]) -> Contrast:
         return contrast(Scorer(self.clips, self.rules.rules()), {"first": first, "second": second}, self.normalizer)

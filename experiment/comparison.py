@@ -10,7 +10,7 @@ from ..core.files import write_json
 from ..eval.comparison import Entry, build_comparison
 from ..eval.predictions import clean_hypotheses, read_systems
 from ..eval.report.pages import write_comparison_files
-from ..eval.schema import TUNED, ValidationSummary
+from ..eval.schema import TUNED, Results
 from ..eval.scoring import Scorer
 from ..eval.selection import Candidate
 from ..recipes.loader import flatten
@@ -61,9 +61,9 @@ def describe_runs(recipes: Sequence[Recipe]) -> list[tuple[str, str, str]]:
     for model in values["model"]:
         name = SHORT_NAMES.get(model) or public_name(model)
         names[model] = f"{name} no. {len(names) + 1}" if name in names.values() else name
+    has_rates = len(values["train.lr"]) > 1 or len(set(is_adaptive)) > 1
     described, count = [], Counter[tuple[str, ...]]()
     for recipe, table in zip(recipes, tables, strict=True):
-        has_rates = len(values["train.lr"]) > 1 or len(set(is_adaptive)) > 1
         rate = f"lr {recipe.train.lr:g}" if recipe.train.lr and has_rates else ""
         rate += " adaptive" if rate and recipe.train.schedule == "adaptive" else ""
         others = [shown(key, table[key]) for key in varying]
@@ -79,7 +79,7 @@ def read_entries(compared: Sequence[ComparedRun]) -> tuple[Scorer, list[Entry]]:
     entries = []
     for one, (model, rate, others) in zip(compared, describe_runs([c.recipe for c in compared]), strict=True):
         run, recipe = one.run, one.recipe
-        hypotheses, validation = {}, ValidationSummary()
+        hypotheses, results = {}, Results()
         if one.status == "finished":
             clips, systems = read_systems(run.predictions, "en")
             scorer = scorer or Scorer(clips, recipe.normalize.rules())
@@ -89,8 +89,9 @@ def read_entries(compared: Sequence[ComparedRun]) -> tuple[Scorer, list[Entry]]:
             hypotheses = clean_hypotheses(systems)
             if TUNED not in hypotheses:
                 raise UserError(f"{run.path} holds no tuned model's scores.")
-            validation = run.read_results().get("validation", {})
-        candidate = _candidate(one, validation) if validation else None
+            results = run.read_results()
+        validation = results.get("validation", {})
+        candidate = _candidate(one, results) if validation else None
         setting = ", ".join(filter(None, [rate, others])) or TUNED
         fingerprint = validation.get("yardstick")
         entries.append(Entry(model, setting, recipe.train.lr, others, one.status, candidate, fingerprint, hypotheses))
@@ -98,12 +99,13 @@ def read_entries(compared: Sequence[ComparedRun]) -> tuple[Scorer, list[Entry]]:
     return scorer, entries
 
 
-def _candidate(compared: ComparedRun, validation: ValidationSummary) -> Candidate:
-    recipe, curve = compared.recipe, validation.get("ordinary_epochs")
+def _candidate(compared: ComparedRun, results: Results) -> Candidate:
+    recipe, validation = compared.recipe, results["validation"]
+    curve = validation.get("ordinary_epochs")
     return Candidate(
         rate=validation["rate"],
         ordinary=curve[validation["best_epoch"] - 1] if curve else None,
         counts=compared.run.read_validation_counts(),
         family=(recipe.model, recipe.train.method),
-        intensity=compared.run.read_results()["train"].get("summed_lr", 0.0),
+        intensity=results["train"].get("summed_lr", 0.0),
     )

@@ -89,7 +89,8 @@ def _language_shares(clips: Sequence[Clip], tokens: Tokens) -> dict[str, float]:
     """Divide synthetic replay among languages. A token that stands in for another language is left to that."""
     taken = stand_ins_of(clips).values()
     usable = [language for language in ordinary_languages() if tokens.knows(language) and language not in taken]
-    watched = [language for language in usable if language in watched_languages({clip.language for clip in clips})]
+    wanted = watched_languages({clip.language for clip in clips})
+    watched = [language for language in usable if language in wanted]
     others = [language for language in usable if language not in watched]
     of_others = OTHER_LANGUAGES_SHARE if watched and others else float(not watched)
     shares = {language: (1 - of_others) / len(watched) for language in watched}

@@ -104,6 +104,8 @@ class Collator:
         """Place the replayed clips' soft labels at their text tokens. Timestamps and special tokens get none."""
         placed: list[NDArray[Any]] = []
         for row, window in enumerate(windows):
+            if not any(part.clip in self._soft_labels for part in window.parts):
+                continue
             places = np.flatnonzero((targets[row] >= 0) & (targets[row] < self.tokenizer.special.eot))
             for part in window.parts:
                 tokens = self._tokens(part.clip)
