@@ -26,7 +26,7 @@ from ..pipeline.manifest import Manifest
 from ..pipeline.vocabulary import read_terms
 from ..recipes.schema import Recipe
 from .corpus import CorpusLoader
-from .replay import read_retained, watched_languages
+from .replay import read_retained
 from .run_folder import RunFolder
 from .systems import Stages
 
@@ -84,10 +84,7 @@ class Evaluation:
 
     def _forgetting(self, decoders: Sequence[CorpusDecoder], leakage: LeakageFilter) -> Iterator[Record]:
         """Score each `eval.retain` corpus, or else synthetic speech. The domain's normalizer need not suit them."""
-        corpora = self.retained
-        if not corpora and len(decoders) > 1:
-            languages = watched_languages(decoders[-1].recognizer.manifest.languages)
-            corpora = [ordinary_speech(language, "test") for language in languages]
+        corpora = self.retained or ([ordinary_speech("test")] if len(decoders) > 1 else [])
         for number, clips in enumerate(map(leakage.unseen, corpora), 1):
             if not clips:
                 note(f"eval.retain: corpus {number} is not scored, as the run trained on all of it.")

@@ -1,6 +1,6 @@
 """Against forgetting: other speech that training replays, and the corpora on which forgetting is measured."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -65,31 +65,24 @@ def choose_replay(recipe: Recipe, audio: Sequence[Clip], base: Checkpoint, corpu
     # A synthetic corpus is scored on voices that nothing trained on.
     held_out = {clip.speaker for clip in corpus.clips if clip.is_synthetic and clip.split != "train"}
     for language, share in _language_shares(corpus.clips, Tokens(base.tokenizer_file)).items():
-        clips = ordinary_speech(language, "train", held_out)
+        clips = ordinary_speech("train", language, held_out)
         used, _ = check_audio(_first(clips, share * an_epoch * settings.epochs))
         chosen += _weighted(used, share * an_epoch)
     return chosen
 
 
-def watched_languages(languages: Iterable[str]) -> list[str]:
-    """Return the languages in which forgetting matters most: a corpus's own, where we have sentences, and English."""
-    return [language for language in dict.fromkeys([*languages, "en"]) if language in ordinary_languages()]
-
-
-def ordinary_validation(recipe: Recipe, clips: Sequence[Clip]) -> ValidationSet | None:
+def ordinary_validation(recipe: Recipe) -> ValidationSet | None:
     """Return the ordinary speech that has a say in choosing epochs and runs; None for a run that replays nothing."""
     if not recipe.train.replay:
         return None
-    languages = watched_languages(sorted({clip.language for clip in clips}))
-    speech = [clip for language in languages for clip in ordinary_speech(language, "validation")]
-    return ValidationSet(speech, "multilingual", Normalize(), capped=True)
+    return ValidationSet(ordinary_speech("validation"), "multilingual", Normalize(), capped=True)
 
 
 def _language_shares(clips: Sequence[Clip], tokens: Tokens) -> dict[str, float]:
     """Divide synthetic replay among languages. A token that stands in for another language is left to that."""
     taken = stand_ins_of(clips).values()
     usable = [language for language in ordinary_languages() if tokens.knows(language) and language not in taken]
-    wanted = watched_languages({clip.language for clip in clips})
+    wanted = {"en", *(clip.language for clip in clips)}
     watched = [language for language in usable if language in wanted]
     others = [language for language in usable if language not in watched]
     of_others = OTHER_LANGUAGES_SHARE if watched and others else float(not watched)

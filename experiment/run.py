@@ -82,7 +82,7 @@ def train_weights(job: Job, corpus: Corpus, run: RunFolder, ceilings: Sequence[f
     counts += [f"{len(replay)} replayed"] if replay else []
     note(f"Clips: {', '.join(counts)}. Run folder: {run.path}")
     clips, soft_labels = _label(job, given, replay)
-    validation = ValidationSet.for_training(recipe, corpus), ordinary_validation(recipe, given)
+    validation = ValidationSet.for_training(recipe, corpus), ordinary_validation(recipe)
     outputs = run.adapter, run.merged, run.checkpoint, run.logs
     inputs = clips, replay, soft_labels, job.evaluation.terms
     task = Task(recipe, job.base, job.start, *inputs, *validation, *outputs, ceilings)

@@ -92,10 +92,18 @@ def test_the_verdict_names_a_loss_on_ordinary_speech(run):
     assert "ordinary" not in verdict(0.11, "unclear")
 
 
-def test_every_report_scores_ordinary_speech_in_the_corpuss_languages(run):
-    found = [(record["languages"], record["synthetic"]) for record in results(run)["retain"]]
-    assert sorted(found) == [(["de"], True), (["en"], True)]
-    assert all("(en, synthetic)" in (run / name).read_text("utf-8") for name in ("report.html", "README.md"))
+def test_every_report_scores_ordinary_speech_and_names_the_languages_that_it_cannot(run):
+    assert [(record["languages"], record["synthetic"]) for record in results(run)["retain"]] == [(["en"], True)]
+    for page in ((run / name).read_text("utf-8") for name in ("report.html", "README.md")):
+        assert "(en, synthetic)" in page and "No ordinary speech in de was scored" in page
+
+
+@pytest.mark.parametrize(("synthetic", "shown"), [(True, "no loss"), (False, "better")])
+def test_only_real_ordinary_speech_can_show_a_gain(run, synthetic, shown):
+    (record,) = results(run)["retain"]
+    summary = Summary(results(run) | {"retain": [record | {"verdict": "better", "synthetic": synthetic}]})
+    (table,) = (table for title, table in summary.optional_tables() if title.startswith("Ordinary"))
+    assert table.rows[0][-1] == shown
 
 
 def test_synthetic_speech_is_replayed_by_default_and_labelled_once(corpus, checkpoint, tmp_path, heard, monkeypatch):
@@ -126,11 +134,11 @@ def test_replay_has_its_share_of_the_audio_and_leaves_a_stand_ins_token_alone(ch
 
 
 def test_held_out_sentences_and_voices_are_never_replayed():
-    replayed = ordinary.ordinary_speech("en", "train")
-    for clip in (*ordinary.ordinary_speech("en", "validation"), *ordinary.ordinary_speech("en", "test")):
+    replayed = ordinary.ordinary_speech("train")
+    for clip in (*ordinary.ordinary_speech("validation"), *ordinary.ordinary_speech("test")):
         assert not [other for other in replayed if clip.text in other.text or clip.speaker == other.speaker]
     barred = {clip.speaker for clip in replayed}
-    assert barred.isdisjoint(clip.speaker for clip in ordinary.ordinary_speech("en", "train", barred))
+    assert barred.isdisjoint(clip.speaker for clip in ordinary.ordinary_speech("train", "en", barred))
 
 
 def test_the_shipped_sentences_are_distinct_and_each_language_can_be_spoken():

@@ -17,7 +17,10 @@ from .phrases import Sentence
 from .voices import fetch_voice, speaks
 
 SENTENCES = SHIPPED / "ordinary"  # a file for each language, with a model-written sentence on each line
-HELD_OUT_SHARE, MAX_HELD_OUT = 0.2, 40  # of a language's sentences, for test and for validation alike
+# Forgetting is measured in this language alone. The others have only espeak-ng, which replay itself teaches, so a
+# model can gain on their synthetic speech while it loses on real speech.
+SCORED_LANGUAGE = "en"
+HELD_OUT_SHARE, MAX_HELD_OUT = 0.2, 40  # of its sentences, for test and for validation alike
 SENTENCE_WORDS = 4  # a line with fewer is always said alone, and never held out
 PASSAGE_SENTENCES = 1, 3, 1, 2, 1, 5, 1, 2  # in the clips to replay, by turns
 REPLAYED_PIPER_VOICES = ["piper:en_US-john-medium", "piper:en_US-ljspeech-medium"]
@@ -32,12 +35,12 @@ def ordinary_sentences(language: str) -> dict[str, list[str]]:
     """Return a language's sentences by split."""
     lines = sorted((SENTENCES / f"{language}.txt").read_text(encoding="utf-8").splitlines(), key=position)
     long = [line for line in lines if len(line.split()) >= SENTENCE_WORDS]
-    count = min(round(HELD_OUT_SHARE * len(lines)), MAX_HELD_OUT)
+    count = min(round(HELD_OUT_SHARE * len(lines)), MAX_HELD_OUT) if language == SCORED_LANGUAGE else 0
     test, validation = long[:count], long[count : 2 * count]
     return {"train": [line for line in lines if line not in test + validation], "validation": validation, "test": test}
 
 
-def ordinary_speech(language: str, split: str, barred_voices: Collection[str] = ()) -> list[Clip]:
+def ordinary_speech(split: str, language: str = SCORED_LANGUAGE, barred_voices: Collection[str] = ()) -> list[Clip]:
     """Return a split's clips, which are synthesized on first use. No sentence or voice of `train` is in the others."""
     # Whisper misrecognizes much of what espeak-ng says, so that speaks only where no Piper voice can.
     pipers = REPLAYED_PIPER_VOICES if split == "train" else HELD_OUT_PIPER_VOICES

@@ -17,6 +17,7 @@ def optional_tables(results: Results) -> list[tuple[str, Table]]:
     found = [*stage_overview(results), *tone_tables(results), *meaning_tables(results), *teacher_tables(results)]
     if records := results.get("retain"):
         labels = [f"{record['corpus']} ({_kind_of_speech(record)})" for record in records]
+        records = [_without_synthetic_gain(record) for record in records]
         found.append(("Ordinary speech, which should not get worse", _contrasts("Corpus", labels, records)))
     if records := results.get("stock"):
         labels = [record["model"] for record in records]
@@ -48,6 +49,11 @@ def section_warnings(results: Results) -> list[str]:
         found.append(
             "Folds share speakers, so the out-of-fold scores may flatter. crossval.group=speaker keeps them apart."
         )
+    if unscored := _unscored_languages(results):
+        found.append(
+            f"No ordinary speech in {', '.join(unscored)} was scored, so the model may have got worse at it. "
+            "Give eval.retain some transcribed recordings from outside the domain."
+        )
     if losses(results):
         found.append("To forget less, lower train.lr, raise train.replay_share, or give train.replay such speech.")
     return found
@@ -61,6 +67,18 @@ def style_note(results: Results) -> str:
             "tuned model writes them. train.style=corpus keeps the corpus's own style."
         )
     return "The transcripts were trained on with their own capitals and punctuation." if "train" in results else ""
+
+
+def _unscored_languages(results: Results) -> list[str]:
+    """Return the corpus's languages that Whisper had something to forget in, and no ordinary speech was scored in."""
+    scored = {language for record in results.get("retain", ()) for language in record["languages"]}
+    new = results.get("train", {}).get("stand_ins", {})
+    return [one for one in results["corpus"]["languages"] if one not in scored and one not in new] if scored else []
+
+
+def _without_synthetic_gain(record: Record) -> Record:
+    """A model that was replayed synthetic speech gains on it for that reason alone."""
+    return record | {"verdict": "no loss"} if record.get("synthetic") and record.get("verdict") == "better" else record
 
 
 def _kind_of_speech(record: Record) -> str:
