@@ -67,8 +67,9 @@ def plan_job(recipe: Recipe, loader: CorpusLoader | None = None) -> Job:
     is_slow = not loader.loaded and bool(recipe.distill.teacher or (recipe.has_text and not recipe.data.path))
     is_auto = recipe.model == "auto"
     start = RunFolder(recipe.train.start_from).tuned()[1] if recipe.train.start_from else None
-    if is_slow:
-        _check_device(*_with_model(recipe, default_model() if is_auto else recipe.model), start)
+    tried = (default_model() if is_auto else recipe.model) if is_slow else None
+    if tried:
+        _check_device(*_with_model(recipe, tried), start)
     corpus = loader.load()
     recipe, base = _with_model(recipe, loader.chosen_model if is_auto else recipe.model)
     evaluation = Evaluation(recipe, corpus.clips, loader)
@@ -80,7 +81,7 @@ def plan_job(recipe: Recipe, loader: CorpusLoader | None = None) -> Job:
     held_out = retained + [clip for clip in own if clip.split != "train" or recipe.crossval.fold]
     replay = read_unlabelled("train.replay", recipe, loader.sources, held_out)
     identity = identify("train", recipe, {"data.path": corpus.clips, "train.replay": replay, "eval.retain": retained})
-    is_checked = is_slow and not is_auto
+    is_checked = recipe.model == tried
     return Job(recipe, base, start, loader, corpus, replay, evaluation, correctors, identity, device_checked=is_checked)
 
 

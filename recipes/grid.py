@@ -24,9 +24,7 @@ def load_grid(arguments: Sequence[str]) -> Grid:
     if fixed := [key for key in axes if key in ("out", "name") or key.startswith("sweep.")]:
         raise UserError(f"{fixed[0]} describes the whole sweep, and takes one value.")
     if "train.lr" in axes:  # the rate that the recipe would have had joins them, as the one to beat
-        default = read_settings([one for one in arguments if not one.lstrip("-").startswith("train.lr=")]).get(
-            "train.lr"
-        )
+        default = read_settings(arguments, ignored_key="train.lr").get("train.lr")
         axes["train.lr"] = Choices([*axes["train.lr"], None if isinstance(default, Choices) else default])
     if (count := math.prod(map(len, axes.values()))) > MAX_RUNS:
         raise UserError(f"These lists make {count} runs, and the limit is {MAX_RUNS}.")

@@ -43,7 +43,7 @@ def load_recipe(arguments: Sequence[str] = ()) -> Recipe:
     return validated(settings)
 
 
-def read_settings(arguments: Sequence[str]) -> Settings:
+def read_settings(arguments: Sequence[str], ignored_key: str = "") -> Settings:
     """The same, unchecked. A key that was given a list of its values holds `Choices`."""
     overrides: Settings = {}
     for argument in arguments:
@@ -52,6 +52,7 @@ def read_settings(arguments: Sequence[str]) -> Settings:
             raise UserError(f"{argument!r} is not key=value. Write, for example, train.epochs=3, with no spaces.")
         parsed = parse_yaml(value, argument) if value.startswith(("[", "{")) else value
         overrides |= flatten({key.lstrip("-"): parsed}) or {key: parsed}
+    overrides.pop(ignored_key, None)
     source = overrides.pop("recipe", None)
     settings = _over(_read(_locate(str(source), Path()), ()) if source else {}, _anchored(overrides, Path()))
     if "model" in overrides and settings["model"] == str(settings.get("out")):

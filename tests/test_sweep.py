@@ -32,6 +32,7 @@ from whisper_adapt.train.finetune import TrainingLoop
         (["lora.layers=[[q_proj,v_proj],[fc1]]", "augment.enabled=true,false"], 4),
         (["train.lr=[1e-3,0.001]", "train.epochs=[2]"], 2),
         (["recipe=industrial", "train.lr=1e-4,4e-4"], 2),
+        (["recipe=industrial", "train={lr: [1e-4, 4e-4]}"], 2),
     ],
 )
 def test_lists_are_crossed_and_the_default_rate_joins_them(settings, count):
@@ -112,7 +113,7 @@ def test_a_sweep_survives_divergence_does_only_what_is_missing_and_keeps_its_win
     assert [run["status"] for run in results(out)["runs"]] == ["diverged", "finished", "finished", "finished"]
     assert results(out / "best")["train"]["lr"] == 2e-3
     # The base model decodes validation, test, noise and ordinary speech once. So does each run, in both windows.
-    assert len(heard) == 7 + 3 * 11
+    assert len(heard) == 6 + 3 * 10
     (out / "best/notes.txt").write_text("mine")
 
     capsys.readouterr()
