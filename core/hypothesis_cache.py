@@ -2,16 +2,25 @@
 
 import json
 import sqlite3
-from collections.abc import Iterable
-from typing import Any, Self
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, NamedTuple, Self
 
 from .cache import ADVICE, cache_folder, owned_root
 from .errors import UserError
 from .files import digest, disk_full
-from .progress import note
+from .progress import note, progress
 
 FILE = "heard.sqlite"
 DAMAGED = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
+
+# Takes the indices of the missing entries, and yields each of those with its value, in any order.
+Compute = Callable[[list[int]], Iterable[tuple[int, Any]]]
+
+
+class Entry(NamedTuple):
+    key: str
+    file: str = ""  # a hash of its recording; with the speakers, it lets the cache erase the entry
+    speakers: frozenset[str] = frozenset()
 
 
 class HypothesisCache:
@@ -38,6 +47,18 @@ class HypothesisCache:
         """Store a value. `file` is the hash of the recording that it came from."""
         row = key, file, json.dumps([*map(digest, speakers)]), json.dumps(value)
         self._try("REPLACE INTO heard VALUES (?, ?, ?, ?)", row)
+
+    def values(self, entries: Sequence[Entry], compute: Compute, title: str) -> list[Any]:
+        """Return each entry's value. Missing ones are computed once for each key, and stored as they arrive."""
+        found = {entry.key: self.get(entry.key) for entry in entries}
+        if missing := {entry.key: index for index, entry in enumerate(entries) if found[entry.key] is None}:
+            with progress(title, len(missing)) as advance:
+                for index, value in compute(list(missing.values())):
+                    key, file, speakers = entries[index]
+                    found[key] = value
+                    self.put(key, value, file, speakers)
+                    advance("")
+        return [found[entry.key] for entry in entries]
 
     def forget(self, files: Iterable[str], speakers: Iterable[str]) -> None:
         """Securely erase the entries of these recordings, and of every recording that these speakers are in."""

@@ -1,4 +1,4 @@
-"""Finding the transcripts that lack capitals or punctuation as a matter of style."""
+"""Rules of written style, and finding the transcripts that lack capitals or punctuation as a matter of style."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -14,6 +14,8 @@ STYLE_SHARE = 0.4  # of a language's rows. Fewer are fragments of a corpus that 
 # A mark that is not within a number or an abbreviation, and a capital that is not part of an acronym.
 _MARK = regex.compile(r"(?V1)[\p{Terminal_Punctuation}&&\P{ASCII}]|\p{Terminal_Punctuation}(?!\w)")
 _CAPITAL = regex.compile(r"\p{Lu}\p{M}*\p{Ll}|^\W*\p{Lu}")
+_UNOPENED = regex.compile(r"(?<=^|[.?!] )[^.?!¿¡]+([?!])")
+_OPENING = {"?": "¿", "!": "¡"}
 
 
 class Lacking(NamedTuple):
@@ -35,6 +37,11 @@ def find_lacking(clips: Sequence[Clip]) -> list[Lacking]:
         for index, *own in zip(indices, capitals, marks, strict=True):
             lacking[index] = Lacking(*own)
     return lacking
+
+
+def with_opening_marks(text: str) -> str:
+    """Open each question and exclamation as Spanish does, at the start of its sentence."""
+    return str(_UNOPENED.sub(lambda sentence: _OPENING[sentence[1]] + sentence[0], text))
 
 
 def _if_common(flags: list[bool]) -> list[bool]:

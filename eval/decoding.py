@@ -1,6 +1,6 @@
 """Decoding a corpus for scoring. Every model gets the same noisy mixtures, and hypotheses can be cached."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from functools import partial
 from importlib.metadata import version
@@ -13,8 +13,7 @@ import numpy as np
 from ..core.audio import Audio
 from ..core.errors import UserError
 from ..core.files import digest, file_digest
-from ..core.hypothesis_cache import HypothesisCache
-from ..core.progress import progress
+from ..core.hypothesis_cache import Entry, HypothesisCache
 from ..core.window import SAMPLE_RATE
 from ..data_prep.align.recognition import pieces
 from ..data_prep.augment.noise import Noise
@@ -34,11 +33,9 @@ NOISE_PROBES, PROBE_SECONDS = 10, 5  # stretches of noise alone that test for ha
 
 
 class _Item(NamedTuple):
-    key: str  # a hash of the audio
+    entry: Entry  # whose key is a hash of the audio
     read: Callable[[], Audio]
     language: str
-    file: str = ""  # a hash of its recording; with the speakers, it lets the cache erase it
-    speakers: frozenset[str] = frozenset()
 
 
 def mix_with_noise(clip: Clip, noise: Noise, snr: float | None, draw: int = 0) -> Audio:
@@ -78,8 +75,8 @@ class CorpusDecoder:
         mixed = None if snr is None else (snr, self.noise.fingerprint, draw)
         items = []
         for piece in chain(*parts):
-            key, read = digest(audio_digest(piece), mixed), partial(mix_with_noise, piece, self.noise, snr, draw)
-            items.append(_Item(key, read, piece.language or ANY, file_digest(piece.audio), speakers_of(piece)))
+            entry = Entry(digest(audio_digest(piece), mixed), file_digest(piece.audio), speakers_of(piece))
+            items.append(_Item(entry, partial(mix_with_noise, piece, self.noise, snr, draw), piece.language or ANY))
         splits = {clip.split for clip in clips}
         title = title or f"{(len(splits) == 1 and splits.pop()) or 'the'} clips"
         title += ("" if snr is None else f" at {snr:g} dB") + (", denoised" if self.options.denoiser else "")
@@ -93,7 +90,8 @@ class CorpusDecoder:
             rng = np.random.default_rng(number)
             return self.noise.draw(PROBE_SECONDS * SAMPLE_RATE, rng) * np.float32(10 ** (rng.uniform(-50, -20) / 20))
 
-        items = [_Item(digest(self.noise.fingerprint, n), partial(probe, n), language) for n in range(NOISE_PROBES)]
+        entries = (Entry(digest(self.noise.fingerprint, number)) for number in range(NOISE_PROBES))
+        items = [_Item(entry, partial(probe, number), language) for number, entry in enumerate(entries)]
         return self.with_options(vad=False)._decode("noise alone", items)
 
     def _fingerprint(self) -> str:
@@ -104,22 +102,19 @@ class CorpusDecoder:
         return digest(VERSION, libraries, model, options)
 
     def _decode(self, title: str, items: Sequence[_Item]) -> list[Transcript]:
+        def transcribe(missing: list[int]) -> Iterator[tuple[int, dict[str, Any]]]:
+            for language in sorted({items[index].language for index in missing}):
+                group = [index for index in missing if items[index].language == language]
+                results = self.recognizer.transcribe_all([items[i].read for i in group], language, options=self.options)
+                for index, transcript in zip(group, results, strict=True):
+                    if isinstance(transcript, UserError):
+                        raise transcript
+                    yield index, asdict(transcript)
+
         fingerprint = self._fingerprint()
-        items = [item._replace(key=digest(fingerprint, item.key, item.language)) for item in items]
+        entries = [entry._replace(key=digest(fingerprint, entry.key, language)) for entry, _, language in items]
         with HypothesisCache(lasting=self.cached) as cache:
-            found = {item.key: cache.get(item.key) for item in items}
-            missing = {item.key: item for item in items if found[item.key] is None}.values()
-            with progress(f"Decoding {title} ({self.name})", len(missing), quiet=not missing) as advance:
-                for language in sorted({item.language for item in missing}):
-                    group = [item for item in missing if item.language == language]
-                    results = self.recognizer.transcribe_all([i.read for i in group], language, options=self.options)
-                    for item, transcript in zip(group, results, strict=True):
-                        if isinstance(transcript, UserError):
-                            raise transcript
-                        found[item.key] = asdict(transcript)
-                        cache.put(item.key, found[item.key], item.file, item.speakers)
-                        advance("")
-        return [_restored(found[item.key]) for item in items]
+            return [*map(_restored, cache.values(entries, transcribe, f"Decoding {title} ({self.name})"))]
 
 
 def _restored(stored: dict[str, Any]) -> Transcript:

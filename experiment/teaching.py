@@ -14,8 +14,7 @@ import torch
 from ..convert.checkpoints import weights_digest
 from ..core.files import digest, file_digest
 from ..core.hardware import cores
-from ..core.hypothesis_cache import HypothesisCache
-from ..core.progress import progress
+from ..core.hypothesis_cache import Entry, HypothesisCache
 from ..core.text import spaced_words
 from ..core.window import MAX_LABEL_TOKENS
 from ..data_prep.clip import Clip
@@ -24,7 +23,7 @@ from ..data_prep.speakers import speakers_of
 from ..data_prep.style import find_lacking
 from ..pipeline.manifest import Manifest
 from ..train.device import precision_of, training_device
-from ..train.seq2seq.build import build_model
+from ..train.seq2seq.build import build_teacher
 from ..train.seq2seq.labels import LabelTokenizer, SoftLabel
 from ..train.seq2seq.style import restore_style
 from ..train.seq2seq.teacher import Teacher
@@ -73,19 +72,12 @@ class TeacherLabels:
         job = self.job
         precision = precision_of(job.recipe, training_device())
         teacher = digest(VERSION, weights_digest(job.base, job.start), precision, job.recipe.train.base_bits)
-        keys = [
-            digest(teacher, audio_digest(c), c.text, c.language, kind) for c, kind in zip(clips, kinds, strict=True)
+        entries = [
+            Entry(digest(teacher, audio_digest(c), c.text, c.language, kind), file_digest(c.audio), speakers_of(c))
+            for c, kind in zip(clips, kinds, strict=True)
         ]
         with HypothesisCache() as cache:
-            labels = [cache.get(key) for key in keys]
-            if missing := [index for index, label in enumerate(labels) if label is None]:
-                with progress(title, len(missing)) as advance:
-                    for place, label in work(missing):
-                        index = missing[place]
-                        labels[index] = label
-                        cache.put(keys[index], label, file_digest(clips[index].audio), speakers_of(clips[index]))
-                        advance("")
-        return labels
+            return cache.values(entries, lambda missing: ((missing[n], label) for n, label in work(missing)), title)
 
     @cached_property
     def _tokenizer(self) -> LabelTokenizer:
@@ -95,5 +87,5 @@ class TeacherLabels:
     @cached_property
     def _teacher(self) -> Teacher:
         torch.set_num_threads(cores())
-        whole = self.job.recipe.changed("train", decoder_layers=None)
-        return Teacher(build_model(self.job.base, self.job.start, whole, training_device()), self._tokenizer)
+        job = self.job
+        return Teacher(build_teacher(job.base, job.start, job.recipe, training_device()), self._tokenizer)

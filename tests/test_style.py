@@ -12,9 +12,9 @@ from whisper_adapt.commands.train import train
 from whisper_adapt.convert.checkpoints import find_checkpoint
 from whisper_adapt.core.text import capitalized, lower, one_line
 from whisper_adapt.data_prep.clip import Clip
-from whisper_adapt.data_prep.style import MARKS, Lacking, find_lacking
+from whisper_adapt.data_prep.style import MARKS, Lacking, find_lacking, with_opening_marks
 from whisper_adapt.recipes.loader import load_recipe
-from whisper_adapt.train.seq2seq.build import build_model
+from whisper_adapt.train.seq2seq.build import build_teacher
 from whisper_adapt.train.seq2seq.labels import LabelTokenizer
 from whisper_adapt.train.seq2seq.style import restore_style
 from whisper_adapt.train.seq2seq.teacher import Teacher
@@ -23,7 +23,7 @@ BOTH, NEITHER = Lacking(capitals=True, marks=True), Lacking(capitals=False, mark
 
 
 def teacher_of(checkpoint):
-    model = build_model(checkpoint, None, load_recipe(["train.precision=fp32"]), torch.device("cpu"))
+    model = build_teacher(checkpoint, None, load_recipe(["train.precision=fp32"]), torch.device("cpu"))
     return Teacher(model, LabelTokenizer(checkpoint.tokenizer_file))
 
 
@@ -53,6 +53,11 @@ def test_a_few_fragments_are_no_style_and_languages_are_judged_apart():
 
 def test_turkish_keeps_the_dot_on_its_capital_i():
     assert (capitalized(" iyi", "tr"), capitalized(" it", "en"), capitalized("ǆep", "hr")) == (" İyi", " It", "ǅep")
+
+
+def test_spanish_questions_are_opened_once():
+    text = with_opening_marks("Qué tal? Muy bien. Vamos! Oye, ¿vienes?")
+    assert text == with_opening_marks(text) == "¿Qué tal? Muy bien. ¡Vamos! Oye, ¿vienes?"
 
 
 def test_whisper_supplies_names_questions_and_sentence_ends(tmp_path):

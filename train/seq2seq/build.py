@@ -46,6 +46,15 @@ def build_model(checkpoint: Checkpoint, adapter: Path | None, recipe: Recipe, de
     return fitted
 
 
+def build_teacher(checkpoint: Checkpoint, adapter: Path | None, recipe: Recipe, device: torch.device) -> FittedWhisper:
+    """Return the whole model that training starts from, without the new adapter, which would only slow it."""
+    dtype = DTYPES[precision_of(recipe, device)]
+    whisper = checkpoint.load(dtype, **quantized(recipe.train.base_bits, dtype, device))
+    fitted = FittedWhisper(with_adapter(whisper, adapter) if adapter else whisper, dtype).to(device)
+    prepare_layers(fitted)
+    return fitted
+
+
 def _keep_decoder_layers(whisper: Any, count: int) -> None:
     """Prune the decoder to `count` layers, evenly spaced from the first to the last."""
     decoder, held = whisper.model.decoder, whisper.config.decoder_layers

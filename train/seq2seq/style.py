@@ -9,7 +9,7 @@ from ...core.text import capitalized, spaced_words
 from ...core.tokens import Tokens
 from ...core.window import MAX_LABEL_TOKENS
 from ...data_prep.clip import Clip
-from ...data_prep.style import MARKS, SENTENCE_ENDS, Lacking
+from ...data_prep.style import MARKS, SENTENCE_ENDS, Lacking, with_opening_marks
 from .inference import encode_clips
 from .teacher import Teacher
 
@@ -60,7 +60,8 @@ class Draft:
 
     @property
     def text(self) -> str:
-        return "".join(word + mark for word, mark in zip(self.words, self.marks, strict=True)).strip()
+        text = "".join(word + mark for word, mark in zip(self.words, self.marks, strict=True)).strip()
+        return with_opening_marks(text) if self.lacking.marks and self.clip.language == "es" else text
 
     def tokens(self) -> tuple[list[int], list[tuple[int, int]]]:
         """Return as many tokens as the decoder holds, and where each word starts and ends among them."""
