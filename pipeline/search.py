@@ -18,6 +18,7 @@ from .transcript import Segment
 from .windows import Window
 
 TOKENS_A_SECOND = 12  # more than speech has in most scripts; it bounds the cost of a loop
+MIN_TOKENS_A_SECOND = 2.2  # of speech. A fitted window with fewer may have stopped at the end of its first sentence
 # Thresholds on the no-speech probability. Over the first, a tuned model's text is dropped. Over the second, it is
 # if the VAD finds no speech either, and over the third, if its log-probability is under MIN_LOG_PROBABILITY.
 NO_SPEECH_HIGH, NO_SPEECH_MEDIUM, NO_SPEECH_LOW = 0.6, 0.3, 0.1
@@ -137,6 +138,8 @@ class Search:
             return attempt.runs_away or cut_loops(text) != text
         is_brief = window.excerpt.seconds < BRIEF_SECONDS or len(words_of(text)) <= BRIEF_WORDS
         if attempt.runs_away or repeats(text) or not words_of(text):
+            return True
+        if len(best.tokens) < MIN_TOKENS_A_SECOND * (window.speech_seconds or 0):
             return True
         if best.log_probability < (MIN_BRIEF_LOG_PROBABILITY if is_brief else MIN_LOG_PROBABILITY):
             return True

@@ -157,6 +157,14 @@ def test_speech_that_a_fitted_window_gives_no_text_for_is_decoded_again(scripted
     assert recognizer.transcribe(speak("piper:en_US-john-medium", "Go around."), "en").text == "go around"
 
 
+@pytest.mark.parametrize(("first", "decodings"), [(" Chapter one. Nobody had seen", 2), (" a b c d e f g h" * 2, 1)])
+def test_a_text_that_is_too_short_for_its_speech_in_long_audio_is_decoded_again(scripted, first, decodings):
+    said = "Chapter one, in which nobody had seen the old ferry leave the harbour on that cold morning."
+    recognizer, prompts = scripted(first, f" {said}", fitted_seconds=10)
+    recognizer.transcribe(np.pad(speak("piper:en_US-john-medium", said), (0, 30 * RATE)), "en")
+    assert len(prompts) == decodings
+
+
 def test_close_utterances_share_a_window_unless_the_language_or_the_term_may_change():
     said = speak("piper:en_US-john-medium", "Gear down.")
     audio = np.pad(np.concatenate([said, np.zeros(round(1.5 * RATE), np.float32), said]), (0, 30 * RATE))
