@@ -154,10 +154,10 @@ def test_bad_input_gets_one_message_and_no_folder(settings, tmp_path, capsys, se
 def test_evaluate_gives_every_system_the_same_mixtures_and_caches_the_base(run, tmp_path, heard):
     folder = evaluate(f"model={run}", "eval.snr=[5,-5]", f"out={tmp_path / 'a'}")
     assert Summary(results(folder)).distinct("condition") == ["clean", "snr5", "snr-5"]
-    # Two clips in three conditions, noise alone and two ordinary sentences, each given to both models.
-    assert list(Counter(audio.tobytes() for audio, _ in heard).values()) == [2] * 9
+    # Two clips in three conditions, noise alone and an ordinary sentence, each given to both models.
+    assert list(Counter(audio.tobytes() for audio, _ in heard).values()) == [2] * 8
     evaluate(f"model={run}", "eval.snr=[5,-5]", "eval.normalizer=basic", f"out={tmp_path / 'b'}")
-    assert len(heard) == 27
+    assert len(heard) == 24
 
 
 def test_evaluate_leaves_out_what_the_run_was_trained_on(run, corpus, tmp_path, heard):
