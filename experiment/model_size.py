@@ -13,6 +13,7 @@ from ..core.progress import note
 from ..core.window import WINDOW_SECONDS
 from ..data_prep.clip import Clip
 from ..recipes.schema import Recipe
+from .export_checks import WINDOW_CLIPS
 
 
 class Demand(NamedTuple):
@@ -20,12 +21,13 @@ class Demand(NamedTuple):
     gibibytes: float  # of main memory
 
 
-DEMANDS = {"tiny": Demand(0.01, 0), "base": Demand(0.02, 4), "small": Demand(0.063, 7), "turbo": Demand(0.26, 14)}
+DEMANDS = {"tiny": Demand(0.01, 0), "base": Demand(0.023, 5), "small": Demand(0.07, 7), "turbo": Demand(0.29, 14)}
 BUDGET_SECONDS = 1800
 # The other stages, in seconds of audio that could be trained on in the same time.
-WINDOW_COST = 20  # decoding a 30 s window
-FIXED_COST = 4000  # loading, converting, checking the export, and scoring ordinary speech
-LABELLING_EPOCHS = 0.7  # the teacher's passes
+WINDOW_COST = 18  # decoding a 30 s window
+FIXED_COST = 3000  # loading, converting, checking the export, and scoring ordinary speech
+RESTYLING_COST, SOFT_LABEL_COST = 0.9, 2.6  # the teacher's passes, for a second of the corpus and of replay
+REPLAY_SECONDS = 1800  # about as much as is synthesized, and so labelled
 FP32_FACTOR, FULL_TIME_FACTOR, FULL_MEMORY_FACTOR = 2.0, 1.6, 2.5
 CORE_EXPONENT, USEFUL_CORES = 0.75, 32  # speed is assumed to grow with this power of the cores, up to so many
 
@@ -60,15 +62,18 @@ def choose_model(recipe: Recipe, clips: Sequence[Clip]) -> str:
 
 
 def expected_seconds(model: str, recipe: Recipe, clips: Sequence[Clip]) -> float:
-    """Estimate the time of one run on the CPU, from its first step to its report, without correctors."""
+    """Estimate the time of one run on the CPU, with no label or hypothesis in the cache, and without correctors."""
     from ..train.device import precision_of, training_device  # it imports torch, which takes seconds
 
     settings = recipe.train
     audio = sum(clip.seconds * clip.weight for clip in clips if clip.split in ("train", ""))
-    epochs = settings.epochs * (1 + (settings.replay_share if settings.replay else 0))
-    training = audio * (epochs * (FULL_TIME_FACTOR if settings.method == "full" else 1) + LABELLING_EPOCHS)
+    own = audio * settings.epochs
+    replayed = own * settings.replay_share if settings.replay else 0
+    training = (own + replayed) * (FULL_TIME_FACTOR if settings.method == "full" else 1)
+    training += RESTYLING_COST * audio + SOFT_LABEL_COST * min(replayed, REPLAY_SECONDS)
     training *= FP32_FACTOR if precision_of(recipe, training_device()) == "fp32" else 1
-    windows = min(sum(clip.split == "validation" for clip in clips), settings.validation_clips)
+    validated = min(sum(clip.split == "validation" for clip in clips), settings.validation_clips)
+    windows = validated + min(validated, WINDOW_CLIPS)
     scored = (max(1, clip.seconds / WINDOW_SECONDS) for clip in clips if clip.split == recipe.eval.split)
     decoding = WINDOW_COST * (windows + sum(scored) * (1 + len(recipe.eval.snr)))
     speed: float = (min(cores(), USEFUL_CORES) / 2) ** CORE_EXPONENT

@@ -24,19 +24,19 @@ def chosen(monkeypatch):
 
 
 def test_a_larger_corpus_gets_a_smaller_model(chosen):
-    assert [chosen(minutes) for minutes in (3, 45, 180, 6000)] == ["turbo", "small", "base", "tiny"]
+    assert [chosen(minutes) for minutes in (3, 45, 120, 6000)] == ["turbo", "small", "base", "tiny"]
 
 
 def test_the_machine_and_the_recipe_count(chosen):
     assert chosen(45, cores=32) == "turbo"
     assert chosen(45, cores=32, gibibytes=8) == "small"
-    assert chosen(45, "train.epochs=12") == chosen(70, "train.precision=fp32") == "base"
+    assert chosen(45, "train.epochs=12") == chosen(60, "train.precision=fp32") == "base"
     assert chosen(3, "distill={teacher: small, audio: a}") == "tiny"
 
 
 def test_the_user_is_told_how_long_it_should_take(chosen, capsys):
     chosen(45)
-    assert "Using model=small. On 2 CPU core(s), a run should take about 17 min." in capsys.readouterr().err
+    assert "Using model=small. On 2 CPU core(s), a run should take about 24 min." in capsys.readouterr().err
 
 
 def test_a_job_is_planned_with_the_model_that_its_corpus_gets(settings, checkpoint, monkeypatch):
