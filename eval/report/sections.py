@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
+from ...data_prep.languages import WHISPER_LANGUAGES
 from ..results import select
 from ..schema import BASE, CLEAN, TUNED, Record, Results
 from ..scoring import name_in
@@ -72,8 +73,8 @@ def style_note(results: Results) -> str:
 def _unscored_languages(results: Results) -> list[str]:
     """Return the corpus's languages that Whisper had something to forget in, and no ordinary speech was scored in."""
     scored = {language for record in results.get("retain", ()) for language in record["languages"]}
-    new = results.get("train", {}).get("stand_ins", {})
-    return [one for one in results["corpus"]["languages"] if one not in scored and one not in new] if scored else []
+    known = [language for language in results["corpus"]["languages"] if language in WHISPER_LANGUAGES]
+    return [language for language in known if language not in scored] if scored else []
 
 
 def _without_synthetic_gain(record: Record) -> Record:
