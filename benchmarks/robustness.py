@@ -37,9 +37,9 @@ def time_errors(segments, spans, audio):
 
 
 def stock(recognizer, audios, language):
-    engine = recognizer.engine(many=True)
-    with ThreadPoolExecutor(engine.replicas) as pool:
-        return list(pool.map(lambda audio: list(engine.model.transcribe(audio, language)[0]), audios))
+    backend = recognizer.backends.ctranslate2(many=True)
+    with ThreadPoolExecutor(backend.replicas) as pool:
+        return list(pool.map(lambda audio: list(backend.model.transcribe(audio, language)[0]), audios))
 
 
 def long_audio(run, clips):

@@ -104,7 +104,7 @@ def main():
     for layout in {*layouts, *((1, threads) for _, threads in layouts)}:
         stock.model(*layout)
     for many in (False, True):
-        recognizer.engine(many=many).warm_up()
+        recognizer.backends.ctranslate2(many=many).warm_up()
 
     def in_bulk(files):
         return [transcript.text for transcript in recognizer.transcribe_all(files, language)]

@@ -9,7 +9,7 @@ from .errors import UserError
 from .files import writing
 
 KINDS = {
-    "models": "untuned models, converted for CTranslate2",
+    "models": "untuned models, converted for CTranslate2, and models' cached padding",
     "corpora": "synthetic corpora",
     "audio": "audio taken out of Parquet and Arrow files",
     "heard": "untuned models' hypotheses and labels for recordings",

@@ -12,6 +12,8 @@ from .errors import UserError
 TIMESTAMPS_A_SECOND = 50
 ENGLISH_ONLY_END = 50256  # multilingual models have one text token more
 
+# In the vocabulary, a byte that is no visible letter of Latin-1 is written as one of the letters from U+0100 on.
+_BYTES = dict(enumerate([*range(0x21), *range(0x7F, 0xA1), 0xAD], 0x100))
 _parse = lru_cache(maxsize=2)(tokenizers.Tokenizer.from_buffer)  # a run meets the same file many times
 
 
@@ -33,6 +35,10 @@ class Tokens:
 
     def decode(self, tokens: Sequence[int]) -> str:
         return str(self.special.decode(tokens)).strip()
+
+    def bytes_of(self, token: int) -> bytes:
+        """Return a text token's UTF-8, which may start or end within a letter."""
+        return str(self.tokenizer.id_to_token(token)).translate(_BYTES).encode("latin-1")
 
     def add_stand_ins(self, stand_ins: Mapping[str, str]) -> None:
         """A language that has a stand-in already keeps it."""

@@ -27,7 +27,7 @@ from ..pipeline.options import DecodingOptions
 from ..pipeline.recognizer import ANY, Recognizer
 from ..pipeline.transcript import Segment, Transcript
 
-VERSION = 8  # of mixing and decoding; part of the cache key
+VERSION = 9  # of mixing and decoding; part of the cache key
 DEFAULT_SNRS = (10.0, 0.0)  # decibels, where noise is wanted and the recipe names no level
 NOISE_PROBES, PROBE_SECONDS = 10, 5  # stretches of noise alone that test for hallucination, and their length
 
@@ -96,8 +96,9 @@ class CorpusDecoder:
 
     def _fingerprint(self) -> str:
         """Hash everything besides the audio and its language that a hypothesis depends on."""
-        recognizer, libraries = self.recognizer, (version("faster-whisper"), version("ctranslate2"))
+        recognizer, libraries = self.recognizer, [*map(version, ("faster-whisper", "ctranslate2", "onnxruntime"))]
         options = {name: getattr(value, "fingerprint", value) for name, value in vars(self.options).items()}
+        options["steering"] = [one.fingerprint for one in self.options.steering]
         model = file_digest(recognizer.folder / "model.bin"), recognizer.manifest.languages, recognizer.tokens.stand_ins
         return digest(VERSION, libraries, model, options)
 

@@ -33,7 +33,8 @@ def time_decoder(decoder: CorpusDecoder, clips: Sequence[Clip], snr: float | Non
     """Time the recognizer alone: neither loading the model nor reading the audio counts."""
     recognizer, options = decoder.recognizer, decoder.options
     recognizer.tokens.add_stand_ins(stand_ins_of(clips))
-    recognizer.engine(many=False).warm_up()
+    for language in {clip.language for clip in clips}:
+        recognizer.backend([language], options, many=False).warm_up()
     inputs = [([mix_with_noise(clip, decoder.noise, snr)], clip.language) for clip in clips]
     seconds, results = timed(lambda one: [*recognizer.transcribe_all(*one, options=options)], inputs)
     return seconds, [result for (result,) in results if isinstance(result, Transcript)]

@@ -12,13 +12,13 @@ from .untranscribed import split_untranscribed
 
 def transcribe_stock(folder: Path, clips: Sequence[Clip], **options: object) -> list[str]:
     """Each clip by `WhisperModel.transcribe`, with the clip's language and otherwise its defaults."""
-    engine = Recognizer(folder).engine(many=True)
-    engine.tokens.add_stand_ins(stand_ins_of(clips))
+    backend = Recognizer(folder).backends.ctranslate2(many=True)
+    backend.tokens.add_stand_ins(stand_ins_of(clips))
 
     def text(clip: Clip) -> str:
-        segments, _ = engine.model.transcribe(clip.read(), engine.tokens.token_of(clip.language), **options)
+        segments, _ = backend.model.transcribe(clip.read(), backend.tokens.token_of(clip.language), **options)
         timed = tuple(Segment(segment.text, segment.start, segment.end, clip.language) for segment in segments)
         transcript = Transcript("".join(segment.text for segment in timed).strip(), segments=timed)
         return split_untranscribed(clip, transcript)[0]
 
-    return parallel_map("Stock faster-whisper", text, clips, engine.replicas)
+    return parallel_map("Stock faster-whisper", text, clips, backend.replicas)

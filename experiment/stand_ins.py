@@ -8,11 +8,11 @@ from pathlib import Path
 from ..core.errors import UserError
 from ..core.progress import note
 from ..core.tokens import Tokens
-from ..core.window import FULL_FRAMES, WINDOW_SECONDS
+from ..core.window import WINDOW_SECONDS
 from ..data_prep.clip import Clip, stand_ins_of
 from ..data_prep.corpus import audio_digest
 from ..data_prep.languages import AUTO, WHISPER_LANGUAGES, stand_in_of
-from ..pipeline.engine import Engine
+from ..pipeline.backends.choice import Backends
 
 DETECTED_CLIPS = 16
 
@@ -43,8 +43,8 @@ def _most_detected(clips: Sequence[Clip], free: Sequence[str], model: Path) -> s
     tokens = Tokens(model / "tokenizer.json")  # without the model's stand-ins, so that tokens keep their own names
     if not tokens.multilingual:
         raise UserError(f"This model has only English, so no token can stand in for {clips[0].language}.")
-    engine, some = Engine(model, tokens, "auto", many=False), [c for c in clips if c.split != "test"] or clips
+    backend = Backends(model, tokens, "auto").choose(many=False, fitted=False, steered=False)
     votes: Counter[str] = Counter()
-    for clip in sorted(some, key=audio_digest)[:DETECTED_CLIPS]:
-        votes.update(engine.detect(engine.encode([clip.read(WINDOW_SECONDS)], FULL_FRAMES), [free]))
+    for clip in sorted([c for c in clips if c.split != "test"] or clips, key=audio_digest)[:DETECTED_CLIPS]:
+        votes.update(backend.detect(backend.encode_padded(clip.read(WINDOW_SECONDS)), [free]))
     return votes.most_common(1)[0][0]

@@ -10,8 +10,8 @@ from functools import lru_cache
 
 from whisper_normalizer.english import EnglishSpellingNormalizer
 
+from ..core.numbers import BREAK, to_digits
 from .notation import read_notation
-from .numbers import BREAK, to_digits
 from .rules import SHIPPED_FILLERS, WORDS, Pair, Rewriter, Rules
 
 _LISTS = WORDS["aviation"]

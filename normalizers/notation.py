@@ -4,8 +4,8 @@ import re
 
 import regex
 
+from ..core.numbers import BREAK
 from .multilingual import fold
-from .numbers import BREAK
 from .rules import WORDS
 
 _LISTS = WORDS["aviation"]

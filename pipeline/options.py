@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from .denoiser import Denoiser
     from .keyword_spotter import KeywordSpotter
+    from .scorers.base import Steering
 
 BEAM_SIZE = 5
 
@@ -19,5 +20,6 @@ class DecodingOptions:
     word_times: bool = False
     fitted_seconds: float = 0.0  # the longest audio that gets a fitted window; the rest is padded to 30 s
     prompt: tuple[int, ...] = ()  # tokens that go before the start token
+    steering: tuple["Steering", ...] = ()  # what takes part in the beam search
     denoiser: "Denoiser | None" = None
     spotter: "KeywordSpotter | None" = None

@@ -1,7 +1,6 @@
 """Speech to text with an export, offline."""
 
 import os
-import threading
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -16,12 +15,13 @@ from ..core.hardware import cores
 from ..core.languages import language_code
 from ..core.tokens import Tokens
 from ..core.window import SAMPLE_RATE
+from .backends.base import Backend
+from .backends.choice import DEVICES, Backends
+from .backends.cuda import is_gpu_out_of_memory
 from .batching import ahead, in_batches
 from .correctors import METHOD_NAMES, load_corrector
 from .correctors.plain import Plain
-from .cuda import is_gpu_out_of_memory
 from .denoiser import Denoiser
-from .engine import DEVICES, Engine
 from .keyword_spotter import KeywordSpotter
 from .manifest import DENOISER_FILE, REQUIRED_FILES, Manifest, export_in, verify_files
 from .options import BEAM_SIZE, DecodingOptions
@@ -34,7 +34,7 @@ from .windows import Window, cut_windows
 MAX_BEAM_SIZE = 50
 ANY = "any"  # as a language: detect it among all of Whisper's
 PIECE_SECONDS = 120  # of a long recording are read at a time
-BATCH_FRAMES = 1500  # the engine's batch size counts windows of this length; longer ones go in smaller batches
+BATCH_FRAMES = 1500  # the backend's batch size counts windows of this length; longer ones go in smaller batches
 READ_AHEAD_BATCHES = 12  # for each replica: how far the reader may run ahead to fill batches
 
 Language = str | Sequence[str] | None
@@ -101,9 +101,8 @@ class Recognizer:
             denoiser=Denoiser(folder / DENOISER_FILE, manifest.denoiser) if denoise and manifest.denoiser else None,
             spotter=KeywordSpotter(folder / self.correct.file) if self.correct.reads_encoder else None,
         )
-        self._engines: dict[bool, Engine] = {}
+        self.backends = Backends(folder, self.tokens, device)
         self._hallucinations: Hallucinations = {}
-        self._loading = threading.Lock()
 
     def transcribe(self, source: Source, language: Language = None, *, sample_rate: int = SAMPLE_RATE) -> Transcript:
         """Transcribe a file or an array of any length.
@@ -141,15 +140,14 @@ class Recognizer:
             raise UserError(f"This model does not have the language {unknown[0]!r}.")
         return codes
 
-    def engine(self, *, many: bool) -> Engine:
-        """Load the model on first use. On a CPU, a program that sends both lone clips and many holds it twice."""
-        with self._loading:
-            if many not in self._engines:
-                loaded = next(iter(self._engines.values()), None)
-                shared = loaded if loaded and (loaded.device == "cuda" or cores() == 1) else None
-                device = loaded.device if loaded else self.device
-                self._engines[many] = shared or Engine(self.folder, self.tokens, device, many=many)
-            return self._engines[many]
+    def backend(self, languages: Sequence[str], options: DecodingOptions, *, many: bool) -> Backend:
+        """Return the backend that serves these languages, which is loaded on first use."""
+        fitted = self._fitted_seconds(languages, options) > 0
+        return self.backends.choose(many=many, fitted=fitted, steered=bool(options.steering))
+
+    def _fitted_seconds(self, languages: Sequence[str], options: DecodingOptions) -> float:
+        """Fitted windows are known to be safe only in the languages that were trained on them."""
+        return options.fitted_seconds if languages and set(languages) <= set(self.manifest.languages) else 0.0
 
     def _transcribe(
         self, sources: Iterable[Source], languages: tuple[str, ...], sample_rate: int, options: DecodingOptions
@@ -161,9 +159,9 @@ class Recognizer:
         with _threads(cores()) as readers:
             items = chain.from_iterable(ahead(opened, sources, readers, min(cores(), 8)))
             first = list(islice(items, 3))
-            engine = self.engine(many=len(first) > 2)
+            search = Search(self.backend(languages, options, many=len(first) > 2), options, self._hallucinations)
             parts: list[Decoded] = []
-            for result in _decode(chain(first, items), Search(engine, options, self._hallucinations)):
+            for result in _decode(chain(first, items), search):
                 if isinstance(result, list):
                     parts.append(result)
                 else:
@@ -174,8 +172,7 @@ class Recognizer:
         self, source: Source, sample_rate: int, languages: tuple[str, ...], options: DecodingOptions
     ) -> Iterator[Window | Ending]:
         """Yield a source's windows, and then its ending."""
-        # Fitted windows are known to be safe only in the languages that were trained on them.
-        fitted = options.fitted_seconds if languages and set(languages) <= set(self.manifest.languages) else 0.0
+        fitted = self._fitted_seconds(languages, options)
         for_terms = self.manifest.correction.mode == "term"
         warnings: list[str] = []
         try:
@@ -185,8 +182,8 @@ class Recognizer:
                 spoken = [window for window in windows if window.speech_seconds != 0]
                 if not languages and spoken and (origin or len(windows) > 1):
                     # With a hundred to choose from, some windows would stray: the first speech decides.
-                    engine = self.engine(many=True)
-                    languages = tuple(engine.detect(engine.encode([spoken[0].excerpt.audio], spoken[0].frames), [()]))
+                    backend = self.backend((), options, many=True)
+                    languages = tuple(backend.detect(backend.encode_padded(spoken[0].excerpt.audio), [()]))
                 yield from (replace(window, languages=languages) for window in windows)
         except UserError as error:
             yield error
@@ -196,13 +193,13 @@ class Recognizer:
 
 def _decode(items: Iterable[Window | Ending], search: Search) -> Iterator[Decoded | Ending]:
     """Decode a stream of windows in batches, on all replicas. The order is kept, and endings pass through."""
-    engine = search.engine
+    backend = search.backend
 
     def batch_size() -> int:
-        return 1 if search.options.word_times else engine.batch_size
+        return 1 if search.options.word_times else backend.batch_size
 
     def batch_key(item: Window | Ending) -> tuple[object, int]:
-        # CTranslate2 attends to padding, so only windows of one length go together.
+        # The model attends to padding, so only windows of one length go together.
         if not isinstance(item, Window):
             return None, 1
         return (item.frames, item.fitted), min(batch_size(), max(1, batch_size() * BATCH_FRAMES // item.frames))
@@ -211,8 +208,9 @@ def _decode(items: Iterable[Window | Ending], search: Search) -> Iterator[Decode
         windows = [item for item in batch if isinstance(item, Window)]
         return _in_halves(search, windows) if windows else [item for item in batch if not isinstance(item, Window)]
 
-    with _threads(engine.replicas) as pool:
-        yield from in_batches(work, items, batch_key, pool, 2 * READ_AHEAD_BATCHES * batch_size() * engine.replicas)
+    with _threads(backend.replicas) as pool:
+        sketched = (search.sketch(item) if isinstance(item, Window) else item for item in items)
+        yield from in_batches(work, sketched, batch_key, pool, 2 * READ_AHEAD_BATCHES * batch_size() * backend.replicas)
 
 
 def _join(parts: Sequence[Decoded], ending: Finished) -> Transcript:
@@ -232,7 +230,7 @@ def _join(parts: Sequence[Decoded], ending: Finished) -> Transcript:
 
 def _in_halves(search: Search, windows: list[Window]) -> list[Decoded]:
     """Decode a batch. Where the GPU's memory runs out, it and all later ones are halved."""
-    if len(windows) <= search.engine.batch_size:
+    if len(windows) <= search.backend.batch_size:
         try:
             return search.decode(windows)
         except RuntimeError as error:
@@ -240,7 +238,7 @@ def _in_halves(search: Search, windows: list[Window]) -> list[Decoded]:
                 raise
             if len(windows) == 1:
                 raise UserError("The GPU's memory ran out. Give a smaller beam size, or the device cpu.") from None
-            search.engine.batch_size = len(windows) // 2
+            search.backend.batch_size = len(windows) // 2
     half = len(windows) // 2
     return _in_halves(search, windows[:half]) + _in_halves(search, windows[half:])
 

@@ -9,10 +9,11 @@ import numpy as np
 
 from ..core.text import cut_loops
 from ..core.window import FRAME_RATE, FULL_FRAMES, MAX_LABEL_TOKENS, PRINTABLE_TOKENS, SAMPLE_RATE
-from .engine import Engine, Hypothesis, States
+from .backends.base import Backend, Hypothesis, States
 from .loops import agree, repeats, runs_away, without_loops
 from .matching import words_of
 from .options import DecodingOptions
+from .scorers.base import combine
 from .segment_times import read_timed_texts, speech_times, with_words
 from .transcript import Segment
 from .windows import Window
@@ -58,37 +59,55 @@ def _is_convincing(attempt: Attempt) -> bool:
 class Search:
     """Decodes windows, and decides which hypotheses to trust."""
 
-    engine: Engine
+    backend: Backend
     options: DecodingOptions
     hallucinations: Hallucinations  # filled as languages are met
+
+    def sketch(self, window: Window) -> Window:
+        """Return a 30 s window as a sketched one, where the backend has those and it would save time."""
+        frames = None if window.fitted else self.backend.sketched_frames(window.excerpt.audio)
+        return replace(window, frames=frames) if frames else window
 
     def decode(self, windows: Sequence[Window]) -> list[Decoded]:
         """Return each window's segments. The windows share their length and kind; with word times, there is one."""
         attempts = self._attempt(windows, timed=not windows[0].fitted)
-        decoded = [self._segments(attempt) for attempt in attempts]
+        decoded = [self._segments(self._unsketched(attempt)) for attempt in attempts]
         if self.options.spotter and windows[0].fitted:
-            for segments, states in zip(decoded, self.engine.as_array(attempts[0].states), strict=True):
+            for segments, states in zip(decoded, attempts[0].states.as_array(), strict=True):
                 segments[:] = [replace(one, spotted=self.options.spotter(states)) for one in segments]
         return decoded
 
     def _attempt(self, windows: Sequence[Window], *, timed: bool) -> list[Attempt]:
-        engine, frames = self.engine, windows[0].frames
-        states = engine.encode([window.excerpt.audio for window in windows], frames)
-        languages = engine.detect(states, [window.languages for window in windows])
-        prompts = [[*self.options.prompt, *engine.tokens.prefix(code, timed=timed)] for code in languages]
+        backend, options, frames = self.backend, self.options, windows[0].frames
+        encode = partial(backend.encode, frames=frames, sketched=windows[0].sketched)
+        states = encode([window.excerpt.audio for window in windows])
+        languages = backend.detect(states, [window.languages for window in windows])
+        prompts = [[*options.prompt, *backend.tokens.prefix(code, timed=timed)] for code in languages]
+        scorers = [combine([one.scorer(code) for one in options.steering]) for code in languages if options.steering]
         limit = token_limit(frames / FRAME_RATE)
         attempts = []
-        for row, best in enumerate(engine.generate(states, prompts, self.options.beam_size, limit)):
-            window, text, ended = windows[row], engine.tokens.decode(best.tokens), len(best.tokens) < limit
+        for row, best in enumerate(backend.generate(states, prompts, options.beam_size, limit, (), scorers)):
+            window, text, ended = windows[row], backend.tokens.decode(best.tokens), len(best.tokens) < limit
             if not ended and not runs_away(text, window.excerpt.seconds, ended=False):
                 # No loop, so a script that needs many tokens.
-                alone = states if len(windows) == 1 else engine.encode([window.excerpt.audio], frames)
-                (best,) = engine.generate(alone, [prompts[row]], self.options.beam_size, MAX_LABEL_TOKENS)
-                text = engine.tokens.decode(best.tokens)
-                ended = len(best.tokens) < MAX_LABEL_TOKENS - len(self.options.prompt)
+                alone = states if len(windows) == 1 else encode([window.excerpt.audio])
+                own = slice(row, row + 1)
+                (best,) = backend.generate(alone, prompts[own], options.beam_size, MAX_LABEL_TOKENS, (), scorers[own])
+                text = backend.tokens.decode(best.tokens)
+                ended = len(best.tokens) < MAX_LABEL_TOKENS - len(options.prompt)
             away = runs_away(text, window.excerpt.seconds, ended=ended)
             attempts.append(Attempt(window, languages[row], states, best, text, away))
         return attempts
+
+    def _unsketched(self, attempt: Attempt) -> Attempt:
+        """Decode a sketched window again with true padding, if it loops or the model is unsure of speech in it."""
+        is_unsure = attempt.best.log_probability < MIN_LOG_PROBABILITY
+        if not attempt.window.sketched or not (
+            self._is_in_doubt(attempt) or (is_unsure and not self._is_silent(attempt))
+        ):
+            return attempt
+        full = replace(attempt.window, frames=FULL_FRAMES, languages=(attempt.language,))
+        return self._attempt([full], timed=True)[0]
 
     def _segments(self, first: Attempt) -> Decoded:
         chosen = None if self._is_silent(first) and not self._is_contested(first) else self._confirmed(first)
@@ -169,21 +188,21 @@ class Search:
 
     def _is_hallucination(self, attempt: Attempt) -> bool:
         """Whether the model writes the same for silence or hiss. Some models never predict no speech."""
-        engine, language = self.engine, attempt.language
+        backend, language = self.backend, attempt.language
         if language not in self.hallucinations:
             hiss = np.random.default_rng(0).normal(0, 0.02, 5 * SAMPLE_RATE).astype(np.float32)
-            prompts = [engine.tokens.prefix(language, timed=False)] * 2
-            states = engine.encode([0 * hiss, hiss], FULL_FRAMES)
-            found = engine.generate(states, prompts, HALLUCINATION_BEAM, HALLUCINATION_TOKENS)
+            prompts = [backend.tokens.prefix(language, timed=False)] * 2
+            states = backend.encode([0 * hiss, hiss], FULL_FRAMES)
+            found = backend.generate(states, prompts, HALLUCINATION_BEAM, HALLUCINATION_TOKENS)
             texts = (tokens for one in found for tokens in (one.tokens, *(other for other, _ in one.others)))
-            self.hallucinations[language] = {words_of(engine.tokens.decode(tokens)) for tokens in texts}
+            self.hallucinations[language] = {words_of(backend.tokens.decode(tokens)) for tokens in texts}
         return words_of(cut_loops(attempt.text)) in self.hallucinations[language]
 
     def _read(self, attempt: Attempt) -> Decoded:
         """Turn a hypothesis into timed segments, and decode any rest of the window that it left undone."""
         window, language, best = attempt.window, attempt.language, attempt.best
         excerpt, seconds = window.excerpt, window.excerpt.seconds
-        stretches, resume = read_timed_texts(best.tokens, self.engine.tokens, seconds)
+        stretches, resume = read_timed_texts(best.tokens, self.backend.tokens, seconds)
         if looped := attempt.runs_away and bool(stretches):
             text = without_loops("".join(text for text, _, _ in stretches), seconds)
             stretches, resume = [(text, stretches[0][1], seconds)], None
@@ -192,12 +211,12 @@ class Search:
         segment = partial(Segment, looped=looped, doubtful=doubtful, log_probability=best.log_probability)
         segments = [segment(text, *span, language) for (text, _, _), span in zip(stretches, times, strict=True)]
         if len(segments) == 1 and not looped and resume is None:
-            others = ((self.engine.tokens.decode(tokens), odds) for tokens, odds in best.others)
+            others = ((self.backend.tokens.decode(tokens), odds) for tokens, odds in best.others)
             sound = tuple((text, odds) for text, odds in others if text and without_loops(text, seconds) == text)
             segments[0] = replace(segments[0], alternatives=sound)
         if self.options.word_times and segments:
-            segments = with_words(segments, excerpt, self.engine, attempt.states)
+            segments = with_words(segments, excerpt, self.backend, attempt.states)
         if resume is None:
             return segments
-        (rest,) = self.decode([Window(excerpt.after(resume), FULL_FRAMES, False, (language,))])
+        (rest,) = self.decode([self.sketch(Window(excerpt.after(resume), FULL_FRAMES, False, (language,)))])
         return segments + rest

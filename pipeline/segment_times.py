@@ -10,7 +10,7 @@ from ..core.edges import sounding
 from ..core.text import UNSPACED
 from ..core.tokens import Tokens
 from ..core.window import MAX_LABEL_TOKENS, SAMPLE_RATE
-from .engine import Engine, States
+from .backends.base import Backend, States
 from .excerpts import Excerpt
 from .sound import find_sound
 from .transcript import Segment, Word
@@ -59,11 +59,11 @@ def speech_times(window: Window, spans: Sequence[Span], *, vad: bool) -> list[Sp
     return [excerpt.place(*span) for span in narrowed]
 
 
-def with_words(segments: Sequence[Segment], excerpt: Excerpt, engine: Engine, states: States) -> list[Segment]:
+def with_words(segments: Sequence[Segment], excerpt: Excerpt, backend: Backend, states: States) -> list[Segment]:
     """Give the segments their timed words, and fit each segment's times to them."""
-    encode = engine.tokens.special.encode
+    encode = backend.tokens.special.encode
     tokens = [token for segment in segments for token in encode(segment.text)][:MAX_LABEL_TOKENS]
-    words = engine.align(states, excerpt.audio, segments[0].language, tokens)
+    words = backend.align(states, excerpt.audio, segments[0].language, tokens)
     if words and (speech := excerpt.speech()):  # the first word is given all the silence before it
         words[0] = words[0]._replace(start=max(words[0].start, min(speech[0][0], words[0].end - MIN_WORD)))
     ends = list(accumulate(len(word.text) for word in words))

@@ -29,6 +29,11 @@ class Window:
     languages: tuple[str, ...]  # the candidates for its language; empty for any
     speech_seconds: float | None = None  # by the VAD; None if that has not been run
 
+    @property
+    def sketched(self) -> bool:
+        """Whether it is a 30 s window of which only `frames` are exact, and a few positions stand for the rest."""
+        return not self.fitted and self.frames < FULL_FRAMES
+
 
 def served_frames(audio: Audio, fitted_seconds: float) -> int:
     """Return the length of this audio's fitted window, for a model whose longest is `fitted_seconds`."""

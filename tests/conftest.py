@@ -126,7 +126,7 @@ def scripted(run, tmp_path, monkeypatch):
 
     Its VAD takes any sound for speech, unless `real_vad`.
     """
-    from whisper_adapt.pipeline.engine import Engine, Hypothesis
+    from whisper_adapt.pipeline.backends.base import Backend, Hypothesis
     from whisper_adapt.pipeline.manifest import Manifest
     from whisper_adapt.pipeline.recognizer import Recognizer
     from whisper_adapt.pipeline.search import Search
@@ -144,7 +144,7 @@ def scripted(run, tmp_path, monkeypatch):
             written = (encode(next(script), add_special_tokens=False).ids for _ in given)
             return [Hypothesis(tokens, log_probability, no_speech) for tokens in written]
 
-        monkeypatch.setattr(Engine, "generate", generate)
+        monkeypatch.setattr(Backend, "generate", generate)
         monkeypatch.setattr(Search, "_lacks_speech", lacks_speech if real_vad else lambda *_: False)
         return recognizer, prompts
 

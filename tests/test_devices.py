@@ -15,8 +15,8 @@ from support import ROOT, tone
 from whisper_adapt.commands.train import train
 from whisper_adapt.core.errors import UserError
 from whisper_adapt.experiment.model_size import default_model
-from whisper_adapt.pipeline import cuda
-from whisper_adapt.pipeline import engine as engines
+from whisper_adapt.pipeline.backends import ctranslate2 as served
+from whisper_adapt.pipeline.backends import cuda
 from whisper_adapt.pipeline.recognizer import Recognizer
 from whisper_adapt.pipeline.search import Search
 from whisper_adapt.recipes.loader import load_recipe
@@ -37,6 +37,10 @@ def test_attention_off_the_cpu_never_uses_cudnn(monkeypatch):
     assert allowed == [(False, True)]
 
 
+def test_no_layer_is_replaced_by_a_kernel_from_the_hub(checkpoint):
+    assert not checkpoint.load(torch.float32).use_kernels
+
+
 def test_cublas_is_installed_on_linux_and_loaded_before_ctranslate2_asks_for_it(run, monkeypatch):
     needed = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]["dependencies"]
     assert any(line.startswith("nvidia-cublas-cu12; sys_platform == 'linux'") for line in needed)
@@ -45,12 +49,12 @@ def test_cublas_is_installed_on_linux_and_loaded_before_ctranslate2_asks_for_it(
         events.append((device, compute_type))
         return load(folder, "cpu")
 
-    events, load = [], engines.WhisperModel
+    events, load = [], served.WhisperModel
     monkeypatch.setattr(cuda, "find_spec", lambda _: SimpleNamespace(submodule_search_locations=["site"]))
     monkeypatch.setattr(ctypes, "CDLL", lambda path, _: events.append(path))
     monkeypatch.setattr(ctranslate2, "get_supported_compute_types", lambda _: {"int8_float16", "float16"})
-    monkeypatch.setattr(engines, "WhisperModel", on_gpu)
-    Recognizer(run, device="cuda").engine(many=True)
+    monkeypatch.setattr(served, "WhisperModel", on_gpu)
+    Recognizer(run, device="cuda").backends.ctranslate2(many=True)
     libraries = ["site/cublas/lib/libcublasLt.so.12", "site/cublas/lib/libcublas.so.12"]
     assert events == [*libraries, ("cuda", "int8_float16")]
     assert cuda.compute_type("float32") == "default"
@@ -95,7 +99,7 @@ def test_launching_with_cpu_rules_out_a_gpu_that_is_there(run, monkeypatch):
     monkeypatch.setattr(ctranslate2, "get_cuda_device_count", lambda: 1)
     monkeypatch.setattr(cuda, "preload_cublas", None)
     monkeypatch.setattr(launch, "PartialState", lambda cpu=False: SimpleNamespace(device="cpu" if cpu else "cuda"))
-    assert (launch.training_device(), Recognizer(run).engine(many=False).device) == ("cpu", "cpu")
+    assert (launch.training_device(), Recognizer(run).backends.ctranslate2(many=False).device) == ("cpu", "cpu")
     assert default_model() in ("tiny", "base")
 
 

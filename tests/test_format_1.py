@@ -43,8 +43,8 @@ def test_a_run_and_an_export_transcribe_with_their_corrector(model):
     recognizer = Recognizer(model, 2, vad=False, corrector="ngram")
     assert (recognizer.manifest.quantization, recognizer.vocabulary[0].text) == ("int8", "zebra")
     assert recognizer.transcribe(tone(1)).language == "en"
-    engine = recognizer.engine(many=False)
-    assert engine.generate(engine.encode([tone(1)], 150), [engine.tokens.prefix("en", timed=False)], 2, 8)[0].tokens
+    backend = recognizer.backends.ctranslate2(many=False)
+    assert backend.generate(backend.encode([tone(1)], 150), [backend.tokens.prefix("en", timed=False)], 2, 8)[0].tokens
 
 
 def test_a_prepared_corpus_keeps_its_rows():

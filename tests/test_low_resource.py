@@ -9,7 +9,7 @@ from whisper_adapt.commands.export import export
 from whisper_adapt.commands.train import train
 from whisper_adapt.core.errors import UserError
 from whisper_adapt.data_prep.prepared import HASHES
-from whisper_adapt.pipeline.engine import Engine
+from whisper_adapt.pipeline.backends.base import Backend
 from whisper_adapt.pipeline.manifest import Manifest
 from whisper_adapt.pipeline.recognizer import Recognizer
 from whisper_adapt.train.seq2seq.labels import LabelTokenizer
@@ -33,7 +33,7 @@ def test_a_language_that_whisper_lacks_is_refused_with_the_way_out(igbo):
 
 def test_auto_takes_the_free_token_that_the_model_detects_most(igbo, monkeypatch):
     votes = iter(["ha", "sw", "sw", "yo", "sw"])
-    monkeypatch.setattr(Engine, "detect", lambda _, __, free: [next(votes) if "en" not in free[0] else "en"])
+    monkeypatch.setattr(Backend, "detect", lambda _, __, free: [next(votes) if "en" not in free[0] else "en"])
     clips = load_corpus(*igbo, "data.stand_in=auto").clips
     assert {(clip.language, clip.stand_in) for clip in clips} == {("en", ""), ("ig", "sw")}
 
@@ -53,9 +53,9 @@ def test_the_stand_in_is_trained_and_exported_while_users_see_their_own_code(igb
     assert token in trained and token in recognizer.tokens.prefix("ig", timed=False)
     assert (Manifest.read(folder).stand_ins, sorted(Manifest.read(folder).languages)) == ({"ig": "yo"}, ["en", "ig"])
     assert recognizer.transcribe(tone(1), "Igbo").language == "ig"
-    engine = recognizer.engine(many=False)
-    states = engine.encode([tone(1)], 200)
-    assert {engine.detect(states, [[other, "ig"]])[0] for other in ("en", "de", "fr", "ja", "it", "sw")} >= {"ig"}
+    backend = recognizer.backends.ctranslate2(many=False)
+    states = backend.encode([tone(1)], 200)
+    assert {backend.detect(states, [[other, "ig"]])[0] for other in ("en", "de", "fr", "ja", "it", "sw")} >= {"ig"}
     assert results(run)["corpus"]["languages"] == ["en", "ig"] and "yo stands in" in (run / "README.md").read_text()
     again = evaluate(f"model={run}", "data.stand_in=auto", "eval.stock=true", f"out={tmp_path / 'again'}")
     assert rows(again / "private/predictions.csv") == [

@@ -9,16 +9,16 @@ from hypothesis import strategies as st
 from support import results, said
 
 from whisper_adapt.commands.corrector import corrector
-from whisper_adapt.convert.arpa import read_arpa
 from whisper_adapt.core.errors import UserError
 from whisper_adapt.data_prep.corpus import Corpus
 from whisper_adapt.eval.decoding import CorpusDecoder
 from whisper_adapt.eval.results import select
-from whisper_adapt.pipeline.correctors.ngram_model import KenLM, NgramModel
+from whisper_adapt.pipeline.correctors.ngram_model import KenLM, NgramModel, Ngrams
+from whisper_adapt.pipeline.ngrams.arpa import read_arpa
+from whisper_adapt.pipeline.ngrams.kneser_ney import estimate_ngrams
 from whisper_adapt.pipeline.recognizer import Recognizer
 from whisper_adapt.pipeline.transcript import Segment, Transcript
 from whisper_adapt.recipes.loader import load_recipe
-from whisper_adapt.train.correctors.kneser_ney import estimate_ngrams
 from whisper_adapt.train.correctors.ngram import Trainer
 
 ARPA = """\\data\\
@@ -52,13 +52,14 @@ def total(model, text):
 
 @hypothesis.given(st.lists(WORDS, min_size=1, max_size=40).filter(any), WORDS)
 def test_after_any_words_the_probabilities_add_up_to_one(sentences, context):
-    model, known = estimate_ngrams(sentences), {word for words in sentences for word in words}
+    model, known = Ngrams.of(estimate_ngrams(sentences)), {word for words in sentences for word in words}
     following = [model.score([*context, word])[len(context)][0] for word in [*known, "unseen"]]
     assert sum(map(math.exp, [*following, model.score(context)[-1][0]])) == pytest.approx(1, abs=1e-5)
 
 
 def test_it_sees_five_words_and_counts_the_contexts_that_a_word_follows():
-    model = estimate_ngrams([[*"abcde"], [*"xbcdy"]] * 3 + [["san", "francisco"]] * 9 + [[w, "tea"] for w in "abx"])
+    sentences = [[*"abcde"], [*"xbcdy"]] * 3 + [["san", "francisco"]] * 9 + [[w, "tea"] for w in "abx"]
+    model = Ngrams.of(estimate_ngrams(sentences))
     assert total(model, "a b c d e") > total(model, "a b c d y") + 0.5
     assert model.score(["c", "tea"])[1][0] > model.score(["c", "francisco"])[1][0]
 
@@ -67,7 +68,7 @@ def test_it_sees_five_words_and_counts_the_contexts_that_a_word_follows():
 def test_an_arpa_file_backs_off(tmp_path, name):
     content = ARPA.replace("\n", "\r\n").encode("utf-8-sig")
     (tmp_path / name).write_bytes(gzip.compress(content) if name.endswith("gz") else content)
-    model = read_arpa(tmp_path / name)
+    model = Ngrams.of(read_arpa(tmp_path / name))
     assert total(model, "ọmọ dé") == pytest.approx(-0.2 - 0.01 - 0.05 - 0.4)
     assert total(model, "dé zebra") == pytest.approx(-0.5 - 0.9 - 0.125 - 2 - 1)
 
@@ -75,14 +76,14 @@ def test_an_arpa_file_backs_off(tmp_path, name):
 def test_kenlm_scores_a_file_as_we_do(tmp_path):
     (file := tmp_path / "model.arpa").write_text(ARPA, "utf-8")
     for text in ("ọmọ dé", "dé zebra", "ọmọ ọmọ dé dé", ""):
-        assert total(KenLM(file), text) == pytest.approx(total(read_arpa(file), text))
+        assert total(KenLM(file), text) == pytest.approx(total(Ngrams.of(read_arpa(file)), text))
 
 
 @hypothesis.given(st.integers(0, len(ARPA)), st.integers(0, 40), st.text("\\1-=\t\n .e9<s>nan", max_size=5))
 def test_a_damaged_arpa_file_is_refused_or_gives_numbers(tmp_path_factory, place, lost, added):
     (file := tmp_path_factory.getbasetemp() / "d.arpa").write_text(ARPA[:place] + added + ARPA[place + lost :], "utf-8")
     try:
-        assert math.isfinite(total(read_arpa(file), "ọmọ dé zebra"))
+        assert math.isfinite(total(Ngrams.of(read_arpa(file)), "ọmọ dé zebra"))
     except UserError as error:
         assert "d.arpa" in str(error)
 

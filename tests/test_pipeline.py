@@ -25,7 +25,7 @@ from whisper_adapt.commands.cli import main
 from whisper_adapt.commands.transcribe import transcribe
 from whisper_adapt.core.errors import UserError
 from whisper_adapt.core.window import FULL_FRAMES, fitted_frames
-from whisper_adapt.pipeline import engine as engines
+from whisper_adapt.pipeline.backends import ctranslate2 as served
 from whisper_adapt.pipeline.batching import in_batches
 from whisper_adapt.pipeline.excerpts import Excerpt
 from whisper_adapt.pipeline.formats import render
@@ -150,7 +150,7 @@ def test_words_are_timed_in_tiny_windows_and_with_another_models_alignment_heads
 
 
 def test_a_gpu_that_ctranslate2_cannot_use_costs_nothing_and_the_message_says_what_to_install(run, monkeypatch, capsys):
-    load = engines.WhisperModel
+    load = served.WhisperModel
 
     def without_cublas(folder, device, **options):
         if device == "cuda":
@@ -159,7 +159,7 @@ def test_a_gpu_that_ctranslate2_cannot_use_costs_nothing_and_the_message_says_wh
 
     expected = Recognizer(run, 1, vad=False, device="cpu").transcribe(tone(1), "en")
     monkeypatch.setattr(ctranslate2, "get_cuda_device_count", lambda: 1)
-    monkeypatch.setattr(engines, "WhisperModel", without_cublas)
+    monkeypatch.setattr(served, "WhisperModel", without_cublas)
     assert Recognizer(run, 1, vad=False).transcribe(tone(1), "en") == expected
     assert "pip install nvidia-cublas-cu12" in capsys.readouterr().err
     with pytest.raises(UserError, match="nvidia-cublas-cu12"):

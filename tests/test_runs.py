@@ -41,7 +41,7 @@ def test_the_run_folder(run, checkpoint):
 
 def test_no_features_are_stored(run, cache):
     stored = [path for folder in (run, cache) for path in folder.rglob("*") if path.is_file()]
-    others = [path for path in stored if "corpora" not in path.parts and not (path.parent / "model.bin").exists()]
+    others = [path for path in stored if {"corpora", "models"}.isdisjoint(path.parts) and path.parent.name != "model"]
     assert max(path.stat().st_size for path in others) < 80 * 3000 * 2  # one padded clip, in half precision
 
 

@@ -78,12 +78,12 @@ def test_adapter_merged_and_exported_models_agree_with_and_without_timestamps(la
     exact, rounded = Manifest.read(out).check, Manifest.read(launched[0] / "model").check
     assert exact["token_difference"] == 0 and exact["regret"] <= rounded["regret"] < TOLERATED_REGRET["int8"]
 
-    engine = Recognizer(out).engine(many=False)
+    backend = Recognizer(out).backends.ctranslate2(many=False)
     adapter = load_tuned(find_checkpoint("tiny"), launched[0] / "adapter")
     merged = load_tuned(find_checkpoint(str(tmp_path / "merged")), None)
     for clip, timed in zip(spoken, (True, False), strict=False):
-        prefix = engine.tokens.prefix(clip.language, timed=timed)
-        (served,) = engine.generate(engine.encode([clip.read()], FULL_FRAMES), [prefix], 1, 100)
+        prefix = backend.tokens.prefix(clip.language, timed=timed)
+        (served,) = backend.generate(backend.encode([clip.read()], FULL_FRAMES), [prefix], 1, 100)
         features = torch.from_numpy(pad_mel(log_mel(clip.read(), 80), FULL_FRAMES))[None]
         options = {"language": clip.language, "return_timestamps": timed, "force_unique_generate_call": True}
         for model in (adapter, merged):

@@ -27,7 +27,7 @@ def check_device(recipe: Recipe, base: Checkpoint, start: Path | None) -> None:
         if name not in map(str, get_available_trackers()):
             raise UserError(f"train.trackers: {name} is not installed. Install it with pip.")
     _trial_step(recipe, base, start)
-    Recognizer(export_untuned(base, recipe.export.quantization)).engine(many=False).warm_up()
+    Recognizer(export_untuned(base, recipe.export.quantization)).backends.ctranslate2(many=False).warm_up()
 
 
 @managed_memory()

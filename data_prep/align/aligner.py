@@ -50,7 +50,7 @@ class Aligner:
                 timer = self._load()
                 timer.tokens.add_stand_ins(stand_ins_of([clip]))
                 time_words = partial(timer.time_words, language=clip.language, digits=digits)
-                found = vars(work(time_words, timer.engine.replicas))
+                found = vars(work(time_words, timer.backend.replicas))
                 stored.put(name, found, file_digest(clip.audio), speakers_of(clip))
         return Recognition([tuple(span) for span in found["speech"]], [Word(*word) for word in found["words"]])
 
@@ -59,20 +59,21 @@ class WordTimer:
     """Decodes greedily in 30 s windows, without timestamps, as a model may use those to skip ahead."""
 
     def __init__(self, recognizer: Recognizer) -> None:
-        self.recognizer, self.engine, self.tokens = recognizer, recognizer.engine(many=True), recognizer.tokens
+        self.recognizer, self.tokens = recognizer, recognizer.tokens
+        self.backend = recognizer.backends.ctranslate2(many=True)
 
     def time_words(self, audio: Audio, language: str, *, digits: bool = True) -> list[Word]:
         """Return the timed words of at most 30 s of audio. Without `digits`, numbers are spelled out."""
         if len(audio) < SAMPLE_RATE // 5:
             return []
         (language,) = self.recognizer.candidates(language)
-        states, limit = self.engine.encode([audio], FULL_FRAMES), token_limit(len(audio) / SAMPLE_RATE)
+        states, limit = self.backend.encode([audio], FULL_FRAMES), token_limit(len(audio) / SAMPLE_RATE)
         prompt = self.tokens.prefix(language, timed=False)
-        (best,) = self.engine.generate(states, [prompt], 1, limit, [] if digits else self._digit_tokens)
+        (best,) = self.backend.generate(states, [prompt], 1, limit, [] if digits else self._digit_tokens)
         text, seconds = self.tokens.decode(best.tokens), len(audio) / SAMPLE_RATE
         is_loop = runs_away(text, seconds, ended=len(best.tokens) < limit)
         tokens = self.tokens.encode(without_loops(text, seconds) if is_loop else text)
-        return self.engine.align(states, audio, language, tokens) if tokens else []
+        return self.backend.align(states, audio, language, tokens) if tokens else []
 
     @cached_property
     def _digit_tokens(self) -> list[int]:

@@ -1,10 +1,10 @@
 """A back-off n-gram model of words: ours, as sorted hashes, or a binary file of KenLM's."""
 
-import hashlib
 import math
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import reduce
 from pathlib import Path
 from typing import Self
 
@@ -14,14 +14,12 @@ from numpy.typing import NDArray
 
 from ...core.errors import UserError
 from ...core.text import UNSPACED
+from ..ngrams.tables import END, START, UNKNOWN, Keys, NgramTables, extended, word_keys
 
-START, END, UNKNOWN = "<s>", "</s>", "<unk>"
 KENLM_MAGIC = b"mmap lm "
 LETTER_COST = 0.5  # in nats, of each letter of an unknown word, whose spelling the model does not pay for
-MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
 _WORD = regex.compile(rf"{UNSPACED}|(?:(?!{UNSPACED})\w)+(?:'\w+)*")
 
-Keys = NDArray[np.uint64]
 WordScores = list[tuple[float, bool]]  # for each word and the end: its log-probability, and whether it is unknown
 
 
@@ -31,15 +29,6 @@ def fold_word(text: str) -> str:
 
 def split_words(text: str) -> list[str]:
     return list(_WORD.findall(fold_word(text)))
-
-
-def word_keys(words: Iterable[str]) -> Keys:
-    return np.frombuffer(b"".join(hashlib.blake2b(word.encode(), digest_size=8).digest() for word in words), "<u8")
-
-
-def extended(contexts: Keys, words: Keys) -> Keys:
-    """The keys of n-grams, from those of all their words but the last, and of the last."""
-    return contexts * MULTIPLIER + words
 
 
 def locate(table: Keys, keys: Keys) -> tuple[NDArray[np.intp], NDArray[np.bool_]]:
@@ -58,11 +47,15 @@ class Ngrams:
     backoffs: NDArray[np.float32]
 
     @classmethod
-    def of(cls, order: int, keys: Keys, probabilities: NDArray[np.floating], backoffs: NDArray[np.floating]) -> Self:
-        """Of a repeated n-gram, the likeliest entry counts."""
+    def of(cls, model: NgramTables) -> Self:
+        """Words lose their case, and of an n-gram that is then repeated, the likeliest entry counts."""
+        hashed = word_keys(map(fold_word, model.vocabulary))
+        columns = ((reduce(extended, hashed[words].T), *values) for words, *values in model.tables)
+        keys, probabilities, backoffs = map(np.concatenate, zip(*columns, strict=True))
         ranked = np.argsort(-probabilities, kind="stable")
         distinct, first = np.unique(keys[ranked], return_index=True)
-        return cls(order, distinct, *(v[ranked[first]].astype(np.float32) for v in (probabilities, backoffs)))
+        values = (column[ranked[first]].astype(np.float32) for column in (probabilities, backoffs))
+        return cls(len(model.tables), distinct, *values)
 
     def save(self, file: Path) -> None:
         with file.open("wb") as stream:

@@ -6,21 +6,21 @@ from functools import lru_cache
 from itertools import chain
 from pathlib import Path
 
-from ...convert.arpa import read_arpa
 from ...core.errors import UserError
 from ...core.files import atomic, file_digest
 from ...core.tables import read_lines
 from ...pipeline.correctors.ngram_model import NgramModel, Ngrams, is_kenlm, split_words
+from ...pipeline.ngrams.arpa import read_arpa
+from ...pipeline.ngrams.kneser_ney import estimate_ngrams
 from ...pipeline.vocabulary import Term
 from ...recipes.schema import Recipe
 from .base import CorrectorTrainer, TrainingData
-from .kneser_ney import estimate_ngrams
 
 
 @lru_cache(maxsize=1)
 def _read_once(file: Path, _content: str) -> Ngrams:
     """Read an ARPA file once for all the runs of a sweep."""
-    return read_arpa(file)
+    return Ngrams.of(read_arpa(file))
 
 
 class Trainer(CorrectorTrainer):
@@ -52,4 +52,4 @@ class Trainer(CorrectorTrainer):
                 held_out = {tuple(split_words(clip.text)) for clip in data.corpus.clips if clip.split != "train"}
                 text = (words for words in map(split_words, self._lines) if tuple(words) not in held_out)
                 spoken = (split_words(clip.text) for clip in data.corpus.split("train"))
-                estimate_ngrams(chain(text, spoken)).save(draft)
+                Ngrams.of(estimate_ngrams(chain(text, spoken))).save(draft)

@@ -44,7 +44,7 @@ class Trainer(CorrectorTrainer):
                 np.savez(stream, allow_pickle=False, terms=terms, **weights)
 
     def _examples(self, data: TrainingData) -> Iterator[LabelledStates]:
-        engine, clips = data.decoder.recognizer.engine(many=True), data.corpus.split("train")
+        backend, clips = data.decoder.recognizer.backends.ctranslate2(many=True), data.corpus.split("train")
         matchers = Matchers(self.terms)
         augmenter, rng = Augmenter(self.recipe.augment), np.random.default_rng(self.recipe.train.seed)
         numbers: dict[str | None, int] = {name: number for number, name in enumerate(names(self.terms), 1)}
@@ -53,11 +53,11 @@ class Trainer(CorrectorTrainer):
 
         def encode(audio: Audio) -> NDArray[np.float16]:
             frames = served_frames(audio, data.decoder.options.fitted_seconds)
-            return engine.as_array(engine.encode([audio[: frames * HOP]], frames)).squeeze(0).astype(np.float16)
+            return backend.encode([audio[: frames * HOP]], frames).as_array().squeeze(0).astype(np.float16)
 
         size = 0
-        with ThreadPoolExecutor(engine.replicas) as pool, progress("Encoding for the spotter", len(chosen)) as advance:
-            for clip, states in zip(chosen, ahead(encode, audios, pool, 2 * engine.replicas), strict=True):
+        with ThreadPoolExecutor(backend.replicas) as pool, progress("Encoding for the spotter", len(chosen)) as advance:
+            for clip, states in zip(chosen, ahead(encode, audios, pool, 2 * backend.replicas), strict=True):
                 size += states.nbytes
                 if size > MAX_BYTES:
                     return

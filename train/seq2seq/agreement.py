@@ -24,15 +24,15 @@ TOLERATED_REGRET = {"float32": 0.005, "float16": 0.01, "bfloat16": 0.05, "int8":
 @torch.no_grad()
 def measure_agreement(model: FittedWhisper, folder: Path, clips: Sequence[tuple[Audio, str]]) -> ExportCheck:
     """Decode each clip, in its language, greedily with both."""
-    engine, manifest = Recognizer(folder).engine(many=False), Manifest.read(folder)
+    backend, manifest = Recognizer(folder).backends.ctranslate2(many=False), Manifest.read(folder)
     suppressed = read_json(folder / "config.json", "Export it again.")["suppress_ids"]
-    end = engine.tokens.special.eot
+    end = backend.tokens.special.eot
     special = range(end + 1, model.whisper.config.vocab_size)
     edits, lengths, regrets = [], [], []
     for audio, language in clips:
         frames = fitted_frames(len(audio) // HOP) if manifest.fitted_seconds else FULL_FRAMES
-        prefix, limit = engine.tokens.prefix(language, timed=False), token_limit(len(audio) / SAMPLE_RATE)
-        (served,) = engine.generate(engine.encode([audio], frames), [prefix], 1, limit, special)
+        prefix, limit = backend.tokens.prefix(language, timed=False), token_limit(len(audio) / SAMPLE_RATE)
+        (served,) = backend.generate(backend.encode([audio], frames), [prefix], 1, limit, special)
 
         features = pad_mel(log_mel(audio, model.whisper.config.num_mel_bins), frames)
         states = model.encode(torch.from_numpy(features)[None])

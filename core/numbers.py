@@ -57,6 +57,11 @@ def _items(word: str) -> tuple[Item, ...]:
     return tuple(values)
 
 
+def is_in_number(word: str) -> bool:
+    """Whether the word can be part of a number that a following word changes."""
+    return word.isdecimal() or word in _MODIFIERS or word in _LINKS or isinstance(_items(word)[0], int)
+
+
 def to_digits(words: list[str]) -> list[str]:
     """The words with every number, spoken or written, as single digits, and with no BREAK."""
     items = [item for word in words for item in _items(word)]

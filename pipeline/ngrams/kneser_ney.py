@@ -1,4 +1,4 @@
-"""An n-gram model from sentences, by interpolated modified Kneser-Ney smoothing. Imports no torch."""
+"""An n-gram model from sentences, by interpolated modified Kneser-Ney smoothing."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...core.errors import UserError
-from ...pipeline.correctors.ngram_model import END, START, UNKNOWN, Keys, Ngrams, extended, word_keys
+from .tables import END, START, UNKNOWN, Keys, NgramTables, Table, extended, word_keys
 
 ORDER = 5
 MAX_WORDS = 30_000_000
@@ -17,13 +17,14 @@ PLAIN_DISCOUNTS = (0.5, 1.0, 1.5)  # for counts of 1, 2 and more, where the text
 Counts = NDArray[np.int64]
 
 
-def estimate_ngrams(sentences: Iterable[Sequence[str]], order: int = ORDER) -> Ngrams:
+def estimate_ngrams(sentences: Iterable[Sequence[str]], order: int = ORDER) -> NgramTables:
     numbers: defaultdict[str, int] = defaultdict(count().__next__)
     stream = (numbers[word] for words in sentences if words for word in (START, *words, END))
     ids = np.fromiter((number for number, _ in zip(stream, range(MAX_WORDS + 1), strict=False)), np.int32)
     if len(ids) > MAX_WORDS:
         raise UserError(
-            f"The text has more words than the limit, {MAX_WORDS:,}. Build its model with KenLM, for corrector.ngrams."
+            f"The text has more words than the limit, {MAX_WORDS:,}. Use a part of it, or build its model with KenLM, "
+            "for corrector.ngrams."
         )
     if not len(ids):
         raise UserError("There is no text to build a language model from. Give corrector.text=FILE.")
@@ -56,13 +57,22 @@ def estimate_ngrams(sentences: Iterable[Sequence[str]], order: int = ORDER) -> N
         entries.append((keys, (counts - discounts) / totals[context] + spare[context] * lower))
         weights.append((contexts, spare))
 
-    unknown = weights[0][1][0] / (len(entries[0][0]) + 1)
-    entries.append((word_keys([UNKNOWN, START]), np.array([unknown, 1.0])))
-    keys, probabilities = (np.concatenate(parts) for parts in zip(*entries, strict=True))
-    model = Ngrams.of(len(tables), keys, np.log(probabilities), np.zeros(len(keys)))
-    for contexts, spare in weights[1:]:
-        model.backoffs[np.searchsorted(model.keys, contexts)] = np.log(spare)
-    return model
+    listed = [
+        Table(ids[place[:, None] + np.arange(-shorter, 1)], np.log(probabilities), np.zeros(len(place)))
+        for shorter, ((_, place, _), (_, probabilities)) in enumerate(zip(tables, entries, strict=True))
+    ]
+    # No word is followed by the start, so it is a context that the unigrams lack.
+    start = word_keys([START])
+    unseen = Table(
+        np.array([[numbers[UNKNOWN]], [numbers[START]]], np.int32),
+        np.log([weights[0][1][0] / (len(entries[0][0]) + 1), 1.0]),
+        np.zeros(2),
+    )
+    for table, (keys, _), (contexts, spare) in zip(listed, entries, weights[1:], strict=False):
+        table.backoffs[np.searchsorted(keys, contexts[contexts != start])] = np.log(spare[contexts != start])
+        unseen.backoffs[1] += np.log(spare[contexts == start]).sum()
+    listed[0] = Table._make(np.r_[pair] for pair in zip(listed[0], unseen, strict=True))
+    return NgramTables(list(numbers), listed)
 
 
 def _discounts(counts: Counts) -> NDArray[np.float64]:

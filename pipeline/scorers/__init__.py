@@ -1,0 +1,1 @@
+"""What steers the beam search: the domain's sentences, and its terms."""
