@@ -56,7 +56,8 @@ def random_whisper(size):
     shape = {"attention_heads": width // 64, "ffn_dim": 4 * width}
     sizes = {f"{part}_{name}": number for part in ("encoder", "decoder") for name, number in shape.items()}
     config = WhisperConfig(d_model=width, encoder_layers=encoder, decoder_layers=decoder, num_mel_bins=bins, **sizes)
-    return WhisperForConditionalGeneration(config)
+    with DEVICE:
+        return WhisperForConditionalGeneration(config)
 
 
 def tokens_in(seconds):

@@ -31,6 +31,8 @@ TOKENIZERS = {51864: "tiny.en", 51865: "tiny", 51866: "turbo"}  # by the size of
 # Repositories hold the same weights in several formats; the first that is there is enough.
 WEIGHTS = (("model.safetensors", "model-*.safetensors"), ("pytorch_model.bin", "pytorch_model-*.bin"))
 SETTINGS = ("config.json", "generation_config.json", "tokenizer.json", "vocab.json", MANIFEST_FILE)
+# For `from_pretrained`, which otherwise lets compiled kernels from the Hub replace a model's layers.
+OFFLINE: dict[str, Any] = {"use_kernels": False}
 
 
 @dataclass(frozen=True)
@@ -80,7 +82,7 @@ class Checkpoint:
         from transformers import WhisperForConditionalGeneration
 
         quiet_loading()
-        return WhisperForConditionalGeneration.from_pretrained(self.folder, dtype=dtype, **options)
+        return WhisperForConditionalGeneration.from_pretrained(self.folder, dtype=dtype, **OFFLINE, **options)
 
 
 def quiet_loading() -> None:

@@ -11,7 +11,7 @@ from torch import Tensor
 from torch.nn.functional import cross_entropy, pad
 from transformers import AutoModelForCausalLM, get_linear_schedule_with_warmup
 
-from ...convert.checkpoints import quiet_loading
+from ...convert.checkpoints import OFFLINE, quiet_loading
 from ...core.runtime import keep_freed_memory
 from ...recipes.schema import CorrectorSettings
 from ..device import DTYPES, choose_precision, launched_precision, quantized, training_device
@@ -28,7 +28,7 @@ TokenizedExample = tuple[Sequence[int], Sequence[int]]  # a question, and its an
 def load_language_model(folder: Path, dtype: torch.dtype, **options: Any) -> Any:
     quiet_loading()
     # Only plain attention has Gemma 2's cap on scores.
-    return AutoModelForCausalLM.from_pretrained(folder, dtype=dtype, attn_implementation="eager", **options)
+    return AutoModelForCausalLM.from_pretrained(folder, dtype=dtype, attn_implementation="eager", **OFFLINE, **options)
 
 
 def train_adapter(
