@@ -7,7 +7,7 @@ PACKAGES := commands convert core data_prep eval experiment normalizers pipeline
 DATA ?= ../shared/data
 FORM ?= test
 
-.PHONY: bench demo scorecard test lint types
+.PHONY: bench demo kenlm scorecard test lint types
 
 demo: $(INSTALLED)
 	$(BIN)/accelerate launch train/lora.py recipe=cockpit model=tiny
@@ -39,7 +39,16 @@ bench: $(INSTALLED)
 scorecard: $(INSTALLED)
 	$(BIN)/python benchmarks/scorecard.py "$(DATA)" $(OPTIONS) --form $(FORM) $(if $(ROWS),--rows $(ROWS))
 
-$(INSTALLED): pyproject.toml constraints.txt
+# KenLM's release holds C++ that Cython generated for older Pythons, and that does not compile. It is generated again.
+kenlm:
+	rm -rf build/kenlm
+	$(BIN)/pip install --quiet cython
+	$(BIN)/pip download --quiet --constraint constraints.txt --no-deps --no-binary kenlm --dest build/kenlm kenlm
+	tar --extract --strip-components 1 --directory build/kenlm --file build/kenlm/kenlm-*.tar.gz
+	$(BIN)/cython -3 --cplus --force build/kenlm/python/kenlm.pyx
+	$(BIN)/pip install --quiet ./build/kenlm
+
+$(INSTALLED): .python-version pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet --constraint constraints.txt --editable .
 	touch $@
@@ -47,4 +56,5 @@ $(INSTALLED): pyproject.toml constraints.txt
 # The tests need the developers' tools and every extra. llama.cpp and KenLM are compiled, which takes minutes.
 $(DEVELOPING): $(INSTALLED)
 	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[dev]'
+	$(BIN)/python -c 'import kenlm' 2>/dev/null || $(MAKE) kenlm
 	touch $@

@@ -72,13 +72,13 @@ class Checkpoint:
                 self.load_tokenizer().backend_tokenizer.save(str(draft))
         return file
 
-    def load_tokenizer(self) -> "WhisperTokenizer":
+    def load_tokenizer(self) -> WhisperTokenizer:
         from transformers import WhisperTokenizer
 
         tokenizer: WhisperTokenizer = WhisperTokenizer.from_pretrained(self._tokenizer_folder)
         return tokenizer
 
-    def load(self, dtype: "torch.dtype", **options: Any) -> "WhisperForConditionalGeneration":
+    def load(self, dtype: torch.dtype, **options: Any) -> WhisperForConditionalGeneration:
         from transformers import WhisperForConditionalGeneration
 
         quiet_loading()

@@ -6,15 +6,11 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from datetime import timedelta
-from typing import TypeVar
 
 from .hardware import launched_by_accelerate
 
 LINE_SECONDS = 10  # between lines, where a bar cannot be redrawn
 BAR_WIDTH = 20
-
-T = TypeVar("T")
-R = TypeVar("R")
 
 
 def note(message: str) -> None:
@@ -57,7 +53,7 @@ def progress(title: str, total: int, done: int = 0, *, quiet: bool = False) -> I
     yield advance
 
 
-def parallel_map(title: str, work: Callable[[T], R], items: Sequence[T], workers: int) -> list[R]:
+def parallel_map[T, R](title: str, work: Callable[[T], R], items: Sequence[T], workers: int) -> list[R]:
     """Apply `work` to the items in threads, with a progress bar."""
     results = []
     with ThreadPoolExecutor(workers) as pool, progress(title, len(items)) as advance:

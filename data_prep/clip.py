@@ -71,7 +71,7 @@ class Clip:
         """The name by which splits and folds know its recording. Renaming or moving a file does not change it."""
         return file_digest(self.audio) if self.named_by_file else self.recording
 
-    def part(self, start: float, end: float) -> "Clip":
+    def part(self, start: float, end: float) -> Clip:
         """Return a stretch of the clip. It has no `sound_hash`, as that describes the whole."""
         return replace(self, start=start, end=end, sound_hash="")
 

@@ -86,7 +86,7 @@ def _locate(folder: Path, name: str, split: str) -> Path:
         places = (start / path for start in starts)
         forms = (form for place in places for form in (place, Path(unicodedata.normalize("NFD", str(place)))))
         return next((form for form in forms if form.is_file()), folder / path).absolute()
-    except (OSError, RuntimeError, ValueError):  # no file can have this name
+    except OSError, RuntimeError, ValueError:  # no file can have this name
         return folder.absolute() / "(not a file name)"
 
 

@@ -59,7 +59,7 @@ class Labels:
     doubtful: frozenset[str] = frozenset()  # each is lifted, but may be a word within the turn before it
     given: bool = False  # whether the user listed them; if not, roles such as CPT are labels too
 
-    def __or__(self, other: "Labels") -> "Labels":
+    def __or__(self, other: Labels) -> Labels:
         return Labels(sure := self.sure | other.sure, (self.doubtful | other.doubtful) - sure)
 
     def find(self, line: str) -> Iterator[regex.Match[str]]:

@@ -3,7 +3,6 @@
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from typing import TypeVar
 
 from ..core.window import WINDOW_SECONDS
 from ..data_prep.clip import Clip, stand_ins_of
@@ -12,9 +11,6 @@ from .decoding import CorpusDecoder, mix_with_noise
 
 TIMED_CLIPS = 12
 
-T = TypeVar("T")
-R = TypeVar("R")
-
 
 def clips_to_time(clips: Sequence[Clip]) -> list[Clip]:
     """Return a few of the short clips, or else the starts of long ones."""
@@ -22,7 +18,7 @@ def clips_to_time(clips: Sequence[Clip]) -> list[Clip]:
     return short[:: max(1, len(short) // TIMED_CLIPS)][:TIMED_CLIPS]
 
 
-def timed(work: Callable[[T], R], items: Sequence[T]) -> tuple[float, list[R]]:
+def timed[T, R](work: Callable[[T], R], items: Sequence[T]) -> tuple[float, list[R]]:
     """Return the mean seconds that an item takes, and the results."""
     started = time.perf_counter()
     results = [work(item) for item in items]

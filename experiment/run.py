@@ -92,7 +92,7 @@ def train_weights(job: Job, corpus: Corpus, run: RunFolder, ceilings: Sequence[f
     write_json(run.training, results)
 
 
-def _label(job: Job, clips: Sequence[Clip], replay: Sequence[Clip]) -> tuple[list[Clip], list["SoftLabel"]]:
+def _label(job: Job, clips: Sequence[Clip], replay: Sequence[Clip]) -> tuple[list[Clip], list[SoftLabel]]:
     from ..train.device import managed_memory
     from .teaching import TeacherLabels
 

@@ -121,7 +121,7 @@ class RunFolder:
         write_removals(self.private / "removed.csv", corpus.removals)
         write_corpus(self.splits, corpus.clips, hashed=True)
 
-    def inherit_splits(self, earlier: "RunFolder | None") -> None:
+    def inherit_splits(self, earlier: RunFolder | None) -> None:
         if earlier and (rows := earlier.read_splits()):
             write_table(self.inherited, rows)
 

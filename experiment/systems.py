@@ -49,7 +49,7 @@ class Stages:
                 if correct.reads_encoder and decoder.recognizer.folder != self.folder:
                     continue  # it knows only its own model's encoder
                 corrected = [correct(transcript) for transcript in transcripts]
-                texts, apart = zip(*map(split_untranscribed, clips, corrected), strict=True)
+                texts, apart = zip(*map(split_untranscribed, clips, corrected, strict=True), strict=True)
                 terms = [transcript.term for transcript in corrected] if self.term_mode else None
                 yield System(decoder.name, condition, texts, looped, correct.name, denoiser, terms, untranscribed=apart)
 

@@ -4,13 +4,9 @@ from collections import deque
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from concurrent.futures import Executor, Future
 from dataclasses import dataclass, field
-from typing import Generic, TypeVar
-
-T = TypeVar("T")
-R = TypeVar("R")
 
 
-def ahead(work: Callable[[T], R], items: Iterable[T], pool: Executor, count: int) -> Iterator[R]:
+def ahead[T, R](work: Callable[[T], R], items: Iterable[T], pool: Executor, count: int) -> Iterator[R]:
     """Like `map`, with `count` items started before they are needed."""
     started: deque[Future[R]] = deque()
     for item in items:
@@ -22,12 +18,12 @@ def ahead(work: Callable[[T], R], items: Iterable[T], pool: Executor, count: int
 
 
 @dataclass
-class _Batch(Generic[T, R]):
+class _Batch[T, R]:
     items: list[T] = field(default_factory=list)
     results: Future[Sequence[R]] | None = None
 
 
-def in_batches(
+def in_batches[T, R](
     work: Callable[[list[T]], Sequence[R]],
     items: Iterable[T],
     kind: Callable[[T], tuple[Hashable, int]],

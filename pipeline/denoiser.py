@@ -37,7 +37,7 @@ class Denoiser:
             (config := configparser.ConfigParser()).read_string(files["config.ini"].decode())
             if not SETTINGS.items() <= dict(config["df"]).items():
                 raise KeyError("other settings")
-        except (KeyError, OSError, EOFError, tarfile.TarError):
+        except KeyError, OSError, EOFError, tarfile.TarError:
             raise UserError(f"{archive} is not DeepFilterNet3_onnx.tar.gz from DeepFilterNet's release.") from None
         load = partial(onnxruntime.InferenceSession, sess_options=options, providers=["CPUExecutionProvider"])
         self._encoder, self._masker, self._filterer = (load(files[f"{n}.onnx"]) for n in ("enc", "erb_dec", "df_dec"))

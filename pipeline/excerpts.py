@@ -2,7 +2,8 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -35,7 +36,6 @@ class Excerpt:
     audio: Audio
     spans: Sequence[Span]  # in the recording
     shifts: Sequence[float]  # for each span, what turns a time in the excerpt into that in the recording
-    _speech: list[Span] | None = field(default=None, init=False, repr=False, compare=False)
 
     @classmethod
     def of(cls, spans: Sequence[Span], audio: Audio, origin: float) -> Self:
@@ -57,11 +57,9 @@ class Excerpt:
     def seconds(self) -> float:
         return len(self.audio) / SAMPLE_RATE
 
+    @cached_property
     def speech(self) -> list[Span]:
-        """Run the VAD, once. Python 3.11's cached_property would let only one thread run it at a time."""
-        if self._speech is None:
-            self._speech = find_speech(self.audio)
-        return self._speech
+        return find_speech(self.audio)
 
     def after(self, seconds: float) -> Self:
         return type(self)(self.audio[round(seconds * SAMPLE_RATE) :], self.spans, [s + seconds for s in self.shifts])

@@ -66,7 +66,8 @@ class Matcher:
         for first, word in enumerate(said):
             for term, _, words in (self._spellings[number] for number in self._starting.get(word, ())):
                 run, language = said[first : first + len(words)], term.language or self._language
-                if len(run) == len(words) and all(map(lambda a, b: a in inflections(b, language), run, words)):
+                pairs = zip(run, words, strict=False)
+                if len(run) == len(words) and all(heard in inflections(listed, language) for heard, listed in pairs):
                     found.append((-len(words), run != words, first, term.text))
         return min(found)[-1] if found else None
 

@@ -20,6 +20,6 @@ class DecodingOptions:
     word_times: bool = False
     fitted_seconds: float = 0.0  # the longest audio that gets a fitted window; the rest is padded to 30 s
     prompt: tuple[int, ...] = ()  # tokens that go before the start token
-    steering: tuple["Steering", ...] = ()  # what takes part in the beam search
-    denoiser: "Denoiser | None" = None
-    spotter: "KeywordSpotter | None" = None
+    steering: tuple[Steering, ...] = ()  # what takes part in the beam search
+    denoiser: Denoiser | None = None
+    spotter: KeywordSpotter | None = None

@@ -183,7 +183,7 @@ class Search:
         if not self.options.vad:
             return False
         if (spoken := window.speech_seconds) is None:
-            spoken = sum(end - start for start, end in window.excerpt.speech())
+            spoken = sum(end - start for start, end in window.excerpt.speech)
         return spoken <= BLIP_SECONDS
 
     def _is_hallucination(self, attempt: Attempt) -> bool:

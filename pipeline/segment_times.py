@@ -51,7 +51,7 @@ def speech_times(window: Window, spans: Sequence[Span], *, vad: bool) -> list[Sp
     if window.speech_seconds is not None:  # it was cut from the sound of a long recording
         return [excerpt.place(*span) for span in spans]
     if vad and (excerpt.seconds > VAD_SECONDS or not window.fitted):
-        sound = find_sound(excerpt.audio, excerpt.speech())
+        sound = find_sound(excerpt.audio, excerpt.speech)
     else:
         sound = [edges] if (edges := sounding(excerpt.audio, SAMPLE_RATE)) else []
     audible = Excerpt(excerpt.audio, sound, [0.0] * len(sound))
@@ -64,7 +64,7 @@ def with_words(segments: Sequence[Segment], excerpt: Excerpt, backend: Backend, 
     encode = backend.tokens.special.encode
     tokens = [token for segment in segments for token in encode(segment.text)][:MAX_LABEL_TOKENS]
     words = backend.align(states, excerpt.audio, segments[0].language, tokens)
-    if words and (speech := excerpt.speech()):  # the first word is given all the silence before it
+    if words and (speech := excerpt.speech):  # the first word is given all the silence before it
         words[0] = words[0]._replace(start=max(words[0].start, min(speech[0][0], words[0].end - MIN_WORD)))
     ends = list(accumulate(len(word.text) for word in words))
     timed, reached = [], 0

@@ -4,13 +4,11 @@ import json
 import re
 from operator import attrgetter
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self, TypeVar
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
 from ..normalizers import ALL_LANGUAGES, NormalizerName, Rules
-
-T = TypeVar("T")
 
 
 def _listed(value: object) -> object:
@@ -41,8 +39,8 @@ def _rising(bounds: tuple[float, float]) -> tuple[float, float]:
     return bounds
 
 
-List = Annotated[tuple[T, ...], BeforeValidator(_listed)]  # one value stands for a list of one
-Range = Annotated[tuple[T, T], BeforeValidator(_listed), AfterValidator(_rising)]
+type List[T] = Annotated[tuple[T, ...], BeforeValidator(_listed)]  # one value stands for a list of one
+type Range[T] = Annotated[tuple[T, T], BeforeValidator(_listed), AfterValidator(_rising)]
 Share = Annotated[float, Field(ge=0, le=1)]
 Count = Annotated[int, Field(ge=1)]
 Positive = Annotated[float, Field(gt=0)]

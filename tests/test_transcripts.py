@@ -104,7 +104,7 @@ def test_a_text_file_with_times_gives_rows_at_those_times(transcript, text):
     ],
 )
 def test_names_in_a_meetings_cues_are_labels(transcript, names):
-    rows = transcript("WEBVTT\n\n" + srt([*map("{}: {}".format, names, SPEECH)]), "talk.transcript.vtt")
+    rows = transcript("WEBVTT\n\n" + srt([*map("{}: {}".format, names, SPEECH, strict=False)]), "talk.transcript.vtt")
     assert [(clip.columns["speaker_label"], clip.text) for clip in rows.clips] == [*zip(names, SPEECH, strict=True)]
 
 
@@ -115,7 +115,7 @@ def test_names_in_a_meetings_cues_are_labels(transcript, names):
 @pytest.mark.parametrize("names", [["Mia Holt", "Udo Kern"] * 2, ["CC", "CDR", "CC", "LMP"]])
 def test_turns_of_an_untimed_transcript_leave_speech_alone(transcript, turn, names):
     turn = turn.replace("{}: {2}", "{0}: {2}")
-    rows = transcript("\n\n".join(map(turn.format, names, range(4), SPEECH)), "talk.txt")
+    rows = transcript("\n\n".join(map(turn.format, names, range(4), SPEECH, strict=False)), "talk.txt")
     assert texts(rows) == [" ".join(SPEECH)]
     assert rows.clips[0].columns["speaker_label"] == ", ".join(dict.fromkeys(names))
 

@@ -22,7 +22,7 @@ class Task:
     start: Path | None  # an earlier run's adapter, to go on from
     clips: Sequence[Clip]
     replay: Sequence[Clip]  # ordinary speech, against forgetting
-    soft_labels: Sequence["SoftLabel"]  # one for each replayed clip
+    soft_labels: Sequence[SoftLabel]  # one for each replayed clip
     terms: list[Term]
     validation: ValidationSet
     ordinary: ValidationSet | None  # ordinary speech, which has a say in the choice of an epoch

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Self, TypeVar
+from typing import Annotated, Self
 
 from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationError
 
@@ -17,7 +17,6 @@ from ...recipes.loader import parse_yaml
 SLOT = re.compile(r"\{(\w+)\}")
 MAX_DEPTH = 20
 
-T = TypeVar("T")
 Options = Annotated[list[str], Field(min_length=1)]
 
 
@@ -65,7 +64,7 @@ class Phrases(BaseModel):
         return re.sub(r"[\w-]+", lambda word: say.get(word[0], word[0]), text).lstrip(" ,")
 
 
-def load_yaml(path: Path, form: type[T]) -> T:
+def load_yaml[T](path: Path, form: type[T]) -> T:
     try:
         return TypeAdapter(form).validate_python(parse_yaml("".join(read_lines(path)), str(path)))
     except ValidationError as error:

@@ -104,7 +104,7 @@ def fetch_voices(voices: Voices) -> Voices:
     return Voices(**{split: tuple(voice for voice in names if voice not in lacking) for split, names in voices})
 
 
-def _load_piper(name: str, seed: int) -> "PiperVoice":
+def _load_piper(name: str, seed: int) -> PiperVoice:
     import onnxruntime
     from piper import PiperConfig, PiperVoice
 
@@ -117,7 +117,7 @@ def _load_piper(name: str, seed: int) -> "PiperVoice":
     return PiperVoice(session, PiperConfig.from_dict(json.loads(Path(config).read_bytes())))
 
 
-def _speak_piper(voice: "PiperVoice", text: str, rate: float, pitch: float, rng: np.random.Generator) -> Audio:
+def _speak_piper(voice: PiperVoice, text: str, rate: float, pitch: float, rng: np.random.Generator) -> Audio:
     from piper import SynthesisConfig
 
     higher = 2 ** (pitch / 6)  # Piper has no pitch control: it speaks slower, and is played faster
@@ -143,7 +143,7 @@ class _Espeak:
         self.library.espeak_Terminate()
         getattr(_ctypes, "FreeLibrary" if sys.platform == "win32" else "dlclose")(self.library._handle)
 
-    def _receive(self, samples: "ctypes._Pointer[ctypes.c_short]", count: int, _events: int) -> int:
+    def _receive(self, samples: ctypes._Pointer[ctypes.c_short], count: int, _events: int) -> int:
         self.chunks.append(ctypes.string_at(samples, 2 * count) if samples else b"")
         return 0
 

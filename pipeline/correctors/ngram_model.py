@@ -80,7 +80,7 @@ class KenLM:
         try:
             import kenlm
         except ImportError:
-            raise UserError(f"{file} is a KenLM binary. Give its ARPA file, or: pip install kenlm") from None
+            raise UserError(f"{file} is a KenLM binary. Give its ARPA file, or install KenLM: make kenlm") from None
         config = kenlm.Config()
         config.show_progress = False
         self._model = kenlm.Model(str(file), config)

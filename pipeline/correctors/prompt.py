@@ -45,7 +45,7 @@ def _silence() -> object:
     return callback
 
 
-def open_gguf(file: Path, **options: Any) -> "Llama":
+def open_gguf(file: Path, **options: Any) -> Llama:
     require_llama()
     from llama_cpp import Llama
 

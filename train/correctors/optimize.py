@@ -1,7 +1,6 @@
 """The training loop of the correctors' networks, which are too quick to need checkpoints."""
 
 from collections.abc import Callable, Sequence
-from typing import TypeVar
 
 import torch
 from torch import Tensor
@@ -12,10 +11,8 @@ from ...core.hardware import cores
 from ...core.progress import progress
 from ..step import MAX_GRADIENT_NORM
 
-T = TypeVar("T")
 
-
-def optimize(name: str, batches: Sequence[T], loss_of: Callable[[T], Tensor], lr: LRScheduler, clip: bool) -> None:
+def optimize[T](name: str, batches: Sequence[T], loss_of: Callable[[T], Tensor], lr: LRScheduler, clip: bool) -> None:
     """Take one step of the schedule's optimizer for each batch. With `clip`, the gradient's norm is limited."""
     torch.set_num_threads(cores())
     optimizer = lr.optimizer

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Executor, ThreadPoolExecutor
-from typing import TypeVar
 
 from accelerate import Accelerator
 
@@ -14,8 +13,6 @@ from .loss import Batch
 from .sampler import Step
 
 MAX_WORKERS, BURST_STEPS = 12, 12
-
-T = TypeVar("T")
 
 
 def share_out(step: Step, processes: int) -> list[list[list[int]]]:
@@ -44,7 +41,7 @@ def feed(steps: Sequence[Step], collator: Collator, accelerator: Accelerator) ->
             yield [raw.on(device) for raw in raw_batches]
 
 
-def _in_bursts(build: Callable[[Step], T], steps: Sequence[Step], pool: Executor) -> Iterator[T]:
+def _in_bursts[T](build: Callable[[Step], T], steps: Sequence[Step], pool: Executor) -> Iterator[T]:
     """Let all cores build a few steps, and then train. A worker beside torch's threads would stall them."""
     for first in range(0, len(steps), BURST_STEPS):
         yield from list(pool.map(build, steps[first : first + BURST_STEPS]))

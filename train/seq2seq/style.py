@@ -52,7 +52,7 @@ class Draft:
     marks: list[str]
 
     @classmethod
-    def of(cls, clip: Clip, lacking: Lacking, tokenizer: Tokens) -> "Draft":
+    def of(cls, clip: Clip, lacking: Lacking, tokenizer: Tokens) -> Draft:
         """A capital at the start shows the teacher that the text has them."""
         first, *rest = spaced_words(clip.text)
         first = capitalized(first, clip.language) if lacking.capitals else first
@@ -73,7 +73,7 @@ class Draft:
             tokens += encode(mark)
         return tokens[:MAX_LABEL_TOKENS], spans
 
-    def revised(self, probabilities: Tensor, mark_tokens: dict[int, str]) -> "Draft":
+    def revised(self, probabilities: Tensor, mark_tokens: dict[int, str]) -> Draft:
         """Choose every case and mark again, from the teacher's distribution at each token of this draft."""
         given, special = spaced_words(self.clip.text), self.tokenizer.special
         words, marks, starts_sentence = [], [], True
