@@ -72,10 +72,11 @@ def transcribe(
     beam_size: int = 5,
     format: Annotated[str, typer.Option(help="txt, jsonl, srt or vtt.")] = "txt",
     out: Annotated[Path | None, typer.Option(help="A folder, for a file for each recording.")] = None,
-    vocabulary: Annotated[Path | None, typer.Option(help="Terms, one a line, to prompt the model with.")] = None,
+    vocabulary: Annotated[Path | None, typer.Option(help="Terms, one a line, to steer decoding towards.")] = None,
+    text: Annotated[Path | None, typer.Option(help="Sentences of the domain, one a line, to do the same.")] = None,
     word_times: Annotated[bool, typer.Option("--word-times", help="Time each word.")] = False,
     vad: Annotated[bool, typer.Option(help="Skip what the voice detector takes for noise.")] = True,
-    corrector: Annotated[str, typer.Option(help="auto, none, fuzzy, spotter, gguf or ngram.")] = "auto",
+    corrector: Annotated[str, typer.Option(help="auto, none, fuzzy, spotter, gguf, ngram or text.")] = "auto",
     denoise: Annotated[bool, typer.Option(help="Use the export's denoiser, if it has one.")] = True,
     device: Annotated[str, typer.Option(help="auto, cpu or cuda.")] = "auto",
 ) -> None:
@@ -83,7 +84,7 @@ def transcribe(
     from .transcribe import transcribe
 
     options: Any = {"word_times": word_times, "vad": vad, "corrector": corrector, "denoise": denoise, "device": device}
-    if errors := transcribe(model, audio, language, format, out, vocabulary, beam_size=beam_size, **options):
+    if errors := transcribe(model, audio, language, format, out, vocabulary, beam_size=beam_size, text=text, **options):
         raise UserError(f"{len(errors)} file(s) could not be read.")
 
 

@@ -43,7 +43,8 @@ def transcribe(
     named, targets = len(files) > 1 and not out, []
     if out:
         targets = [out / place.with_suffix(f".{format}") for _, place in files]
-        settings = recognizer.candidates(language), terms, options | {"device": None}  # it may go on, on another device
+        steering = [one.fingerprint for one in recognizer.options.steering]
+        settings = recognizer.candidates(language), terms, steering, options | {"device": None}  # it may change
         command = digest(file_digest(recognizer.folder / "model.bin"), recognizer.manifest, settings, format, files)
         missing = claim_targets(out, targets, command)
         files, targets = [*compress(files, missing)], [*compress(targets, missing)]

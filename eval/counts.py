@@ -41,7 +41,7 @@ class Counts:
     @property
     def rate(self) -> float:
         """All errors over all reference tokens. As in jiwer, with no reference token it is the error count."""
-        return float(self.errors.sum() / max(1, self.lengths.sum()))
+        return float(self.errors.sum()) / max(1, int(self.lengths.sum()))
 
     def totals(self) -> dict[str, int]:
         substitutions, deletions, insertions, length = self.table.sum(axis=0).tolist()

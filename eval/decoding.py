@@ -25,6 +25,7 @@ from ..pipeline.correctors.plain import Plain
 from ..pipeline.keyword_spotter import KeywordSpotter
 from ..pipeline.options import DecodingOptions
 from ..pipeline.recognizer import ANY, Recognizer
+from ..pipeline.scorers.base import Steering
 from ..pipeline.transcript import Segment, Transcript
 
 VERSION = 9  # of mixing and decoding; part of the cache key
@@ -65,6 +66,10 @@ class CorpusDecoder:
     def with_options(self, **changes: Any) -> Self:
         """Return a decoder that shares the loaded model, and has other decoding options."""
         return replace(self, options=replace(self.options, **changes))
+
+    def steered(self, steering: Steering | None) -> Self:
+        """Return a decoder in whose beam search this takes part too."""
+        return replace(self, options=self.options.steered(steering))
 
     def decode(
         self, clips: Sequence[Clip], snr: float | None = None, title: str = "", draw: int = 0

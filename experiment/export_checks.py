@@ -16,6 +16,7 @@ from ..eval.schema import TUNED
 from ..eval.validation import ValidationSet
 from ..pipeline.manifest import ExportCheck, Manifest
 from ..pipeline.options import BEAM_SIZE
+from ..pipeline.scorers.terms import TermList
 from ..pipeline.vocabulary import prompt_of
 
 CHECKED_SECONDS, CHECKED_CLIPS = 60, 16
@@ -23,6 +24,7 @@ CHECKED_FULL_WINDOWS = 4  # each costs as much as eight short clips
 WINDOW_CLIPS = 48  # on which fitted windows are compared with 30 s ones, which are slow
 # Fitted windows are given up if they raise the error rate significantly by the first of these, or at all by the second.
 SIGNIFICANT_LOSS, GROSS_LOSS = 0.01, 0.05
+VOCABULARY_WEIGHTS = 0.5, 1.0
 # Spoken where there are no recordings to check an export on.
 SENTENCES = (
     "The pump on line four started leaking just after the morning shift began.",
@@ -70,7 +72,10 @@ def check_export(checkpoint: Checkpoint, adapter: Path | None, folder: Path, cli
 
 
 def choose_decoding(folder: Path, manifest: Manifest, validation: ValidationSet) -> Manifest:
-    """Keep fitted windows only if training was enough for them, and the prompt only if it helps significantly."""
+    """Keep fitted windows only if training was enough for them, and use the vocabulary only if it helps significantly.
+
+    It is then a prompt or a boost in the beam search, whichever is better.
+    """
     decoder = CorpusDecoder.load(TUNED, folder, BEAM_SIZE)
 
     def decode(name: str, clips: ValidationSet, **options: object) -> list[str]:
@@ -85,9 +90,13 @@ def choose_decoding(folder: Path, manifest: Manifest, validation: ValidationSet)
                 "served in 30 s windows, which are slower. More training, or a higher train.lr, may mend that."
             )
             manifest, decoder = replace(manifest, fitted_seconds=0.0), decoder.with_options(fitted_seconds=0.0)
-    if manifest.vocabulary:
-        prompt = prompt_of(manifest.vocabulary, decoder.recognizer.tokens)
-        plain, prompted = decode("no prompt", validation, prompt=()), decode("prompted", validation, prompt=prompt)
-        found = validation.contrast(plain, prompted)
-        manifest = replace(manifest, prompted=found["verdict"] == "better")
+    if terms := manifest.vocabulary:
+        plain = decode("no vocabulary", validation, prompt=(), steering=())
+        prompt = prompt_of(terms, decoder.recognizer.tokens)
+        tried = {(True, 0.0): decode("prompted", validation, prompt=prompt, steering=())}
+        for weight in VOCABULARY_WEIGHTS:
+            tried[False, weight] = decode("boosted", validation, prompt=(), steering=(TermList(terms, weight),))
+        best = min(tried, key=lambda way: validation.error_rate(tried[way]))
+        prompted, weight = best if validation.contrast(plain, tried[best])["verdict"] == "better" else (False, 0.0)
+        manifest = replace(manifest, prompted=prompted, vocabulary_weight=weight)
     return manifest

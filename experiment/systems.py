@@ -43,11 +43,12 @@ class Stages:
         decoders = {"none": decoder}
         decoders |= {DENOISER: decoder.with_options(denoiser=self.denoiser)} if self.denoiser else {}
         for denoiser, own in decoders.items():
-            transcripts = own.decode(clips, snr)
-            looped = [transcript.looped for transcript in transcripts]
+            unsteered = own.decode(clips, snr)
             for correct in self.correctors:
                 if correct.reads_encoder and decoder.recognizer.folder != self.folder:
                     continue  # it knows only its own model's encoder
+                transcripts = own.steered(correct.steering).decode(clips, snr) if correct.steering else unsteered
+                looped = [transcript.looped for transcript in transcripts]
                 corrected = [correct(transcript) for transcript in transcripts]
                 texts, apart = zip(*map(split_untranscribed, clips, corrected, strict=True), strict=True)
                 terms = [transcript.term for transcript in corrected] if self.term_mode else None
@@ -72,8 +73,11 @@ class Stages:
         record = {"model": decoder.name, "clips": len(clips), "recognizer": seconds}
         if self.denoiser:
             record[DENOISER] = timed(self.denoiser, [clip.read() for clip in clips])[0]
-        for method in (type(corrector) for corrector in self.correctors[1:]):
-            if not method.reads_encoder:  # its time is in the recognizer's
-                uncached = method(self.folder, self.terms, self.config)
-                record[method.name] = timed(uncached, transcripts)[0]
+        for corrector in self.correctors[1:]:
+            if corrector.steering:
+                steered, _ = time_decoder(decoder.steered(corrector.steering), clips, snr)
+                record[corrector.name] = max(steered - seconds, 0)
+            elif not corrector.reads_encoder:  # its time is in the recognizer's
+                uncached = type(corrector)(self.folder, self.terms, self.config)
+                record[corrector.name] = timed(uncached, transcripts)[0]
         return record

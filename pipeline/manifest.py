@@ -44,6 +44,7 @@ class Manifest:
     symbols: list[int] = field(default_factory=list)  # tokens in the training labels that Whisper would suppress
     vocabulary: list[Term] = field(default_factory=list)
     prompted: bool = False  # whether the vocabulary helped as a prompt on validation
+    vocabulary_weight: float = 0.0  # in the beam search, if it helped there
     correction: CorrectorConfig = NO_CORRECTION
     corrector: str = Plain.name  # the method that is served
     denoiser: float | None = None  # its attenuation limit in decibels, if it is served

@@ -1,7 +1,7 @@
 """The options under which audio is decoded."""
 
-from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Self
 
 if TYPE_CHECKING:
     from .denoiser import Denoiser
@@ -23,3 +23,6 @@ class DecodingOptions:
     steering: tuple[Steering, ...] = ()  # what takes part in the beam search
     denoiser: Denoiser | None = None
     spotter: KeywordSpotter | None = None
+
+    def steered(self, *more: Steering | None) -> Self:
+        return replace(self, steering=(*self.steering, *filter(None, more)))

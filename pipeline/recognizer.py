@@ -25,6 +25,8 @@ from .denoiser import Denoiser
 from .keyword_spotter import KeywordSpotter
 from .manifest import DENOISER_FILE, REQUIRED_FILES, Manifest, export_in, verify_files
 from .options import BEAM_SIZE, DecodingOptions
+from .scorers.terms import TermList
+from .scorers.text import DomainText
 from .search import Decoded, Hallucinations, Search
 from .sources import Source, read_pieces
 from .transcript import Transcript
@@ -53,7 +55,8 @@ Ending = Finished | UserError  # follows a source's windows in the stream
 class Recognizer:
     """Transcribes with an export, or with a run's export. A source's text does not depend on the other sources.
 
-    `vocabulary` is given to the model as a prompt. Unset, the export's own is, if validation showed a gain.
+    `text` and `vocabulary` steer the beam search towards the domain's sentences and terms. `text` is a list of
+    sentences, or a file with one on each line. Unset, the export's own are used, if validation showed a gain.
     Without `vad`, all of the audio is decoded, and only the model says where there is no speech.
     `corrector` and `denoise` default to what validation chose. The export's corrector knows only its own terms.
     """
@@ -64,6 +67,7 @@ class Recognizer:
         beam_size: int = BEAM_SIZE,
         *,
         vocabulary: Sequence[str | Term] | None = None,
+        text: str | os.PathLike[str] | Sequence[str] | None = None,
         word_times: bool = False,
         vad: bool = True,
         corrector: str = "auto",
@@ -92,15 +96,18 @@ class Recognizer:
         if corrector == "auto":
             corrector = manifest.corrector if config == manifest.correction else Plain.name
         self.correct = load_corrector(corrector, folder, self.vocabulary, config, device)
-        self.options = DecodingOptions(
+        options = DecodingOptions(
             beam_size=beam_size,
             vad=vad,
             word_times=word_times,
             fitted_seconds=manifest.fitted_seconds,
-            prompt=prompt_of(self.vocabulary, self.tokens) if given or manifest.prompted else (),
+            prompt=prompt_of(self.vocabulary, self.tokens) if manifest.prompted else (),
             denoiser=Denoiser(folder / DENOISER_FILE, manifest.denoiser) if denoise and manifest.denoiser else None,
             spotter=KeywordSpotter(folder / self.correct.file) if self.correct.reads_encoder else None,
         )
+        weight = manifest.vocabulary_weight or float(bool(given))
+        terms = TermList(self.vocabulary, weight) if self.vocabulary and weight else None
+        self.options = options.steered(terms, self.correct.steering if text is None else DomainText.of(text))
         self.backends = Backends(folder, self.tokens, device)
         self._hallucinations: Hallucinations = {}
 

@@ -83,7 +83,8 @@ class Search:
         states = encode([window.excerpt.audio for window in windows])
         languages = backend.detect(states, [window.languages for window in windows])
         prompts = [[*options.prompt, *backend.tokens.prefix(code, timed=timed)] for code in languages]
-        scorers = [combine([one.scorer(code) for one in options.steering]) for code in languages if options.steering]
+        steering = ([one.scorer(backend.tokens, code) for one in options.steering] for code in languages)
+        scorers = [combine(own) for own in steering if own]
         limit = token_limit(frames / FRAME_RATE)
         attempts = []
         for row, best in enumerate(backend.generate(states, prompts, options.beam_size, limit, (), scorers)):

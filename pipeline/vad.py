@@ -24,8 +24,8 @@ def _levelled(audio: Audio) -> Audio:
     """Apply automatic gain control, as the VAD misses a quiet voice beside a loud one."""
     blocks = np.pad(audio, (0, -len(audio) % BLOCK)).reshape(-1, BLOCK)
     peaks = _around(_around(np.abs(blocks).max(axis=1)).max(axis=1)).mean(axis=1)
-    levelled: Audio = (blocks * (PEAK / np.maximum(peaks, PEAK / MAX_GAIN))[:, None]).ravel()[: len(audio)]
-    return levelled
+    levelled: Audio = np.multiply(blocks, PEAK / np.maximum(peaks, PEAK / MAX_GAIN)[:, None], dtype=np.float32)
+    return levelled.ravel()[: len(audio)]
 
 
 def find_speech(audio: Audio, longest: float = float("inf")) -> list[Span]:

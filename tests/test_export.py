@@ -54,20 +54,21 @@ def test_a_manifest_is_stored_with_the_documented_keys_and_read_back(tmp_path):
         assert Manifest.read(tmp_path) == manifest
 
 
-@pytest.mark.parametrize(("fitted", "prompted"), [(True, False), (False, True)])
-def test_fitted_windows_and_the_prompt_are_kept_only_where_validation_supports_them(
-    run, tmp_path, monkeypatch, fitted, prompted
+@pytest.mark.parametrize(("fitted", "best"), [(True, (False, 0)), (False, (True, 0)), (True, (False, 1))])
+def test_fitted_windows_and_the_vocabulary_are_kept_only_where_validation_supports_them(
+    run, tmp_path, monkeypatch, fitted, best
 ):
     def decode(self, decoder):
+        way = bool(decoder.options.prompt), sum(one.weight for one in decoder.options.steering)
         loops = " four" * (bool(decoder.options.fitted_seconds) and not fitted)
-        return [("one two three" if bool(decoder.options.prompt) == prompted else "one two tree") + loops] * 6
+        return [("one two three" if way == best else "one two tree") + loops] * 6
 
     monkeypatch.setattr(ValidationSet, "decode", decode)
     clips = [said("one two three", audio=__file__, end=2, recording=str(n)) for n in range(6)]
     manifest, folder = Manifest(fitted_seconds=5, vocabulary=[Term("three")]), tmp_path / "model"
     manifest.write(shutil.copytree(run / "model", folder))
     chosen = choose_decoding(folder, manifest, ValidationSet.of(load_recipe(), clips))
-    assert (chosen.fitted_seconds, chosen.prompted) == (5 if fitted else 0, prompted)
+    assert (chosen.fitted_seconds, chosen.prompted, chosen.vocabulary_weight) == (5 if fitted else 0, *best)
 
 
 @pytest.mark.parametrize("quantization", ["float32", "float16", "bfloat16"])

@@ -131,3 +131,23 @@ def test_rescoring_is_served_where_it_helped_and_travels_with_the_export(run, tm
     assert (rescored["wer"] < alone["wer"]) == helps
     correct = Recognizer(shutil.copytree(folder / "model", tmp_path / "field")).correct
     assert correct(doubtful("Zebra grossing.", "Zebra crossing.")).text == f"Zebra {'c' if helps else 'g'}rossing."
+
+
+def test_text_in_the_search_is_served_at_the_weight_that_helped(run, tmp_path, monkeypatch):
+    def decode(self, clips, snr=None, **_):
+        helps = [one.weight for one in self.options.steering] == [0.5]
+        return [
+            Transcript(text := clip.text if helps else "wrong", "en", (Segment(text, 0, 1, "en"),)) for clip in clips
+        ]
+
+    monkeypatch.setattr(CorpusDecoder, "decode", decode)
+    monkeypatch.setattr("whisper_adapt.eval.statistics.MIN_GROUPS", 2)
+    (tmp_path / "text.txt").write_text("Mind the okapi.\n", "utf-8")
+    folder = corrector(f"model={run}", f"corrector.text={tmp_path / 'text.txt'}", f"out={tmp_path / 'run'}")
+    found = results(folder)
+    (steered,) = select(found["scores"], model="tuned", corrector="text", normalizer="multilingual", language="all")
+    assert found["served"]["corrector"] == "text" and steered["wer"] == 0
+    field = shutil.copytree(folder / "model", tmp_path / "field")
+    assert total(KenLM(field / "text.arpa"), "mind the okapi") > total(KenLM(field / "text.arpa"), "okapi the mind")
+    options = {}, {"text": ["Other words."]}, {"corrector": "none"}
+    assert [[one.weight for one in Recognizer(field, **own).options.steering] for own in options] == [[0.5], [1], []]

@@ -130,5 +130,5 @@ def _in_room(audio: Audio, rng: np.random.Generator) -> Audio:
     """As a recording sounds, which is never silent between words."""
     mixed = Noise().add(reverberate(audio, rng) if rng.random() < ECHOING else audio, rng.uniform(*ROOM_SNR), rng)
     mixed = colour(mixed, rng)
-    levelled: Audio = mixed * (abs(audio).max() / max(abs(mixed).max(), 1e-9))
+    levelled: Audio = mixed * (abs(audio).max() / max(float(abs(mixed).max()), 1e-9))
     return levelled

@@ -11,9 +11,10 @@ from .gguf import GgufRescorer, GgufTerms
 from .ngram import NgramRescorer
 from .plain import Plain
 from .spotter import Spotter
+from .text import TextFusion
 
 # The registry, with the cheapest method first. One that has a `file` is trained by train/correctors/NAME.py.
-METHODS: tuple[type[Corrector], ...] = (Plain, Fuzzy, Spotter, GgufTerms, GgufRescorer, NgramRescorer)
+METHODS: tuple[type[Corrector], ...] = (Plain, Fuzzy, Spotter, GgufTerms, GgufRescorer, NgramRescorer, TextFusion)
 METHOD_NAMES = tuple(dict.fromkeys(method.name for method in METHODS))
 
 

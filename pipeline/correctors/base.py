@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import ClassVar
 
 from ..matching import Matchers
+from ..scorers.text import DomainText
 from ..transcript import Transcript
 from ..vocabulary import Term
 
@@ -30,6 +31,7 @@ class CorrectorConfig:
     weight: float = 0.0  # in rescoring, the language model's weight beside Whisper's score
     bonus: float = 0.0  # the word insertion bonus, as a language model prefers fewer words
     margin: float = 0.0  # the lead that another text needs over Whisper's best
+    text_weight: float = 1.0  # of the text's model in the beam search
 
 
 NO_CORRECTION = CorrectorConfig()
@@ -42,6 +44,7 @@ class Corrector(ABC):
     modes: ClassVar[tuple[str, ...]]  # the values of corrector.mode that it serves
     file: ClassVar[str] = ""  # its model in an export, if it has one
     reads_encoder: ClassVar[bool] = False  # whether its file is a keyword spotter, which runs while decoding
+    steering: DomainText | None = None  # what must take part in the beam search of the transcripts that it gets
 
     def __init__(self, folder: Path, terms: Sequence[Term], config: CorrectorConfig, device: str = "auto") -> None:
         self.config, self.matchers = config, Matchers(terms)

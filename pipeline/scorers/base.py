@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from typing import Any, Protocol
 
+from ...core.tokens import Tokens
+
 State = Any  # what a scorer remembers of a hypothesis
 
 
@@ -39,4 +41,4 @@ class Steering(Protocol):
     def fingerprint(self) -> str:
         """A hash of all that its gains depend on."""
 
-    def scorer(self, language: str) -> Scorer: ...
+    def scorer(self, tokens: Tokens, language: str) -> Scorer: ...

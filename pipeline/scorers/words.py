@@ -1,10 +1,11 @@
 """Words as the scorers compare them, and the part of a scorer that reads them out of Whisper's tokens."""
 
 import codecs
+import math
 import unicodedata
 from abc import ABC, abstractmethod
 from functools import lru_cache
-from itertools import takewhile
+from itertools import groupby, takewhile
 from typing import NamedTuple
 
 import regex
@@ -16,6 +17,7 @@ from .base import State
 
 CACHE_SIZE = 2**16
 MAX_OPEN_WORDS = 12  # of one number; a longer run of them is settled as it stands
+FIRST_MERGE, LEAST_RANK = 220, 30  # a token's rank by frequency is about its number less the first of these
 _WORD = regex.compile(rf"{UNSPACED}\p{{M}}*|\d+|(?:(?!{UNSPACED})[\p{{L}}\p{{M}}])+")
 _FOLDED = str.maketrans({**dict.fromkeys("'’‘ʼ´`\u200c\u200d"), "İ": "i", "ı": "i"})
 
@@ -26,14 +28,20 @@ def _fold(text: str) -> str:
     return unicodedata.normalize("NFKC", printed(text).translate(_FOLDED)).casefold()
 
 
-def _decomposed(words: list[str]) -> Words:
+def _decomposed(word: str) -> str:
     """A letter without its marks is then the start of one with them, as tokens may bring the marks later."""
-    return tuple(word if word.isascii() else unicodedata.normalize("NFD", word) for word in words)
+    return word if word.isascii() else unicodedata.normalize("NFD", word)
+
+
+def _plain(words: list[str]) -> Words:
+    """A run of zeros is one word, or a "million" would gain as much as six words do."""
+    runs = groupby(map(_decomposed, to_digits(words)), "0".__eq__)
+    return tuple(word for zeros, run in runs for word in (["".join(run)] if zeros else run))
 
 
 def plain_words(text: str) -> Words:
     """Return the words without case, punctuation or apostrophes, and with each number as its single digits."""
-    return _decomposed(to_digits(_WORD.findall(_fold(text))))
+    return _plain(_WORD.findall(_fold(text)))
 
 
 class Reading(NamedTuple):
@@ -53,23 +61,31 @@ def read_words(written: bytes) -> Reading:
     count = len([*takewhile(is_in_number, reversed(words))])
     settled = len(words) - (count if count <= MAX_OPEN_WORDS else 0)
     number = words[settled:]
-    endings = [] if last.isdecimal() else [(_decomposed(to_digits(number)), _decomposed([last])[0])]
-    if (last and (digits := to_digits([*number, last]))[-1] != last) or last.isdecimal():
-        endings.append((_decomposed(digits), ""))
+    endings = [] if last.isdecimal() else [(_plain(number), _decomposed(last))]
+    if last and (whole := _plain([*number, last]))[-1].isdecimal():
+        endings.append((whole, ""))
     rest = " ".join([*number, last]).encode() + written[length:]
-    return Reading(_decomposed(to_digits(words[:settled])), rest, tuple(endings))
+    return Reading(_plain(words[:settled]), rest, tuple(endings))
 
 
 class WordScorer(ABC):
     """A scorer of words, whose gains do not depend on how the tokens divide them.
 
-    An unfinished word gains in advance, and gives that back if it turns into another.
+    An unfinished word gains in advance, and gives that back if it turns into another. All gains, and the
+    `reach`, are multiplied by the `weight`.
     """
 
-    def __init__(self, tokens: Tokens, memory: State, reach: float) -> None:
-        self._tokens, self._end, self.reach = tokens, tokens.special.eot, reach
+    def __init__(self, tokens: Tokens, memory: State, weight: float, reach: float) -> None:
+        self._tokens, self._end, self._weight, self.reach = tokens, tokens.special.eot, weight, weight * reach
         self.start = memory, b"", 0.0
         self._read_all = lru_cache(CACHE_SIZE)(self._read_all)  # type: ignore[method-assign]
+        self.rarity = lru_cache(CACHE_SIZE)(self.rarity)  # type: ignore[method-assign]
+
+    def rarity(self, text: str) -> float:
+        """Estimate Whisper's surprisal at the text without context, in nats, from its tokens' ranks by Zipf's law."""
+        text = unicodedata.normalize("NFC", text)
+        spellings = map(self._tokens.encode, (text, text.title()))
+        return min(sum(math.log(max(token - FIRST_MERGE, LEAST_RANK)) for token in tokens) for tokens in spellings)
 
     @abstractmethod
     def read(self, memory: State, word: str) -> tuple[float, State]:
@@ -87,12 +103,12 @@ class WordScorer(ABC):
         memory, rest, advanced = state
         if token == self._end:
             gain, memory = self._read_all(memory, plain_words(rest.decode(errors="ignore")))
-            return gain + self.finish(memory) - advanced, None
+            return self._weight * (gain + self.finish(memory) - advanced), None
         settled, rest, endings = read_words(rest + (self._tokens.bytes_of(token) if token < self._end else b" "))
         gain, memory = self._read_all(memory, settled)
         hopes = ((*self._read_all(memory, words), letters) for words, letters in endings)
         expected = max(more + self.foresee(after, letters) for more, after, letters in hopes)
-        return gain + expected - advanced, (memory, rest, expected)
+        return self._weight * (gain + expected - advanced), (memory, rest, expected)
 
     def _read_all(self, memory: State, words: Words) -> tuple[float, State]:
         total = 0.0

@@ -10,6 +10,7 @@ from ...data_prep.corpus import Corpus
 from ...data_prep.synth.script import Words
 from ...eval.decoding import CorpusDecoder
 from ...pipeline.correctors.base import Corrector, TermRule
+from ...pipeline.scorers.words import plain_words
 from ...pipeline.vocabulary import Term
 from ...recipes.schema import Recipe
 
@@ -31,7 +32,7 @@ class CorrectorTrainer:
     """
 
     rule = TermRule()  # in term mode, calibration sets its threshold and n_best
-    # In rescoring, calibration tries these values. The most cautious come first, as they win ties.
+    # In rescoring and fusion, calibration tries these values. The most cautious come first, as they win ties.
     weights: Sequence[float] = (0.25, 0.5, 1.0, 2.0)
     margins: Sequence[float] = (4.0, 2.0, 1.0, 0.0)
     bonuses: Sequence[float] = (0.0,)
@@ -44,6 +45,12 @@ class CorrectorTrainer:
 
     def fit(self, data: TrainingData, file: Path) -> None:
         """Write the method's model to `file`, whole or not at all. A method that writes none is not tried."""
+
+
+def sentences_to_learn(lines: Sequence[str], corpus: Corpus) -> list[str]:
+    """Return the lines and the training transcripts. Held-out transcripts are left out, or scores would be inflated."""
+    held_out = {plain_words(clip.text) for clip in corpus.clips if clip.split != "train"}
+    return [line for line in lines if plain_words(line) not in held_out] + [clip.text for clip in corpus.split("train")]
 
 
 def make_trainer(method: type[Corrector], recipe: Recipe, terms: Sequence[Term]) -> CorrectorTrainer:

@@ -14,6 +14,7 @@ from ...eval.validation import ValidationSet
 from ...pipeline.correctors.base import CorrectorConfig, TermRule
 from ...pipeline.correctors.rescoring import Rescorer, best_candidate
 from ...pipeline.correctors.terms import TermCorrector
+from ...pipeline.scorers.text import DomainText
 from ...pipeline.transcript import Transcript
 from .base import CorrectorTrainer
 
@@ -82,4 +83,16 @@ def calibrate_rescoring(
     for weight, margin, bonus in product(trainer.weights, trainer.margins, trainer.bonuses):
         config = replace(rescorer.config, weight=weight, margin=margin, bonus=bonus)
         tried.append((config, [" ".join(best_candidate(part, config) for part in parts) for parts in candidates]))
+    return min(tried, key=lambda pair: decoded.repeated.error_rate(pair[1]))
+
+
+def calibrate_fusion(
+    decoded: DecodedValidation, decoder: CorpusDecoder, text: DomainText, trainer: CorrectorTrainer
+) -> tuple[float, list[str]]:
+    """Return the text's weight with the lowest error rate, and the texts that it gives. Each needs a decoding."""
+    tried = []
+    for weight in trainer.weights:
+        steered = decoder.steered(replace(text, weight=weight))
+        again = DecodedValidation(decoded.validation).extended(steered, decoded.snrs)
+        tried.append((weight, [transcript.text for transcript in again.transcripts]))
     return min(tried, key=lambda pair: decoded.repeated.error_rate(pair[1]))

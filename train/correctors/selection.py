@@ -26,7 +26,7 @@ from ...pipeline.manifest import DENOISER_FILE, Manifest
 from ...pipeline.vocabulary import names, read_terms
 from ...recipes.schema import Recipe
 from .base import TrainingData, make_trainer
-from .calibration import DecodedValidation, calibrate_rescoring, calibrate_terms
+from .calibration import DecodedValidation, calibrate_fusion, calibrate_rescoring, calibrate_terms
 
 MAX_VOCABULARY = 1000  # terms, in term mode
 NOISIEST_DRAWS = 4  # noise draws at the lowest SNR on which thresholds are set, as false alarms are rare
@@ -84,7 +84,7 @@ class CorrectorSelection:
         if trainers:
             for draw in range(1, NOISIEST_DRAWS) if self.mode == "term" else ():
                 decoded = decoded.extended(decoder, [min(snrs)], draw)
-            config, served = self._choose(folder, decoded)
+            config, served = self._choose(folder, decoder, decoded)
             manifest = replace(manifest, vocabulary=self.terms, correction=config, corrector=served.name)
             if served.file:
                 served.path_in(folder).replace(folder / served.file)
@@ -100,21 +100,26 @@ class CorrectorSelection:
                 # A model of whole transcripts can give them away, so it stays private unless it is served.
                 trainer.fit(data, folder / method.file if self.mode == "term" else method.path_in(folder))
 
-    def _choose(self, folder: Path, decoded: DecodedValidation) -> tuple[CorrectorConfig, type[Corrector]]:
+    def _choose(
+        self, folder: Path, decoder: CorpusDecoder, decoded: DecodedValidation
+    ) -> tuple[CorrectorConfig, type[Corrector]]:
         """Calibrate each method. Return the settings to store, and the method to serve."""
         note("Trying the correctors on validation.")
         config = CorrectorConfig(self.mode, "".join(trainer.instruction for trainer in self.trainers.values()))
-        rules, merits, rescored = {}, {}, {}
+        rules, merits, texts = {}, {}, {}
         for method, trainer in self.trainers.items():
             corrector = method(folder, self.terms, config) if method.is_available(folder, self.terms, config) else None
             if isinstance(corrector, TermCorrector):
                 allowed = self.recipe.corrector.false_alarms
                 rules[method.name], merits[method] = calibrate_terms(decoded, corrector, trainer.rule, allowed)
             elif isinstance(corrector, Rescorer):
-                rescored[method] = calibrate_rescoring(decoded, corrector, trainer)
-        if rescored:
-            best, (config, texts) = min(rescored.items(), key=lambda item: decoded.repeated.error_rate(item[1][1]))
-            return config, best if _is_served("corrector", decoded, texts) else Plain
+                config, texts[method] = calibrate_rescoring(decoded, corrector, trainer)
+            elif corrector and corrector.steering:
+                weight, texts[method] = calibrate_fusion(decoded, decoder, corrector.steering, trainer)
+                config = replace(config, text_weight=weight)
+        if texts:
+            best = min(texts, key=lambda method: decoded.repeated.error_rate(texts[method]))
+            return config, best if _is_served("corrector", decoded, texts[best]) else Plain
         # The cheaper method wins a tie, except plain matching: real speech is garbled more often than validation's.
         best = max(merits, key=lambda method: (merits[method], method is not Plain))
         scores = ", ".join(f"{method.name} {100 * merit.f1:.1f}" for method, merit in merits.items())

@@ -27,7 +27,7 @@ def _attend(
     else:
         bias = query.new_full((positions, positions), -torch.inf).triu(1) if causal else bias
         given = *(part.flatten(0, 1) for part in (query, key, value)), None if bias is None else bias.flatten(0, -2)
-        mixed = _Attention.apply(*given).view(query.shape)  # type: ignore[no-untyped-call]
+        mixed = _Attention.apply(*given).view(query.shape)
     return mixed.transpose(1, 2), None
 
 
