@@ -9,14 +9,12 @@ loading the model is not. Stock never samples again, which could only slow it.
 import argparse
 import tempfile
 import time
-from concurrent.futures import ThreadPoolExecutor
-from functools import cache
 from itertools import product
 from pathlib import Path
 
 import numpy as np
 import soundfile
-from faster_whisper import BatchedInferencePipeline, WhisperModel, decode_audio
+from stock import Stock
 from support import held_out, join, wer
 from threadpoolctl import threadpool_limits
 
@@ -32,41 +30,9 @@ def timed(work, *arguments):
     return time.perf_counter() - started, result
 
 
-class Stock:
-    def __init__(self, folder, language, beam_size):
-        self.folder, self.options = folder, {"language": language, "beam_size": beam_size, "temperature": 0}
-        self.model = cache(self._load)
-
-    def _load(self, workers, threads):
-        model = WhisperModel(str(self.folder), cpu_threads=threads, num_workers=workers)
-        list(model.transcribe(np.zeros(SAMPLE_RATE, np.float32), **self.options, max_new_tokens=2)[0])
-        return model
-
-    def clips(self, files, workers, threads, batch):
-        """Without a batch, each file in a call of its own; with one, as the batched pipeline's clips."""
-        model = self.model(workers, threads)
-
-        def alone(file):
-            return ["".join(s.text for s in model.transcribe(file, **self.options, without_timestamps=True)[0])]
-
-        def together(group):
-            audios = [decode_audio(file) for file in group]
-            ends = np.cumsum([len(audio) for audio in audios]) / SAMPLE_RATE
-            spans = [{"start": start, "end": end} for start, end in zip([0, *ends], ends, strict=False)]
-            pipeline, texts = BatchedInferencePipeline(model), [""] * len(group)
-            for s in pipeline.transcribe(
-                np.concatenate(audios), **self.options, clip_timestamps=spans, batch_size=batch
-            )[0]:
-                texts[np.searchsorted(ends, s.start + 0.01)] += s.text
-            return texts
-
-        groups = [files[first : first + batch] for first in range(0, len(files), batch)] if batch else files
-        with ThreadPoolExecutor(workers) as pool:
-            return [text for texts in pool.map(together if batch else alone, groups) for text in texts]
-
-    def long(self, file, workers, threads, batch):
-        pipeline = BatchedInferencePipeline(self.model(workers, threads))
-        return ["".join(segment.text for segment in pipeline.transcribe(file, **self.options, batch_size=batch)[0])]
+def layouts():
+    """The ways in which stock can share out the cores: workers, and threads for each."""
+    return sorted({(cores(), 1), (max(1, cores() // 2), min(2, cores())), (1, cores())})
 
 
 def race(title, unit, amount, references, language, ours, stock, settings, sample, whole):
@@ -100,11 +66,10 @@ def main():
     files, texts, language = [str(clip.audio) for clip in clips], [clip.text for clip in clips], clips[0].language
     print(f"{len(clips)} clips of {np.mean([clip.seconds for clip in clips]):.1f} s, {cores()} cores")
     recognizer, stock = Recognizer(args.run, args.beam_size), Stock(args.run / "model", language, args.beam_size)
-    layouts = sorted({(cores(), 1), (max(1, cores() // 2), min(2, cores())), (1, cores())})
-    for layout in {*layouts, *((1, threads) for _, threads in layouts)}:
-        stock.model(*layout)
+    for layout in {*layouts(), *((1, threads) for _, threads in layouts())}:
+        stock.warm_up(*layout)
     for many in (False, True):
-        recognizer.backends.ctranslate2(many=many).warm_up()
+        recognizer.backend([language], recognizer.options, many=many).warm_up()
 
     def in_bulk(files):
         return [transcript.text for transcript in recognizer.transcribe_all(files, language)]
@@ -112,9 +77,9 @@ def main():
     def one_by_one(files):
         return [recognizer.transcribe(file, language).text for file in files]
 
-    settings = [(*layout, batch) for layout, batch in product(layouts, (0, args.sample // cores()))]
+    settings = [(*layout, batch) for layout, batch in product(layouts(), (0, args.sample // cores()))]
     race("many", "clips/s", len(files), texts, language, in_bulk, stock.clips, settings, files[: args.sample], files)
-    few, settings = files[: args.alone], [(1, threads, 0) for _, threads in layouts]
+    few, settings = files[: args.alone], [(1, threads, 0) for _, threads in layouts()]
     race("alone", "clips/s", len(few), texts[: len(few)], language, one_by_one, stock.clips, settings, few[:4], few)
 
     joined = every[: int(np.searchsorted(np.cumsum([clip.seconds + 0.8 for clip in every]), 60 * args.minutes))]

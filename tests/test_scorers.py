@@ -130,9 +130,9 @@ def test_a_term_gains_once_in_any_spelling_and_its_start_alone_gains_nothing(tok
     assert total("Überlauf", "de") == pytest.approx(MAX_GAIN)
 
 
-def test_a_common_word_on_a_long_list_gains_little(tokenizer):
+def test_on_a_long_list_a_rare_word_gains_less_and_a_common_one_hardly_at_all(tokenizer):
     terms = TermList([Term("the"), Term("xylophagous"), *(Term(f"part {number}") for number in range(20_000))])
-    assert sum(gains(terms, tokenizer, "the")) < 0.01 and sum(gains(terms, tokenizer, "xylophagous")) == MAX_GAIN
+    assert sum(gains(terms, tokenizer, "the")) < 0.01 and 2 < sum(gains(terms, tokenizer, "xylophagous")) < MAX_GAIN
 
 
 def test_scorers_add_up_in_the_search_and_each_window_has_its_own():

@@ -15,6 +15,7 @@ from .words import CACHE_SIZE, WordScorer, plain_words
 
 LIST_NATS = 1.5  # the surprisal at a term, beyond that at choosing it from the list
 MAX_GAIN = 5.0  # nats
+CROWDED_NATS = 12.5  # less the log of a list's length, it bounds the gain too: a long list has a term for any sound
 
 # The terms that have begun, and those that were said. Each is a phrase: plain words with a space after each.
 Memory = tuple[tuple[str, ...], frozenset[str]]
@@ -44,9 +45,10 @@ class TermScorer(WordScorer):
     """
 
     def __init__(self, spellings: Iterable[str], tokens: Tokens, weight: float) -> None:
-        super().__init__(tokens, ((), frozenset()), weight, MAX_GAIN)
         self._phrases = {" ".join(words) + " " for words in map(plain_words, spellings) if words}
         self._sorted = sorted(self._phrases)
+        self._most = min(MAX_GAIN, CROWDED_NATS - math.log(1 + len(self._phrases)))
+        super().__init__(tokens, ((), frozenset()), weight, self._most)
         self._gain = lru_cache(CACHE_SIZE)(self._gain)  # type: ignore[method-assign]
 
     def read(self, memory: Memory, word: str) -> tuple[float, Memory]:
@@ -70,4 +72,4 @@ class TermScorer(WordScorer):
         if not (count := self._count(start)):
             return 0.0
         odds = self.rarity(start.strip()) + math.log(count / len(self._sorted)) - LIST_NATS
-        return min(math.log1p(math.exp(min(odds, MAX_GAIN))), MAX_GAIN)
+        return min(math.log1p(math.exp(min(odds, self._most))), self._most)
