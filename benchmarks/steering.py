@@ -22,14 +22,17 @@ from scorecard_sets import draw_orders, form_of
 from serving import timed
 
 from whisper_adapt.convert.ctranslate2 import find_export
+from whisper_adapt.core.window import FULL_FRAMES, PRINTABLE_TOKENS
 from whisper_adapt.data_prep.augment.noise import Noise
 from whisper_adapt.data_prep.layouts.transcripts import read_transcript
 from whisper_adapt.eval.decoding import mix_with_noise
 from whisper_adapt.normalizers import get_normalizer
+from whisper_adapt.pipeline.options import BEAM_SIZE
 from whisper_adapt.pipeline.recognizer import Recognizer
 
 COMMON_WORDS, KNOWN_WORDS = 5000, 100_000
 PASSAGE_SECONDS = 180
+PARTS = "text", "terms", "search"
 NORMALIZE = get_normalizer("multilingual", "en")
 
 
@@ -96,17 +99,38 @@ def try_terms(model, args):
             print(f"  errors on {words} {name} words: from {before} to {after} ({after / before - 1:+.0%})", flush=True)
 
 
+def try_search(args):
+    """Both backends get the same true windows, so only their searches and their rounding differ."""
+    clips = [clip for name in ("general-en", "accented-en") for clip in form_of(args.data / name, args.form)[::8]]
+    for quantization in ("float32", "int8"):
+        recognizer = Recognizer(find_export(args.model, quantization))
+        prompts, backends = [recognizer.tokens.prefix("en", timed=True)], recognizer.backends
+
+        def text(backend, audio, prompts=prompts):
+            (best,) = backend.generate(backend.encode([audio], FULL_FRAMES), prompts, BEAM_SIZE, PRINTABLE_TOKENS)
+            return backend.tokens.decode(best.tokens)
+
+        both = backends.choose(many=False, fitted=False, steered=True), backends.ctranslate2(many=False)
+        same = sum(len({text(backend, clip.read()) for backend in both}) == 1 for clip in clips)
+        print(f"{quantization}: without a scorer, our search gives CTranslate2's text on {same} of {len(clips)} clips")
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("data", type=Path)
     parser.add_argument("--model", default="tiny")
     parser.add_argument("--form", choices=["validation", "test"], default="test")
-    parser.add_argument("--snr", type=float, nargs="*", default=[6], help="of the orders, in decibels")
-    parser.add_argument("--terms", type=int, nargs="*", default=[1000], help="on a list")
+    parser.add_argument("--snr", type=float, nargs="+", default=[6], help="of the orders, in decibels")
+    parser.add_argument("--terms", type=int, nargs="+", default=[1000], help="on a list")
+    parser.add_argument("--parts", nargs="+", choices=PARTS, default=PARTS)
     args = parser.parse_args()
     model = find_export(args.model, "int8")
-    try_text(model, args)
-    try_terms(model, args)
+    if "text" in args.parts:
+        try_text(model, args)
+    if "terms" in args.parts:
+        try_terms(model, args)
+    if "search" in args.parts:
+        try_search(args)
 
 
 if __name__ == "__main__":

@@ -24,9 +24,9 @@ class Demand(NamedTuple):
 DEMANDS = {"tiny": Demand(0.01, 0), "base": Demand(0.023, 5), "small": Demand(0.07, 7), "turbo": Demand(0.29, 14)}
 BUDGET_SECONDS = 1800
 # The other stages, in seconds of audio that could be trained on in the same time.
-WINDOW_COST = 18  # decoding a 30 s window
+WINDOW_COST, SKETCHED_COST = 18, 5  # decoding 30 s of speech, and a short clip in a sketched window
 FIXED_COST = 3000  # loading, converting, checking the export, and scoring ordinary speech
-RESTYLING_COST, SOFT_LABEL_COST = 0.9, 2.6  # the teacher's passes, for a second of the corpus and of replay
+RESTYLING_COST, SOFT_LABEL_COST = 0.7, 0.4  # the teacher's passes, for a second of the corpus and of replay
 REPLAY_SECONDS = 1800  # about as much as is synthesized, and so labelled
 FP32_FACTOR, FULL_TIME_FACTOR, FULL_MEMORY_FACTOR = 2.0, 1.6, 2.5
 CORE_EXPONENT, USEFUL_CORES = 0.75, 32  # speed is assumed to grow with this power of the cores, up to so many
@@ -74,8 +74,9 @@ def expected_seconds(model: str, recipe: Recipe, clips: Sequence[Clip]) -> float
     training *= FP32_FACTOR if precision_of(recipe, training_device()) == "fp32" else 1
     validated = min(sum(clip.split == "validation" for clip in clips), settings.validation_clips)
     windows = validated + min(validated, WINDOW_CLIPS)
-    scored = (max(1, clip.seconds / WINDOW_SECONDS) for clip in clips if clip.split == recipe.eval.split)
-    decoding = WINDOW_COST * (windows + sum(scored) * (1 + len(recipe.eval.snr)))
+    lengths = (clip.seconds / WINDOW_SECONDS for clip in clips if clip.split == recipe.eval.split)
+    scoring = sum(max(SKETCHED_COST, WINDOW_COST * length) for length in lengths)
+    decoding = SKETCHED_COST * windows + scoring * (1 + len(recipe.eval.snr))
     speed: float = (min(cores(), USEFUL_CORES) / 2) ** CORE_EXPONENT
     return DEMANDS[model].seconds * (training + decoding + FIXED_COST) / speed
 

@@ -12,6 +12,7 @@ import numpy as np
 import torch
 
 from ..convert.checkpoints import weights_digest
+from ..convert.ctranslate2 import export_untuned
 from ..core.files import digest, file_digest
 from ..core.hardware import cores
 from ..core.hypothesis_cache import Entry, HypothesisCache
@@ -22,6 +23,7 @@ from ..data_prep.corpus import audio_digest
 from ..data_prep.speakers import speakers_of
 from ..data_prep.style import find_lacking
 from ..pipeline.manifest import Manifest
+from ..pipeline.recognizer import Recognizer
 from ..train.device import precision_of, training_device
 from ..train.seq2seq.build import build_teacher
 from ..train.seq2seq.labels import LabelTokenizer, SoftLabel
@@ -29,7 +31,7 @@ from ..train.seq2seq.style import restore_style
 from ..train.seq2seq.teacher import Teacher
 from .job import Job
 
-VERSION = 1  # of the way that labels are made; part of the cache key
+VERSION = 2  # of the way that labels are made; part of the cache key
 
 Work = Callable[[list[int]], Iterable[tuple[int, Any]]]  # from some clips' indices to (place among those, label)
 
@@ -70,8 +72,8 @@ class TeacherLabels:
 
     def _cached(self, title: str, clips: Sequence[Clip], kinds: Sequence[object], work: Work) -> list[Any]:
         job = self.job
-        precision = precision_of(job.recipe, training_device())
-        teacher = digest(VERSION, weights_digest(job.base, job.start), precision, job.recipe.train.base_bits)
+        rounding = precision_of(job.recipe, training_device()), job.recipe.train.base_bits, self._exported
+        teacher = digest(VERSION, weights_digest(job.base, job.start), rounding)
         entries = [
             Entry(digest(teacher, audio_digest(c), c.text, c.language, kind), file_digest(c.audio), speakers_of(c))
             for c, kind in zip(clips, kinds, strict=True)
@@ -87,5 +89,13 @@ class TeacherLabels:
     @cached_property
     def _teacher(self) -> Teacher:
         torch.set_num_threads(cores())
-        job = self.job
-        return Teacher(build_teacher(job.base, job.start, job.recipe, training_device()), self._tokenizer)
+        job, backend = self.job, None
+        if self._exported:
+            recognizer = Recognizer(export_untuned(job.base, self._exported), device="cpu")
+            backend = recognizer.backends.choose(many=True, fitted=False, steered=False)
+        return Teacher(build_teacher(job.base, job.start, job.recipe, training_device()), self._tokenizer, backend)
+
+    @property
+    def _exported(self) -> str | None:
+        """The quantization of the export that encodes for the teacher. An earlier adapter is not in that export."""
+        return self.job.recipe.export.quantization if training_device().type == "cpu" and not self.job.start else None

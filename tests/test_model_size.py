@@ -36,7 +36,7 @@ def test_the_machine_and_the_recipe_count(chosen):
 
 def test_the_user_is_told_how_long_it_should_take(chosen, capsys):
     chosen(45)
-    assert "Using model=small. On 2 CPU core(s), a run should take about 24 min." in capsys.readouterr().err
+    assert "Using model=small. On 2 CPU core(s), a run should take about 17 min." in capsys.readouterr().err
 
 
 def test_a_job_is_planned_with_the_model_that_its_corpus_gets(settings, checkpoint, monkeypatch):

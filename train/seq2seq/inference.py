@@ -2,6 +2,8 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from itertools import batched, groupby
 from typing import NamedTuple
 
 import numpy as np
@@ -12,6 +14,7 @@ from ...core.audio import Audio
 from ...core.features import log_mel, pad_mel
 from ...core.window import FRAME_RATE, fitted_frames
 from ...data_prep.clip import Clip
+from ...pipeline.backends.base import Backend
 from ..device import to_device
 from .features import lay_out
 from .model import FittedWhisper
@@ -48,3 +51,16 @@ def encode_clips(
             with torch.no_grad(), model.autocast():
                 states = model.encode(torch.from_numpy(mels).to(model.device), positions, bias)
             yield Encoded(batch, states, bias)
+
+
+def encode_exported(backend: Backend, clips: Sequence[Clip]) -> Iterator[Encoded]:
+    """Yield what an export's encoder gives for the clips' 30 s windows, which are sketched where they can be."""
+    with ThreadPoolExecutor(backend.replicas) as pool:
+        order = sorted(range(len(clips)), key=lambda index: clips[index].seconds)
+        for indices in batched(order, BATCH, strict=False):
+            found = zip(indices, pool.map(lambda i: backend.encode_padded(clips[i].read()), indices), strict=True)
+            for _, alike in groupby(list(found), lambda pair: pair[1].values.shape):
+                own, states = zip(*alike, strict=True)
+                values, counts = np.concatenate([one.values for one in states]), states[0].counts
+                bias = None if counts is None else torch.from_numpy(counts).log()
+                yield Encoded([*own], torch.from_numpy(values), bias)

@@ -10,7 +10,6 @@ from ...core.tokens import Tokens
 from ...core.window import MAX_LABEL_TOKENS
 from ...data_prep.clip import Clip
 from ...data_prep.style import MARKS, SENTENCE_ENDS, Lacking, with_opening_marks
-from .inference import encode_clips
 from .teacher import Teacher
 
 PASSES = 3  # at most: each decides every word at once, given what the last one decided
@@ -22,7 +21,7 @@ MIN_CAPITAL_PROBABILITY = 0.2  # within a sentence. Below it the teacher has not
 def restore_style(teacher: Teacher, clips: Sequence[Clip], lacking: Sequence[Lacking]) -> Iterator[tuple[int, str]]:
     """Yield each clip's index, and its text with what it lacks as the teacher would write it for this audio."""
     marks = _mark_tokens(teacher.tokenizer)
-    for encoded in encode_clips(teacher.model, clips, "sketched"):
+    for encoded in teacher.encode(clips, "sketched"):
         batch = [clips[index] for index in encoded.indices]
         drafts = [Draft.of(clips[index], lacking[index], teacher.tokenizer) for index in encoded.indices]
         for _ in range(PASSES):

@@ -8,9 +8,11 @@ from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
 
 from ...data_prep.clip import Clip
-from .inference import Encoded, encode_clips
+from ...pipeline.backends.base import Backend
+from .inference import Encoded, encode_clips, encode_exported
 from .labels import LabelTokenizer
 from .model import FittedWhisper
+from .sampler import Padding
 
 TOP_TOKENS = 12  # that a soft label keeps at each position
 SMALLEST_PROBABILITY = 1e-6
@@ -20,6 +22,10 @@ SMALLEST_PROBABILITY = 1e-6
 class Teacher:
     model: FittedWhisper
     tokenizer: LabelTokenizer
+    exported: Backend | None = None  # the same model. Its sketches are faster than ours, and near to true windows
+
+    def encode(self, clips: Sequence[Clip], padding: Padding) -> Iterator[Encoded]:
+        return encode_exported(self.exported, clips) if self.exported else encode_clips(self.model, clips, padding)
 
     @torch.no_grad()
     def probabilities(self, clips: Sequence[Clip], texts: Sequence[list[int]], encoded: Encoded) -> Iterator[Tensor]:
@@ -35,8 +41,8 @@ class Teacher:
 
     def soft_labels(self, clips: Sequence[Clip]) -> Iterator[tuple[int, tuple[list[list[int]], list[list[float]]]]]:
         """Yield each clip's index, with the likeliest text tokens at each token of its text and their probabilities."""
-        # In true 30 s windows. Subsampled padding changes the distributions by as much as training does.
-        for encoded in encode_clips(self.model, clips, "full"):
+        # The sketches of training would change the distributions by as much as training does.
+        for encoded in self.encode(clips, "full"):
             batch = [clips[index] for index in encoded.indices]
             found = self.probabilities(batch, [self.tokenizer.encode(clip.text) for clip in batch], encoded)
             for index, probabilities in zip(encoded.indices, found, strict=True):
