@@ -12,7 +12,7 @@ import argparse
 import random
 from collections import Counter
 from dataclasses import replace
-from itertools import groupby
+from itertools import combinations, groupby, product
 from pathlib import Path
 
 import jiwer
@@ -100,19 +100,19 @@ def try_terms(model, args):
 
 
 def try_search(args):
-    """Both backends get the same true windows, so only their searches and their rounding differ."""
+    """Both backends get the same true windows. In float32 only their searches differ, in int8 their rounding too."""
     clips = [clip for name in ("general-en", "accented-en") for clip in form_of(args.data / name, args.form)[::8]]
-    for quantization in ("float32", "int8"):
+    texts = {}
+    for quantization, steered in product(("float32", "int8"), (False, True)):
         recognizer = Recognizer(find_export(args.model, quantization))
-        prompts, backends = [recognizer.tokens.prefix("en", timed=True)], recognizer.backends
-
-        def text(backend, audio, prompts=prompts):
-            (best,) = backend.generate(backend.encode([audio], FULL_FRAMES), prompts, BEAM_SIZE, PRINTABLE_TOKENS)
-            return backend.tokens.decode(best.tokens)
-
-        both = backends.choose(many=False, fitted=False, steered=True), backends.ctranslate2(many=False)
-        same = sum(len({text(backend, clip.read()) for backend in both}) == 1 for clip in clips)
-        print(f"{quantization}: without a scorer, our search gives CTranslate2's text on {same} of {len(clips)} clips")
+        backend = recognizer.backends.choose(many=False, fitted=True, steered=steered)
+        prompts = [backend.tokens.prefix("en", timed=True)]
+        states = (backend.encode([clip.read()], FULL_FRAMES) for clip in clips)
+        found = (backend.generate(one, prompts, BEAM_SIZE, PRINTABLE_TOKENS)[0] for one in states)
+        texts[f"{type(backend).__name__} in {quantization}"] = [backend.tokens.decode(best.tokens) for best in found]
+    for first, second in combinations(texts, 2):
+        same = sum(own == other for own, other in zip(texts[first], texts[second], strict=True))
+        print(f"{first} and {second}: the same text on {same} of {len(clips)} clips")
 
 
 def main():

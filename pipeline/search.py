@@ -102,7 +102,7 @@ class Search:
 
     def _unsketched(self, attempt: Attempt) -> Attempt:
         """Decode a sketched window again with true padding, if it loops or the model is unsure of speech in it."""
-        is_unsure = attempt.best.log_probability < MIN_LOG_PROBABILITY
+        is_unsure = attempt.best.log_probability + max(attempt.best.gain, 0) < MIN_LOG_PROBABILITY
         if not attempt.window.sketched or not (
             self._is_in_doubt(attempt) or (is_unsure and not self._is_silent(attempt))
         ):

@@ -29,6 +29,7 @@ class Hypothesis(NamedTuple):
     log_probability: float  # Whisper's own, as a mean over the tokens
     no_speech: float  # the probability
     others: tuple[tuple[list[int], float], ...] = ()  # the rest of the N-best list, with log-odds against this
+    gain: float = 0.0  # from the scorers, as a mean over the tokens
 
 
 @dataclass

@@ -68,17 +68,21 @@ def beam_search(predict: Predictor, scorers: Sequence[Scorer], size: int, limit:
 def _best(
     beams: Sequence[Beam], options: Iterable[tuple[int, int, float]], scorer: Scorer, size: int, end: int
 ) -> list[Beam]:
-    """Return the best extensions in order, of which at least `size` go on. The options come by Whisper's score."""
-    leading, found = [-math.inf] * size, []
+    """Return the best extensions in order, of which at least `size` go on. The options come by Whisper's score.
+
+    Once there are enough, only options that the scorer could bring to the top are scored.
+    """
+    leading, top, found = [-math.inf] * size, -math.inf, []
     for parent, token, added in options:
         tokens, acoustic, score, state, _ = beams[parent]
-        if score + added + scorer.reach <= leading[0]:
+        if leading[0] > -math.inf and score + added + scorer.reach <= top:
             break
         gain, state = scorer.advance(state, token)
         if (score := score + added + gain) > leading[0]:
             found.append(Beam((*tokens, token), acoustic + added, score, state, parent))
             if token != end:
                 heapq.heapreplace(leading, score)
+                top = max(top, score)
     return sorted(found, key=lambda beam: -beam.score)
 
 

@@ -110,4 +110,5 @@ class OnnxRuntime(Backend):
 def _hypothesis(beams: Sequence[Beam], no_speech: float) -> Hypothesis:
     best, *rest = beams
     others = tuple((list(beam.tokens), beam.score - best.score) for beam in rest)
-    return Hypothesis(list(best.tokens), best.acoustic / max(len(best.tokens), 1), no_speech, others)
+    count = max(len(best.tokens), 1)
+    return Hypothesis(list(best.tokens), best.acoustic / count, no_speech, others, (best.score - best.acoustic) / count)

@@ -12,7 +12,7 @@ class Scorer(Protocol):
     """Scores hypotheses in one language, a token at a time. Threads share it, so its states are immutable."""
 
     start: State
-    reach: float  # the most that one token can gain, by which the search skips hopeless ones
+    reach: float  # nats behind the best extension, beyond which a token is not worth scoring
 
     def advance(self, state: State, token: int) -> tuple[float, State]:
         """Return the gain in nats of the next token, which may be a timestamp or the end, and the state after it."""

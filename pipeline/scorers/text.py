@@ -27,7 +27,7 @@ FIRST_BELIEF, SWITCH = 0.5, 0.02  # the chances that speech starts in the domain
 # Whisper's surprisal at a word, in nats: its rarity, less what context explains, and at most the second of these.
 CONTEXT_NATS, MAX_SURPRISAL = 3.0, 9.0
 DIGIT_SURPRISAL, END_SURPRISAL = 3.0, 1.0
-REFUND = 2.0  # nats that one token may gain beyond a word's, as it mends a word that had begun badly
+REACH = 7.0  # nats. Few tokens gain more, and each nat more makes scoring take half as long again
 
 Memory = tuple[Context, float]  # with the belief that the next word is in the domain
 
@@ -78,7 +78,7 @@ class DomainText:
 
 class TextScorer(WordScorer):
     def __init__(self, model: Lookahead, tokens: Tokens, weight: float) -> None:
-        super().__init__(tokens, (model.start, FIRST_BELIEF), weight, MAX_SURPRISAL + REFUND)
+        super().__init__(tokens, (model.start, FIRST_BELIEF), weight, REACH)
         self._model = model
         self._ratio = lru_cache(CACHE_SIZE)(self._ratio)  # type: ignore[method-assign]
 
