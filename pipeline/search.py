@@ -102,7 +102,7 @@ class Search:
 
     def _unsketched(self, attempt: Attempt) -> Attempt:
         """Decode a sketched window again with true padding, if it loops or the model is unsure of speech in it."""
-        is_unsure = attempt.best.log_probability + max(attempt.best.gain, 0) < MIN_LOG_PROBABILITY
+        is_unsure = attempt.best.confidence < MIN_LOG_PROBABILITY
         if not attempt.window.sketched or not (
             self._is_in_doubt(attempt) or (is_unsure and not self._is_silent(attempt))
         ):
@@ -161,7 +161,7 @@ class Search:
             return True
         if len(best.tokens) < MIN_TOKENS_A_SECOND * (window.speech_seconds or 0):
             return True
-        if best.log_probability < (MIN_BRIEF_LOG_PROBABILITY if is_brief else MIN_LOG_PROBABILITY):
+        if best.confidence < (MIN_BRIEF_LOG_PROBABILITY if is_brief else MIN_LOG_PROBABILITY):
             return True
         is_weak = is_brief or best.no_speech > NO_SPEECH_LOW or best.log_probability < CONFIDENT_LOG_PROBABILITY
         return is_weak and self._lacks_speech(window)

@@ -31,6 +31,11 @@ class Hypothesis(NamedTuple):
     others: tuple[tuple[list[int], float], ...] = ()  # the rest of the N-best list, with log-odds against this
     gain: float = 0.0  # from the scorers, as a mean over the tokens
 
+    @property
+    def confidence(self) -> float:
+        """The log-probability, with what the scorers add in its support."""
+        return self.log_probability + max(self.gain, 0)
+
 
 @dataclass
 class States:
