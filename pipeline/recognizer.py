@@ -209,7 +209,8 @@ def _decode(items: Iterable[Window | Ending], search: Search) -> Iterator[Decode
         # The model attends to padding, so only windows of one length go together.
         if not isinstance(item, Window):
             return None, 1
-        return (item.frames, item.fitted), min(batch_size(), max(1, batch_size() * BATCH_FRAMES // item.frames))
+        size = min(batch_size(), max(1, batch_size() * BATCH_FRAMES // item.frames))
+        return (item.frames, item.fitted, item.timed), size
 
     def work(batch: list[Window | Ending]) -> Sequence[Decoded | Ending]:
         windows = [item for item in batch if isinstance(item, Window)]

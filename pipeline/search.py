@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..core.text import cut_loops
-from ..core.window import FRAME_RATE, FULL_FRAMES, MAX_LABEL_TOKENS, PRINTABLE_TOKENS, SAMPLE_RATE
+from ..core.window import FRAME_RATE, FULL_FRAMES, HOP, MAX_LABEL_TOKENS, PRINTABLE_TOKENS, SAMPLE_RATE
 from .backends.base import Backend, Hypothesis, States
 from .loops import agree, repeats, runs_away, without_loops
 from .matching import words_of
@@ -70,14 +70,15 @@ class Search:
 
     def decode(self, windows: Sequence[Window]) -> list[Decoded]:
         """Return each window's segments. The windows share their length and kind; with word times, there is one."""
-        attempts = self._attempt(windows, timed=not windows[0].fitted)
+        attempts = self._attempt(windows, windows[0].frames, timed=windows[0].timed)
         decoded = [self._segments(self._unsketched(attempt)) for attempt in attempts]
         if self.options.spotter and windows[0].fitted:
             for segments, states in zip(decoded, attempts[0].states.as_array(), strict=True):
                 segments[:] = [replace(one, spotted=self.options.spotter(states)) for one in segments]
         return decoded
 
-    def _attempt(self, windows: Sequence[Window], *, timed: bool) -> list[Attempt]:
+    def _attempt(self, windows: Sequence[Window], filled: int, *, timed: bool) -> list[Attempt]:
+        """The audio lies within the first `filled` frames of each window."""
         backend, options, frames = self.backend, self.options, windows[0].frames
         encode = partial(backend.encode, frames=frames, sketched=windows[0].sketched)
         states = encode([window.excerpt.audio for window in windows])
@@ -85,7 +86,7 @@ class Search:
         prompts = [[*options.prompt, *backend.tokens.prefix(code, timed=timed)] for code in languages]
         steering = ([one.scorer(backend.tokens, code) for one in options.steering] for code in languages)
         scorers = [combine(own) for own in steering if own]
-        limit = token_limit(frames / FRAME_RATE)
+        limit = token_limit(filled / FRAME_RATE)
         attempts = []
         for row, best in enumerate(backend.generate(states, prompts, options.beam_size, limit, (), scorers)):
             window, text, ended = windows[row], backend.tokens.decode(best.tokens), len(best.tokens) < limit
@@ -108,7 +109,7 @@ class Search:
         ):
             return attempt
         full = replace(attempt.window, frames=FULL_FRAMES, languages=(attempt.language,))
-        return self._attempt([full], timed=True)[0]
+        return self._attempt([full], attempt.window.frames, timed=full.timed)[0]
 
     def _segments(self, first: Attempt) -> Decoded:
         chosen = None if self._is_silent(first) and not self._is_contested(first) else self._confirmed(first)
@@ -120,13 +121,13 @@ class Search:
     def _confirmed(self, first: Attempt) -> Attempt | None:
         """Return the decoding to trust, or None for no speech.
 
-        A doubtful fitted window is decoded again in a 30 s one, and a doubtful 30 s one again without timestamps.
+        A doubtful window is decoded again in a true 30 s one, with timestamps if it had none, and else without.
         """
         window = first.window
         if not self._is_in_doubt(first):
             return first
         full = replace(window, frames=FULL_FRAMES, fitted=False, languages=(first.language,))
-        (second,) = self._attempt([full], timed=window.fitted)
+        (second,) = self._attempt([full], len(window.excerpt.audio) // HOP, timed=not window.timed)
         # A spotter finds terms in noise that hides them from both the VAD and the decoder.
         is_unheard = not (self.options.spotter and window.fitted) and self._lacks_speech(window)
         if self._is_silent(second):
@@ -143,7 +144,7 @@ class Search:
             return second
         # Both repeat, so the speaker did. A full window with timestamps counts the repeats best.
         agreed = agree(first.text, second.text)
-        better = second if window.fitted or (not agreed and len(second.text) < len(first.text)) else first
+        better = second if not window.timed or (not agreed and len(second.text) < len(first.text)) else first
         return better._replace(disputed=not agreed)
 
     def _is_contested(self, attempt: Attempt) -> bool:

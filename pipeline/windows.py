@@ -19,13 +19,14 @@ SHARED_PAUSE, SEPARATE_PAUSE = 2.0, 1.0
 UTTERANCE_SECONDS = 20
 # In a window much shorter than its training clips, a model says a word again and again. So a brief one is lengthened.
 BRIEF_FRAMES, LENGTHENED_FRAMES = 200, 300
+SEGMENT_SECONDS = 8  # so much fits one subtitle
 
 
 @dataclass(frozen=True)
 class Window:
     excerpt: Excerpt
     frames: int
-    fitted: bool  # else it is padded to 30 s, and decoded with timestamps
+    fitted: bool  # else it is padded to 30 s
     languages: tuple[str, ...]  # the candidates for its language; empty for any
     speech_seconds: float | None = None  # by the VAD; None if that has not been run
 
@@ -33,6 +34,11 @@ class Window:
     def sketched(self) -> bool:
         """Whether it is a 30 s window of which only `frames` are exact, and a few positions stand for the rest."""
         return not self.fitted and self.frames < FULL_FRAMES
+
+    @property
+    def timed(self) -> bool:
+        """Whether it is decoded with timestamps. They divide long speech, and make short speech loop more often."""
+        return not self.fitted and self.excerpt.seconds > SEGMENT_SECONDS
 
 
 def served_frames(audio: Audio, fitted_seconds: float) -> int:

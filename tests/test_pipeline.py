@@ -105,10 +105,10 @@ def test_terms_fit_in_a_prompt(tokenizer):
 
 
 def test_windows_are_fitted_only_where_the_model_was_trained_for_them(scripted):
-    recognizer, prompts = scripted(*[" a"] * 4, fitted_seconds=5)
-    for seconds, language in ((4, "en"), (6, "en"), (4, "fr"), (4, "any")):
+    recognizer, prompts = scripted(*[" a"] * 5, fitted_seconds=10)
+    for seconds, language in ((9, "en"), (11, "en"), (9, "fr"), (9, "any"), (7, "fr")):
         recognizer.transcribe(tone(seconds), language)
-    assert ["<|notimestamps|>" in prompt for prompt in prompts] == [True, False, False, False]
+    assert ["<|notimestamps|>" in prompt for prompt in prompts] == [True, False, False, False, True]
 
 
 def test_a_window_that_the_model_leaves_undone_is_decoded_on(scripted):
