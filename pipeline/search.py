@@ -103,10 +103,10 @@ class Search:
 
     def _unsketched(self, attempt: Attempt) -> Attempt:
         """Decode a sketched window again with true padding, if it loops or the model is unsure of speech in it."""
-        is_unsure = attempt.best.confidence < MIN_LOG_PROBABILITY
-        if not attempt.window.sketched or not (
-            self._is_in_doubt(attempt) or (is_unsure and not self._is_silent(attempt))
-        ):
+        if not attempt.window.sketched:
+            return attempt
+        is_unsure = attempt.best.confidence < MIN_LOG_PROBABILITY and not self._is_silent(attempt)
+        if not (is_unsure or self._is_in_doubt(attempt)):
             return attempt
         full = replace(attempt.window, frames=FULL_FRAMES, languages=(attempt.language,))
         return self._attempt([full], attempt.window.frames, timed=full.timed)[0]

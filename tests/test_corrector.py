@@ -228,7 +228,7 @@ def test_a_new_method_needs_a_module_on_each_side_and_a_place_in_the_registry(te
     )
     registry = package / "pipeline/correctors/__init__.py"
     source = registry.read_text().replace("from .base", "from .aliases import Aliases\nfrom .base")
-    registry.write_text(source.replace("NgramRescorer)", "NgramRescorer, Aliases)"))
+    registry.write_text(source.replace("(Plain, ", "(Plain, Aliases, "))
     command = [sys.executable, "-c", "from whisper_adapt.commands.cli import main; main()", "corrector", *text_only]
     subprocess.run([*command, "corrector.model=none", "denoiser.enabled=false", "out=run"], cwd=tmp_path, check=True)
     stored = json.loads((tmp_path / "run/model/whisper_adapt.json").read_text("utf-8"))

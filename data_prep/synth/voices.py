@@ -19,7 +19,7 @@ from ...core.progress import note
 from ...recipes.schema import Voices
 
 if TYPE_CHECKING:
-    from piper import PiperVoice
+    from piper_tts import PiperVoice
 
 PIPER_VOICES = "rhasspy/piper-voices"
 SPARE = ("piper:en_US-kristin-medium", "piper:en_US-norman-medium")
@@ -106,7 +106,7 @@ def fetch_voices(voices: Voices) -> Voices:
 
 def _load_piper(name: str, seed: int) -> PiperVoice:
     import onnxruntime
-    from piper import PiperConfig, PiperVoice
+    from piper_tts import PiperConfig, PiperVoice
 
     model, config = fetch_voice(f"piper:{name}")
     options = onnxruntime.SessionOptions()
@@ -118,7 +118,7 @@ def _load_piper(name: str, seed: int) -> PiperVoice:
 
 
 def _speak_piper(voice: PiperVoice, text: str, rate: float, pitch: float, rng: np.random.Generator) -> Audio:
-    from piper import SynthesisConfig
+    from piper_tts import SynthesisConfig
 
     higher = 2 ** (pitch / 6)  # Piper has no pitch control: it speaks slower, and is played faster
     speaker = int(rng.integers(voice.config.num_speakers)) if voice.config.num_speakers > 1 else None
