@@ -66,10 +66,14 @@ def common_sets(data, form):
     }
 
 
+def utterances_of(chapter):
+    times = chapter.audio.parents[1] / "times" / chapter.audio.with_suffix(".srt").name
+    return [row for _, row in read_transcript(times)]
+
+
 def chapter_start(chapter):
     """The utterances that end within the first minutes, as one long clip."""
-    times = chapter.audio.parents[1] / "times" / chapter.audio.with_suffix(".srt").name
-    cues = [row for _, row in read_transcript(times) if float(row["end"]) <= CHAPTER_SECONDS]
+    cues = [row for row in utterances_of(chapter) if float(row["end"]) <= CHAPTER_SECONDS]
     return replace(chapter, end=float(cues[-1]["end"]), text=" ".join(cue["text"] for cue in cues))
 
 

@@ -35,10 +35,25 @@ def layouts():
     return sorted({(cores(), 1), (max(1, cores() // 2), min(2, cores())), (1, cores())})
 
 
+def clip_settings(sample):
+    """Each layout, without batches and with the sample in one batch for each core."""
+    return [(*layout, batch) for layout, batch in product(layouts(), (0, sample // cores()))]
+
+
+def one_blas_thread():
+    """The BLAS threads of stock's features would spin against its model's."""
+    return threadpool_limits(1, "blas")
+
+
+def fastest(stock, sample, settings):
+    with one_blas_thread():
+        return min(settings, key=lambda setting: timed(stock, sample, *setting)[0]) if settings[1:] else settings[0]
+
+
 def race(title, unit, amount, references, language, ours, stock, settings, sample, whole):
     """Find stock's best setting on the sample, then time both sides on the whole."""
-    with threadpool_limits(1, "blas"):  # its features' BLAS threads would spin against its model's
-        best = min(settings, key=lambda setting: timed(stock, sample, *setting)[0]) if settings[1:] else settings[0]
+    best = fastest(stock, sample, settings)
+    with one_blas_thread():
         stock_seconds, stock_texts = timed(stock, whole, *best)
     our_seconds, our_texts = timed(ours, whole)
     print(
@@ -77,7 +92,7 @@ def main():
     def one_by_one(files):
         return [recognizer.transcribe(file, language).text for file in files]
 
-    settings = [(*layout, batch) for layout, batch in product(layouts(), (0, args.sample // cores()))]
+    settings = clip_settings(args.sample)
     race("many", "clips/s", len(files), texts, language, in_bulk, stock.clips, settings, files[: args.sample], files)
     few, settings = files[: args.alone], [(1, threads, 0) for _, threads in layouts()]
     race("alone", "clips/s", len(few), texts[: len(few)], language, one_by_one, stock.clips, settings, few[:4], few)

@@ -4,7 +4,7 @@
     python benchmarks/steering.py DATA [--model tiny] [--form validation]
 
 The text is 800 orders from the coffee grammar. A list of terms holds the rare words of three minutes of an audiobook,
-filled up with other rare words. As in Le et al. (2021), a word is rare if it is not among the 5,000 commonest, and an
+filled up with other rare words. A word is rare if it is not among the 5,000 commonest, and an
 inserted word is an error on the list if it is on the list.
 """
 
@@ -18,13 +18,12 @@ from pathlib import Path
 import jiwer
 import wordfreq
 from scorecard import count_errors
-from scorecard_sets import draw_orders, form_of
+from scorecard_sets import draw_orders, form_of, utterances_of
 from serving import timed
 
 from whisper_adapt.convert.ctranslate2 import find_export
 from whisper_adapt.core.window import FULL_FRAMES, PRINTABLE_TOKENS
 from whisper_adapt.data_prep.augment.noise import Noise
-from whisper_adapt.data_prep.layouts.transcripts import read_transcript
 from whisper_adapt.eval.decoding import mix_with_noise
 from whisper_adapt.normalizers import get_normalizer
 from whisper_adapt.pipeline.options import BEAM_SIZE
@@ -38,8 +37,7 @@ NORMALIZE = get_normalizer("multilingual", "en")
 
 def passages(chapter):
     """The chapter in stretches of whole utterances."""
-    times = chapter.audio.parents[1] / "times" / chapter.audio.with_suffix(".srt").name
-    for _, group in groupby((row for _, row in read_transcript(times)), lambda r: float(r["end"]) // PASSAGE_SECONDS):
+    for _, group in groupby(utterances_of(chapter), lambda row: float(row["end"]) // PASSAGE_SECONDS):
         cues = list(group)
         text = " ".join(cue["text"] for cue in cues)
         yield replace(chapter, start=float(cues[0]["start"]), end=float(cues[-1]["end"]), text=text)

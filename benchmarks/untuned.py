@@ -13,15 +13,14 @@ import random
 import subprocess
 import sys
 import tempfile
-from itertools import groupby, product
+from itertools import groupby
 from pathlib import Path
 
 import soundfile
 from scorecard import count_errors
 from scorecard_sets import form_of
-from serving import layouts, timed
+from serving import clip_settings, fastest, layouts, timed
 from stock import Stock
-from threadpoolctl import threadpool_limits
 
 from whisper_adapt.convert.ctranslate2 import find_export
 from whisper_adapt.core.hardware import cores
@@ -58,9 +57,7 @@ def best_setting(export, files):
     stock = Stock(export, "en", BEAM_SIZE)
     for layout in layouts():
         stock.warm_up(*layout)
-    settings = [(*layout, batch) for layout, batch in product(layouts(), (0, len(files) // cores()))]
-    with threadpool_limits(1, "blas"):  # its features' BLAS threads would spin against its model's
-        return min(settings, key=lambda setting: timed(stock.clips, files, *setting)[0])
+    return fastest(stock.clips, files, clip_settings(len(files)))
 
 
 def run_ours(model, language, files):

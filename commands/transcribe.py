@@ -44,7 +44,8 @@ def transcribe(
     if out:
         targets = [out / place.with_suffix(f".{format}") for _, place in files]
         steering = [one.fingerprint for one in recognizer.options.steering]
-        settings = recognizer.candidates(language), terms, steering, options | {"device": None}  # it may change
+        # A stopped command may go on, on another device.
+        settings = recognizer.candidates(language), terms, steering, options | {"device": None}
         command = digest(file_digest(recognizer.folder / "model.bin"), recognizer.manifest, settings, format, files)
         missing = claim_targets(out, targets, command)
         files, targets = [*compress(files, missing)], [*compress(targets, missing)]

@@ -67,7 +67,7 @@ class CorpusDecoder:
         """Return a decoder that shares the loaded model, and has other decoding options."""
         return replace(self, options=replace(self.options, **changes))
 
-    def steered(self, steering: Steering | None) -> Self:
+    def steered(self, steering: Steering) -> Self:
         """Return a decoder in whose beam search this takes part too."""
         return replace(self, options=self.options.steered(steering))
 

@@ -1,9 +1,11 @@
 """Plain matching: a term counts only where it stands in the text word for word."""
 
 from dataclasses import replace
+from functools import cached_property
+from pathlib import Path
 
 from ..transcript import Segment, Transcript
-from .base import TermRule
+from .base import Corrector, TermRule
 from .terms import NO_CHOICE, Choice, TermCorrector
 
 
@@ -23,3 +25,11 @@ class Plain(TermCorrector):
             return Choice(term, 1.0) if (term := self.matchers[part.language or ""].find(part.text)) else NO_CHOICE
 
         return find(transcript), [find(segment) for segment in transcript.segments]
+
+
+class TextCorrector(Corrector):
+    """A method that improves the text, and leaves it to plain matching to name the terms in it."""
+
+    @cached_property
+    def name_terms(self) -> Plain:
+        return Plain(Path(), self.matchers.terms, self.config)

@@ -4,14 +4,12 @@ from abc import abstractmethod
 from collections.abc import Sequence
 from dataclasses import replace
 from difflib import SequenceMatcher
-from functools import cached_property
-from pathlib import Path
 from typing import NamedTuple
 
 from ..matching import words_of
 from ..transcript import Segment, Transcript, Word
-from .base import Corrector, CorrectorConfig
-from .plain import Plain
+from .base import CorrectorConfig
+from .plain import TextCorrector
 
 MIN_SIMILARITY = 0.6  # that words must have to the term that replaces them
 MAX_REPAIRS = 4  # variants of the best hypothesis
@@ -25,7 +23,7 @@ class Candidate(NamedTuple):
     language: float  # the language model's log-probability
 
 
-class Rescorer(Corrector):
+class Rescorer(TextCorrector):
     """Replaces each segment's text by its best candidate."""
 
     def __call__(self, transcript: Transcript) -> Transcript:
@@ -35,7 +33,7 @@ class Rescorer(Corrector):
             place = text.index(segment.text, place)
             text, place = text[:place] + better + text[place + len(segment.text) :], place + len(better)
             segments.append(rewritten(segment, better))
-        return self._name_terms(replace(transcript, text=text, segments=tuple(segments)))
+        return self.name_terms(replace(transcript, text=text, segments=tuple(segments)))
 
     @abstractmethod
     def log_probabilities(self, hypothesis: str, texts: Sequence[str]) -> list[float]:
@@ -56,10 +54,6 @@ class Rescorer(Corrector):
             options.setdefault(words_of(option[0]), option)
         scores = self.log_probabilities(text, [text for text, _ in options.values()])
         return [Candidate(*option, score) for option, score in zip(options.values(), scores, strict=True)]
-
-    @cached_property
-    def _name_terms(self) -> Plain:
-        return Plain(Path(), self.matchers.terms, self.config)
 
 
 def best_candidate(candidates: Sequence[Candidate], config: CorrectorConfig) -> str:

@@ -1,6 +1,7 @@
 """An n-gram model that also gives the probability of a word of which only the first letters are known."""
 
 from bisect import bisect_left
+from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import NDArray
@@ -48,7 +49,7 @@ class Lookahead:
 
     def probability(self, context: Context, letters: str, *, whole: bool) -> float:
         """Return the probability that the next word is `letters`, or if not `whole`, that it starts with them."""
-        first, stop = self._places(letters, whole)
+        first, stop = places(self._vocabulary, letters, whole=whole)
         total, share = 0.0, 1.0
         for node in context if first < stop else ():
             low = bisect_left(self._words, first, self._children[node], last := self._children[node + 1])
@@ -57,7 +58,7 @@ class Lookahead:
         return max(total, 0.0)
 
     def after(self, context: Context, word: str) -> Context:
-        first, stop = self._places(word, True)
+        first, stop = places(self._vocabulary, word, whole=True)
         longer = []
         for node in context if first < stop else ():
             child = bisect_left(self._words, first, self._children[node], last := self._children[node + 1])
@@ -65,7 +66,8 @@ class Lookahead:
                 longer.append(child)
         return *longer, ROOT
 
-    def _places(self, letters: str, whole: bool) -> tuple[int, int]:
-        """Return the stretch of the vocabulary that is the word, or that starts with the letters."""
-        first = bisect_left(self._vocabulary, letters)
-        return first, bisect_left(self._vocabulary, letters + ("\0" if whole else LAST_LETTER), first)
+
+def places(ordered: Sequence[str], letters: str, *, whole: bool) -> tuple[int, int]:
+    """Return the stretch of a sorted list that is `letters`, or if not `whole`, that starts with them."""
+    first = bisect_left(ordered, letters)
+    return first, bisect_left(ordered, letters + ("\0" if whole else LAST_LETTER), first)

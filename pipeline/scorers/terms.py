@@ -1,14 +1,13 @@
 """Boosting a vocabulary's terms through a trie. A term gains more the rarer it is, and the shorter the list."""
 
 import math
-from bisect import bisect_left
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
 
 from ...core.files import digest
 from ...core.tokens import Tokens
-from ..ngrams.lookahead import LAST_LETTER
+from ..ngrams.lookahead import places
 from ..vocabulary import Term, spoken_in
 from .base import Scorer
 from .words import CACHE_SIZE, WordScorer, plain_words
@@ -64,8 +63,8 @@ class TermScorer(WordScorer):
         return max((self._gain(start) for start in starts if start and f"{start} " not in said), default=0.0)
 
     def _count(self, start: str) -> int:
-        first = bisect_left(self._sorted, start)
-        return bisect_left(self._sorted, start + LAST_LETTER, first) - first
+        first, stop = places(self._sorted, start, whole=False)
+        return stop - first
 
     def _gain(self, start: str) -> float:
         """Return the log of how much likelier the list makes the phrases that start so."""
