@@ -82,10 +82,11 @@ def race(name, clips, files, model, export, setting):
             texts[side] += written
     counts = [count_errors(name, clips, own) for own in texts]
     found = compare(*counts, Scorer(clips, Rules()).groups(range(len(clips))))
+    interval = " to ".join(f"{100 * bound:+.1f}" for bound in found["interval"] or ()) or "no interval"
     print(
         f"{name}, {len(clips)} clips of {sum(clip.seconds for clip in clips) / len(clips):.1f} s: "
         f"stock {seconds[0]:.1f} s, ours {seconds[1]:.1f} s, {seconds[0] / seconds[1]:.1f}x; "
-        f"WER {100 * counts[0].rate:.1f} and {100 * counts[1].rate:.1f} ({found['verdict']})",
+        f"WER {100 * counts[0].rate:.1f} and {100 * counts[1].rate:.1f} ({interval})",
         flush=True,
     )
 

@@ -68,6 +68,7 @@ def train(whisper, rows, precision, batch=BATCH, **length):
 
 def main():
     # Here, so that steps.py can import the rest on a machine that has no audio libraries.
+    from whisper_adapt.convert.checkpoints import OFFLINE
     from whisper_adapt.core.hardware import peak_memory_mb
     from whisper_adapt.data_prep.capitals import lower_capitals
     from whisper_adapt.data_prep.readers import read_corpus
@@ -97,7 +98,7 @@ def main():
         }
         for c in clips
     ]
-    whisper = WhisperForConditionalGeneration.from_pretrained(args.model, dtype=torch.float32)
+    whisper = WhisperForConditionalGeneration.from_pretrained(args.model, dtype=torch.float32, **OFFLINE)
     model, speed = train(whisper, rows, args.precision, args.batch, num_train_epochs=args.epochs, max_steps=args.steps)
     if args.adapter:
         model.save_pretrained(args.adapter)

@@ -25,6 +25,7 @@ MIN_TOKENS_A_SECOND = 2.2  # of speech. A fitted window with fewer may have stop
 NO_SPEECH_HIGH, NO_SPEECH_MEDIUM, NO_SPEECH_LOW = 0.6, 0.3, 0.1
 MIN_LOG_PROBABILITY = -1.0  # a mean over the tokens, below which a hypothesis is in doubt, as in Whisper's own decoder
 CONFIDENT_LOG_PROBABILITY = -0.6  # below this, a hypothesis needs the VAD's support
+MIN_SKETCHED_LOG_PROBABILITY = -1.5  # above this, a true window made as many errors as a sketched one on validation
 # Brief speech is unlike most training clips, so a fitted window's hypothesis needs a higher log-probability.
 BRIEF_SECONDS, BRIEF_WORDS, MIN_BRIEF_LOG_PROBABILITY = 1.5, 3, -0.4
 BLIP_SECONDS = 0.25  # the VAD finds this much speech in a knock; a word is longer
@@ -71,7 +72,7 @@ class Search:
     def decode(self, windows: Sequence[Window]) -> list[Decoded]:
         """Return each window's segments. The windows share their length and kind; with word times, there is one."""
         attempts = self._attempt(windows, windows[0].frames, timed=windows[0].timed)
-        decoded = [self._segments(self._unsketched(attempt)) for attempt in attempts]
+        decoded = [self._segments(attempt) for attempt in attempts]
         if self.options.spotter and windows[0].fitted:
             for segments, states in zip(decoded, attempts[0].states.as_array(), strict=True):
                 segments[:] = [replace(one, spotted=self.options.spotter(states)) for one in segments]
@@ -100,16 +101,6 @@ class Search:
             away = runs_away(text, window.excerpt.seconds, ended=ended)
             attempts.append(Attempt(window, languages[row], states, best, text, away))
         return attempts
-
-    def _unsketched(self, attempt: Attempt) -> Attempt:
-        """Decode a sketched window again with true padding, if it loops or the model is unsure of speech in it."""
-        if not attempt.window.sketched:
-            return attempt
-        is_unsure = attempt.best.confidence < MIN_LOG_PROBABILITY and not self._is_silent(attempt)
-        if not (is_unsure or self._is_in_doubt(attempt)):
-            return attempt
-        full = replace(attempt.window, frames=FULL_FRAMES, languages=(attempt.language,))
-        return self._attempt([full], attempt.window.frames, timed=full.timed)[0]
 
     def _segments(self, first: Attempt) -> Decoded:
         chosen = None if self._is_silent(first) and not self._is_contested(first) else self._confirmed(first)
@@ -156,7 +147,8 @@ class Search:
     def _is_in_doubt(self, attempt: Attempt) -> bool:
         window, best, text = attempt.window, attempt.best, attempt.text
         if not window.fitted:
-            return attempt.runs_away or cut_loops(text) != text
+            is_unsure = window.sketched and best.confidence < MIN_SKETCHED_LOG_PROBABILITY
+            return is_unsure or attempt.runs_away or cut_loops(text) != text
         is_brief = window.excerpt.seconds < BRIEF_SECONDS or len(words_of(text)) <= BRIEF_WORDS
         if attempt.runs_away or repeats(text) or not words_of(text):
             return True

@@ -2,6 +2,7 @@
 
 import struct
 from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -32,9 +33,11 @@ class OnnxRuntime(Backend):
         self._helper, config, file = helper, read_json(folder / "config.json", ADVICE), folder / "model.bin"
         try:
             self._languages, self._suppressed = config.get("lang_ids") or [], config["suppress_ids"] or []
-            self._memory = load_memory(map_weights(file), self.threads)
-            self._decoder = load_decoder(map_weights(file), tokens.special.eot, self.threads)
-            self._encoder = None if gpu else Encoder(file, self.threads, self._remember)
+            with ThreadPoolExecutor(1) as pool:  # a session packs its weights on one core
+                decoder = pool.submit(load_decoder, map_weights(file), tokens.special.eot, self.threads)
+                self._memory = load_memory(map_weights(file), self.threads)
+                self._encoder = None if gpu else Encoder(file, self.threads, self._remember)
+                self._decoder = decoder.result()
         except (LookupError, ValueError, struct.error) as error:
             raise self._unloadable(error) from None
 
