@@ -1,9 +1,11 @@
 """Parallel maps over a stream, which keep its order and hold little of it in memory."""
 
+import math
 from collections import deque
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from concurrent.futures import Executor, Future
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+from itertools import batched
 
 
 def ahead[T, R](work: Callable[[T], R], items: Iterable[T], pool: Executor, count: int) -> Iterator[R]:
@@ -18,9 +20,11 @@ def ahead[T, R](work: Callable[[T], R], items: Iterable[T], pool: Executor, coun
 
 
 @dataclass
-class _Batch[T, R]:
-    items: list[T] = field(default_factory=list)
-    results: Future[Sequence[R]] | None = None
+class _Slot[T, R]:
+    item: T
+    key: Hashable
+    results: Future[Sequence[R]] | None = None  # of its batch, once that has started
+    place: int = 0  # in its batch
 
 
 def in_batches[T, R](
@@ -28,33 +32,42 @@ def in_batches[T, R](
     items: Iterable[T],
     kind: Callable[[T], tuple[Hashable, int]],
     pool: Executor,
+    workers: int,
     held: int,
 ) -> Iterator[R]:
     """Yield a result for each item, in order. `kind` returns an item's batch key, and the size of such a batch.
 
-    A batch that is not full starts anyway before `held` later items have been read.
+    A batch that is not full starts anyway before `held` later items have been read. Those that are left at the end are
+    divided, and the largest start first, so that the pool's `workers` finish together.
     """
-    filling: dict[Hashable, _Batch[T, R]] = {}
-    waiting: deque[tuple[Hashable, _Batch[T, R], int]] = deque()
+    filling: dict[Hashable, list[_Slot[T, R]]] = {}
+    waiting: deque[_Slot[T, R]] = deque()
 
-    def start(key: Hashable, batch: _Batch[T, R]) -> Future[Sequence[R]]:
-        if batch.results is None:
-            batch.results = pool.submit(work, filling.pop(key).items)
-        return batch.results
+    def submit(batch: Sequence[_Slot[T, R]]) -> None:
+        results = pool.submit(work, [slot.item for slot in batch])
+        for place, slot in enumerate(batch):
+            slot.results, slot.place = results, place
+
+    def start(slot: _Slot[T, R]) -> Future[Sequence[R]]:
+        if slot.results is None:
+            submit(filling.pop(slot.key))
+        assert slot.results
+        return slot.results
 
     for item in items:
         key, size = kind(item)
-        batch = filling.setdefault(key, _Batch())
-        waiting.append((key, batch, len(batch.items)))
-        batch.items.append(item)
-        if len(batch.items) >= size:
-            start(key, batch)
+        waiting.append(slot := _Slot(item, key))
+        filling.setdefault(key, []).append(slot)
+        if len(filling[key]) >= size:
+            start(slot)
         if len(waiting) > held // 2:  # early, so that the pool has work when the reader has to wait for it
-            start(*waiting[-held // 2][:2])
-        while waiting and (len(waiting) > held or ((first := waiting[0][1].results) and first.done())):
-            key, batch, place = waiting.popleft()
-            yield start(key, batch).result()[place]
-    for key, batch in list(filling.items()):
-        start(key, batch)
-    for key, batch, place in waiting:
-        yield start(key, batch).result()[place]
+            start(waiting[-held // 2])
+        while waiting and (len(waiting) > held or ((first := waiting[0].results) and first.done())):
+            slot = waiting.popleft()
+            yield start(slot).result()[slot.place]
+    size = math.ceil(sum(map(len, filling.values())) / (2 * workers))
+    parts = [part for batch in filling.values() for part in batched(batch, size, strict=False)]
+    for part in sorted(parts, key=len, reverse=True):
+        submit(part)
+    for slot in waiting:
+        yield start(slot).result()[slot.place]

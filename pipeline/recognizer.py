@@ -218,7 +218,8 @@ def _decode(items: Iterable[Window | Ending], search: Search) -> Iterator[Decode
 
     with _threads(backend.replicas) as pool:
         sketched = (search.sketch(item) if isinstance(item, Window) else item for item in items)
-        yield from in_batches(work, sketched, batch_key, pool, 2 * READ_AHEAD_BATCHES * batch_size() * backend.replicas)
+        held = 2 * READ_AHEAD_BATCHES * batch_size() * backend.replicas
+        yield from in_batches(work, sketched, batch_key, pool, backend.replicas, held)
 
 
 def _join(parts: Sequence[Decoded], ending: Finished) -> Transcript:

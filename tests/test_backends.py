@@ -12,6 +12,7 @@ from whisper_adapt.commands.transcribe import transcribe
 from whisper_adapt.convert.ctranslate2 import export_untuned, find_export
 from whisper_adapt.core.window import FULL_FRAMES
 from whisper_adapt.data_prep.synth.voices import Synthesizer
+from whisper_adapt.pipeline.backends import graph
 from whisper_adapt.pipeline.backends.base import Backend
 from whisper_adapt.pipeline.backends.onnx_runtime import OnnxRuntime
 from whisper_adapt.pipeline.recognizer import Recognizer
@@ -80,3 +81,14 @@ def test_text_and_terms_decide_a_spelling(recognizer, audios, tmp_path, option):
     (tmp_path / "given.txt").write_text("PLEASE CALL DOCTOR KATHRYN REID" if option == "text" else "Kathryn", "utf-8")
     transcribe(recognizer.folder, [clip], "en", stream=(written := io.BytesIO()), **{option: tmp_path / "given.txt"})
     assert b"Kathryn" in written.getvalue() and "Kathryn" not in recognizer.transcribe(clip, "en").text
+
+
+@pytest.mark.parametrize("signed", [False, True])
+def test_int8_products_are_exact(monkeypatch, signed):
+    """Signed weights are small here, as some CPUs would clip the sums of large ones."""
+    monkeypatch.setattr(graph, "_saturates", lambda: not signed)
+    rng, peak = np.random.default_rng(0), 64 if signed else 127
+    weight, x = rng.choice([-peak, 1, peak], (48, 64)).astype(np.int8), rng.choice([-127, 3, 127], (5, 64))
+    built = graph.Graph({"layer/weight": weight, "layer/weight_scale": np.full(48, 2, np.float32)})
+    products = built.products(built.input("x", graph.FLOAT, 2), [("layer", slice(None))])
+    assert np.array_equal(built.load(products, 1).run(None, {"x": x.astype(np.float32)})[0], x @ weight.T / 2)

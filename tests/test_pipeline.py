@@ -45,11 +45,21 @@ def test_batches_hold_one_kind_and_results_keep_their_order(kinds, size, held):
             yield item
 
     with ThreadPoolExecutor(2) as pool:
-        results = in_batches(lambda batch: batches.append(batch) or batch, items(), lambda i: (i[1], size), pool, held)
+        results = in_batches(
+            lambda batch: batches.append(batch) or batch, items(), lambda i: (i[1], size), pool, 2, held
+        )
         for count, result in enumerate(results):
             assert result == (count, kinds[count]) and len(read) <= count + held + 1
     assert sum(map(len, batches)) == len(kinds)
     assert all(len(batch) <= size and len({kind for _, kind in batch}) == 1 for batch in batches)
+
+
+def test_the_last_items_are_shared_among_the_workers():
+    batches = []
+    with ThreadPoolExecutor(1) as pool:
+        results = in_batches(lambda batch: batches.append(batch) or batch, "abbbbbb", lambda i: (i, 8), pool, 2, 99)
+        assert "".join(results) == "abbbbbb"
+    assert ["".join(batch) for batch in batches] == ["bb", "bb", "bb", "a"]
 
 
 @pytest.mark.parametrize("seconds", [0, 29.99, 30, 30.01, 95])

@@ -72,9 +72,17 @@ class Graph:
         levels, products = self("QuantizeLinear", self("Div", x, steps), one, zero), []
         for name, rows in parts:
             weight, scales = self.weights[f"{name}/weight"][rows], 1 / self.floats(f"{name}/weight_scale", rows)
-            product = self("MatMulIntegerToFloat", levels, self("Transpose", weight), one, scales, zero)
+            columns, own_zero = self._columns(weight)
+            product = self("MatMulIntegerToFloat", levels, columns, one, scales, zero, own_zero)
             products.append(self("Mul", product, steps))
         return products
+
+    def _columns(self, weight: NDArray[np.int8]) -> tuple[Value, ArrayLike]:
+        """Return the transposed weights and their zero point. They lose their sign where sums would be clipped."""
+        if not _saturates():
+            return self("Transpose", weight), np.int8(0)
+        # The session's option x64quantprecision does the same, but doubles the time of loading.
+        return self.constant(np.bitwise_xor(weight.view(np.uint8).T, ZERO_POINT, order="C")), np.uint8(ZERO_POINT)
 
     def linears(self, x: Value, names: Sequence[str], split: int = 1) -> list[Value]:
         """Apply each layer to `x`. With `split`, a layer holds that many projections, such as keys and values."""
@@ -91,7 +99,7 @@ class Graph:
         (wide,) = self.products(self.norm(x, f"{name}/layer_norm"), [(f"{name}/linear_0", slice(None))])
         return self.add_linear(x, self("BiasGelu", wide, self.floats(f"{name}/linear_0/bias")), f"{name}/linear_1")
 
-    def load(self, outputs: Sequence[Value], threads: int, *, probing: bool = False) -> onnxruntime.InferenceSession:
+    def load(self, outputs: Sequence[Value], threads: int) -> onnxruntime.InferenceSession:
         """Return a session, which any number of threads may run at once."""
         large = {name: value for name, value in self._constants.items() if value.nbytes > INLINE_BYTES}
         constants = [(_external if n in large else numpy_helper.from_array)(v, n) for n, v in self._constants.items()]
@@ -105,7 +113,6 @@ class Graph:
         options.intra_op_num_threads, options.log_severity_level = threads, 3
         options.enable_mem_pattern = False  # it plans for each shape, and few recur
         options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_ENABLE_EXTENDED
-        options.add_session_config_entry("session.x64quantprecision", "1" if not probing and _saturates() else "0")
         options.add_session_config_entry("session.use_device_allocator_for_initializers", "1")  # or an arena keeps them
         options.add_session_config_entry("session.force_spinning_stop", "1")  # the sessions take turns on the cores
         values = [onnxruntime.OrtValue.ortvalue_from_numpy(np.ascontiguousarray(value)) for value in large.values()]
@@ -115,11 +122,11 @@ class Graph:
 
 @cache
 def _saturates() -> bool:
-    """Whether this CPU clips sums of int8 products, as x86 does without VNNI. The exact kernel is half as fast."""
+    """Whether this CPU clips sums of products with signed weights, as x86 does without VNNI."""
     graph, size = Graph({}), 64
     levels = graph("Cast", graph.input("levels", FLOAT, 2), to=TensorProto.UINT8)
     product = graph("MatMulInteger", levels, np.full((size, size), LEVELS, np.int8))
-    (found,) = graph.load([product], 1, probing=True).run(None, {"levels": np.full((size, size), 255, np.float32)})
+    (found,) = graph.load([product], 1).run(None, {"levels": np.full((size, size), 255, np.float32)})
     return bool((found != 255 * LEVELS * size).any())
 
 
