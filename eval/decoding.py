@@ -28,7 +28,7 @@ from ..pipeline.recognizer import ANY, Recognizer
 from ..pipeline.scorers.base import Steering
 from ..pipeline.transcript import Segment, Transcript
 
-VERSION = 11  # of mixing and decoding; part of the cache key
+VERSION = 12  # of mixing and decoding; part of the cache key
 DEFAULT_SNRS = (10.0, 0.0)  # decibels, where noise is wanted and the recipe names no level
 NOISE_PROBES, PROBE_SECONDS = 10, 5  # stretches of noise alone that test for hallucination, and their length
 

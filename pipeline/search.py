@@ -6,6 +6,7 @@ from functools import partial
 from typing import NamedTuple
 
 import numpy as np
+import regex
 
 from ..core.text import cut_loops
 from ..core.window import FRAME_RATE, FULL_FRAMES, HOP, MAX_LABEL_TOKENS, PRINTABLE_TOKENS, SAMPLE_RATE
@@ -30,6 +31,7 @@ MIN_SKETCHED_LOG_PROBABILITY = -1.5  # above this, a true window made as many er
 BRIEF_SECONDS, BRIEF_WORDS, MIN_BRIEF_LOG_PROBABILITY = 1.5, 3, -0.4
 BLIP_SECONDS = 0.25  # the VAD finds this much speech in a knock; a word is longer
 HALLUCINATION_BEAM, HALLUCINATION_TOKENS = 8, 12
+_CAPITALS = regex.compile(r"\p{Lu}{2}")
 
 Decoded = list[Segment]  # of one window; their text keeps its leading space, and is empty where there is no speech
 Hallucinations = dict[str, set[tuple[str, ...]]]  # by language: the words that the model writes where nothing is said
@@ -72,7 +74,7 @@ class Search:
     def decode(self, windows: Sequence[Window]) -> list[Decoded]:
         """Return each window's segments. The windows share their length and kind; with word times, there is one."""
         attempts = self._attempt(windows, windows[0].frames, timed=windows[0].timed)
-        decoded = [self._segments(attempt) for attempt in attempts]
+        decoded = [self._segments(self._spelled_out(attempt)) for attempt in attempts]
         if self.options.spotter and windows[0].fitted:
             for segments, states in zip(decoded, attempts[0].states.as_array(), strict=True):
                 segments[:] = [replace(one, spotted=self.options.spotter(states)) for one in segments]
@@ -101,6 +103,17 @@ class Search:
             away = runs_away(text, window.excerpt.seconds, ended=ended)
             attempts.append(Attempt(window, languages[row], states, best, text, away))
         return attempts
+
+    def _spelled_out(self, attempt: Attempt) -> Attempt:
+        """Decode a 30 s window again with timestamps, if it had none and its text has a run of capitals.
+
+        Without timestamps, Whisper joins letters that are spelled out into words, and misses some of them.
+        """
+        window = replace(attempt.window, languages=(attempt.language,))
+        if window.fitted or window.timed or not _CAPITALS.search(attempt.text):
+            return attempt
+        (second,) = self._attempt([window], len(window.excerpt.audio) // HOP, timed=True)
+        return attempt if self._is_in_doubt(second) or self._is_silent(second) else second
 
     def _segments(self, first: Attempt) -> Decoded:
         chosen = None if self._is_silent(first) and not self._is_contested(first) else self._confirmed(first)

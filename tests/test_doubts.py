@@ -65,6 +65,22 @@ def test_an_unsure_fitted_window_is_decoded_again_in_a_full_one(scripted, second
     assert text == ("full" if again and log_probability > -1 else "this is a fitted one")  # unless it is as unsure
 
 
+@pytest.mark.parametrize(
+    ("outputs", "fitted_seconds", "text"),
+    [
+        ([" BROWN.", " B-R-O-W-N"], 0, "B-R-O-W-N"),
+        ([" ТАСС", " Т-А-С-С"], 0, "Т-А-С-С"),
+        ([" BROWN.", " B" + " no" * 30], 0, "BROWN."),
+        ([" I saw Mr Brown."], 0, "I saw Mr Brown."),
+        ([" descend to FL 100"], 30, "descend to FL 100"),
+    ],
+)
+def test_letters_that_may_have_been_joined_are_decoded_again_with_timestamps(scripted, outputs, fitted_seconds, text):
+    recognizer, prompts = scripted(*outputs, fitted_seconds=fitted_seconds)
+    assert recognizer.transcribe(tone(4), "en").text == text
+    assert ["<|notimestamps|>" in prompt for prompt in prompts] == [True, False][: len(outputs)]
+
+
 def test_a_word_alone_gets_a_window_as_long_as_the_training_clips():
     assert [served_frames(tone(0.3), longest) for longest in (8, 1.25)] == [300, 150]
     assert served_frames(tone(4), 8) == 450
