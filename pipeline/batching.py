@@ -56,7 +56,7 @@ def in_batches[T, R](
 
     for item in items:
         key, size = kind(item)
-        waiting.append(slot := _Slot(item, key))
+        waiting.append(slot := _Slot[T, R](item, key))
         filling.setdefault(key, []).append(slot)
         if len(filling[key]) >= size:
             start(slot)
