@@ -104,15 +104,20 @@ class Search:
             attempts.append(Attempt(window, languages[row], states, best, text, away))
         return attempts
 
+    def _again(self, first: Attempt, window: Window) -> Attempt:
+        """Decode the same audio and language in this window, with timestamps if it had none, and else without."""
+        window = replace(window, languages=(first.language,))
+        return self._attempt([window], len(window.excerpt.audio) // HOP, timed=not first.window.timed)[0]
+
     def _spelled_out(self, attempt: Attempt) -> Attempt:
         """Decode a 30 s window again with timestamps, if it had none and its text has a run of capitals.
 
         Without timestamps, Whisper joins letters that are spelled out into words, and misses some of them.
         """
-        window = replace(attempt.window, languages=(attempt.language,))
+        window = attempt.window
         if window.fitted or window.timed or not _CAPITALS.search(attempt.text):
             return attempt
-        (second,) = self._attempt([window], len(window.excerpt.audio) // HOP, timed=True)
+        second = self._again(attempt, window)
         return attempt if self._is_in_doubt(second) or self._is_silent(second) else second
 
     def _segments(self, first: Attempt) -> Decoded:
@@ -123,15 +128,11 @@ class Search:
         return self._read(chosen)
 
     def _confirmed(self, first: Attempt) -> Attempt | None:
-        """Return the decoding to trust, or None for no speech.
-
-        A doubtful window is decoded again in a true 30 s one, with timestamps if it had none, and else without.
-        """
+        """Return the decoding to trust, or None for no speech. A doubtful one is repeated in a true 30 s window."""
         window = first.window
         if not self._is_in_doubt(first):
             return first
-        full = replace(window, frames=FULL_FRAMES, fitted=False, languages=(first.language,))
-        (second,) = self._attempt([full], len(window.excerpt.audio) // HOP, timed=not window.timed)
+        second = self._again(first, replace(window, frames=FULL_FRAMES, fitted=False))
         # A spotter finds terms in noise that hides them from both the VAD and the decoder.
         is_unheard = not (self.options.spotter and window.fitted) and self._lacks_speech(window)
         if self._is_silent(second):
