@@ -13,7 +13,7 @@ import jiwer
 from whisper_normalizer.english import EnglishTextNormalizer
 
 from whisper_adapt.core.tables import write_table
-from whisper_adapt.data_prep.synth.phrases import Phrases
+from whisper_adapt.pipeline.grammar import Phrases
 from whisper_adapt.recipes.loader import load_recipe
 
 COMMAND = str(Path(sys.executable).with_name("whisper-adapt"))

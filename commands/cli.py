@@ -73,7 +73,7 @@ def transcribe(
     format: Annotated[str, typer.Option(help="txt, jsonl, srt or vtt.")] = "txt",
     out: Annotated[Path | None, typer.Option(help="A folder, for a file for each recording.")] = None,
     vocabulary: Annotated[Path | None, typer.Option(help="Terms, one a line, to steer decoding towards.")] = None,
-    text: Annotated[Path | None, typer.Option(help="Sentences of the domain, one a line, to do the same.")] = None,
+    text: Annotated[Path | None, typer.Option(help="Sentences, one a line, or a grammar, to do the same.")] = None,
     word_times: Annotated[bool, typer.Option("--word-times", help="Time each word.")] = False,
     vad: Annotated[bool, typer.Option(help="Skip what the voice detector takes for noise.")] = True,
     corrector: Annotated[str, typer.Option(help="auto, none, fuzzy, spotter, gguf, ngram or text.")] = "auto",

@@ -20,7 +20,7 @@ def corrector(*settings: str) -> Path:
     """Return the new folder, in which the pair is scored. If `model=` is a run, its recipe gives the defaults."""
     recipe, run, inherited_exclusions = inherit_recipe(settings)
     if recipe.corrector.mode == "none":
-        raise UserError("Say what the corrector does: corrector.mode=term, transcript or ngram.")
+        raise UserError("Say what the corrector does: corrector.mode=term, command, transcript or ngram.")
     if not inherited_exclusions:
         refuse_withdrawn(recipe.changed("train", start_from=None))
     correctors, loader = CorrectorSelection(recipe), CorpusLoader(recipe, inherited_exclusions=inherited_exclusions)

@@ -7,7 +7,7 @@ from ..convert.checkpoints import find_checkpoint
 from ..core.tokens import Tokens
 from ..data_prep.layouts.arrow import load_from_hub
 from ..data_prep.synth.ordinary import fetch_ordinary_voices
-from ..data_prep.synth.voices import fetch_voices
+from ..data_prep.synth.voices import ESPEAK, engine_of, fetch_voices
 from ..experiment.job import resolve_start
 from ..experiment.model_size import affordable_models
 from ..recipes.grid import load_grid
@@ -27,8 +27,9 @@ def fetch(*settings: str) -> list[str]:
         fetched.append(checkpoint.name)
     fetched += fetch_ordinary_voices()
     for recipe in recipes:
-        for _, voices in fetch_voices(recipe.synth.voices) if recipe.has_text and not recipe.data.path else ():
-            fetched += [voice for voice in voices if voice.startswith("piper:") and voice not in fetched]
+        is_synthetic = recipe.has_text and not recipe.data.path
+        for _, voices in fetch_voices(recipe.synth.voices, recipe.synth.voice_folder) if is_synthetic else ():
+            fetched += [voice for voice in voices if engine_of(voice) != ESPEAK and voice not in fetched]
         if (base := find_base_model(recipe.corrector)) and base.name not in fetched:
             fetched.append(base.name)
         for _, corpus in recipe.corpora():

@@ -14,6 +14,7 @@ ENGLISH_ONLY_END = 50256  # multilingual models have one text token more
 
 # In the vocabulary, a byte that is no visible letter of Latin-1 is written as one of the letters from U+0100 on.
 _BYTES = dict(enumerate([*range(0x21), *range(0x7F, 0xA1), 0xAD], 0x100))
+_LETTERS = {byte: letter for letter, byte in _BYTES.items()}
 _parse = lru_cache(maxsize=2)(tokenizers.Tokenizer.from_buffer)  # a run meets the same file many times
 
 
@@ -39,6 +40,11 @@ class Tokens:
     def bytes_of(self, token: int) -> bytes:
         """Return a text token's UTF-8, which may start or end within a letter."""
         return str(self.tokenizer.id_to_token(token)).translate(_BYTES).encode("latin-1")
+
+    def token_with(self, written: bytes) -> int | None:
+        """Return the text token that has this UTF-8, if there is one."""
+        token: int | None = self.tokenizer.token_to_id(written.decode("latin-1").translate(_LETTERS))
+        return token
 
     def add_stand_ins(self, stand_ins: Mapping[str, str]) -> None:
         """A language that has a stand-in already keeps it."""

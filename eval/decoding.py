@@ -20,15 +20,15 @@ from ..data_prep.augment.noise import Noise
 from ..data_prep.clip import Clip, stand_ins_of
 from ..data_prep.corpus import audio_digest
 from ..data_prep.speakers import speakers_of
-from ..pipeline.correctors import METHODS
 from ..pipeline.correctors.plain import Plain
-from ..pipeline.keyword_spotter import KeywordSpotter
 from ..pipeline.options import DecodingOptions
 from ..pipeline.recognizer import ANY, Recognizer
 from ..pipeline.scorers.base import Steering
+from ..pipeline.spellings import SpottedTerms
 from ..pipeline.transcript import Segment, Transcript
+from ..pipeline.vocabulary import Term
 
-VERSION = 12  # of mixing and decoding; part of the cache key
+VERSION = 13  # of mixing and decoding; part of the cache key
 DEFAULT_SNRS = (10.0, 0.0)  # decibels, where noise is wanted and the recipe names no level
 NOISE_PROBES, PROBE_SECONDS = 10, 5  # stretches of noise alone that test for hallucination, and their length
 
@@ -57,15 +57,16 @@ class CorpusDecoder:
 
     @classmethod
     def load(cls, name: str, folder: Path, beam_size: int, noise: Noise | None = None, *, cached: bool = False) -> Self:
-        """The export's keyword spotter runs too, so that every corrector can be tried on the same transcripts."""
         recognizer = Recognizer(folder, beam_size, corrector=Plain.name, denoise=False)
-        files = (folder / method.file for method in METHODS if method.reads_encoder)
-        spotter = next((KeywordSpotter(file) for file in files if file.is_file()), None)
-        return cls(name, recognizer, replace(recognizer.options, spotter=spotter), noise or Noise(), cached)
+        return cls(name, recognizer, recognizer.options, noise or Noise(), cached)
 
     def with_options(self, **changes: Any) -> Self:
         """Return a decoder that shares the loaded model, and has other decoding options."""
         return replace(self, options=replace(self.options, **changes))
+
+    def spotting(self, terms: Sequence[Term]) -> Self:
+        """Return a decoder that also gives each segment the odds of these terms."""
+        return self.with_options(spotted=SpottedTerms(terms))
 
     def steered(self, steering: Steering) -> Self:
         """Return a decoder in whose beam search this takes part too."""
@@ -125,7 +126,8 @@ class CorpusDecoder:
 
 def _restored(stored: dict[str, Any]) -> Transcript:
     lists = ({name: tuple(map(tuple, one[name])) for name in ("alternatives", "spotted")} for one in stored["segments"])
-    segments = (Segment(**one | own | {"words": ()}) for one, own in zip(stored["segments"], lists, strict=True))
+    unscored: dict[str, Any] = {"words": (), "slots": {}}
+    segments = (Segment(**one | own | unscored) for one, own in zip(stored["segments"], lists, strict=True))
     return Transcript(stored["text"], stored["language"], tuple(segments))
 
 

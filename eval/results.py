@@ -4,8 +4,11 @@ from collections.abc import Iterator, Mapping, Sequence
 from itertools import combinations
 
 from ..normalizers import NAMES
+from ..pipeline.matching import Matchers
+from ..pipeline.slots import slot_names
 from ..pipeline.vocabulary import Term
 from .breakdowns import breakdowns
+from .commands import score_commands
 from .counts import leading_metric
 from .faults import find_faults
 from .meaning import score_meaning
@@ -55,13 +58,15 @@ def build_results(
         },
     }
     results |= {"scores": [], "comparisons": [], "breakdowns": [], "faults": [], "terms": [], "tones": []}
-    f1 = {}
+    f1, matchers = {}, Matchers(terms)
     for number, system in enumerate(systems):
         answers = system.terms or ()
         if system.is_alone or not answers:
             results["tones"] += [system.who | record for record in score_tones(scorer, system.hypotheses)]
         if any(verdict is not None for verdict in system.meanings):
             results.setdefault("meaning", []).append(system.who | score_meaning(scorer, system.meanings))
+        if slot_names(terms):
+            results.setdefault("commands", []).append(system.who | score_commands(scorer, system.hypotheses, matchers))
         for language, rows in languages.items() if answers else ():
             found = score_terms([said[row] for row in rows], [answers[row] for row in rows], scorer.groups(rows))
             results["terms"].append({**system.who, "language": language, **found})

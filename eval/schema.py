@@ -75,6 +75,7 @@ class Results(TypedDict, total=False):
     breakdowns: list[Record]
     faults: list[Record]
     terms: list[Record]
+    commands: list[Record]
     tones: list[Record]
     meaning: list[Record]
     # From decoding a corpus:

@@ -14,6 +14,7 @@ from ..data_prep.clip import Clip
 from ..data_prep.corpus import Corpus, corpus_digest
 from ..data_prep.splits import rank
 from ..pipeline.matching import Matchers
+from ..pipeline.slots import command_in, slot_names
 from ..pipeline.vocabulary import Term, read_terms
 from ..recipes.schema import Normalize, Recipe
 from .counts import Counts, leading_metric
@@ -29,7 +30,7 @@ class ValidationSet:
     clips: list[Clip]
     normalizer: str
     rules: Normalize
-    terms: Sequence[Term] = ()  # if there are any, a clip is right or wrong by its term alone
+    terms: Sequence[Term] = ()  # if there are any, a clip is right or wrong by its term or its slots alone
     noise: Noise = Noise()  # noqa: RUF009 (frozen)
     snr: float | None = None
     capped: bool = False  # whether a clip has at most as many errors as words, so that one loop decides nothing
@@ -41,9 +42,9 @@ class ValidationSet:
 
     @classmethod
     def for_training(cls, recipe: Recipe, corpus: Corpus) -> Self:
-        """In term mode, the words around a term do not matter, and only loud noise tells models apart."""
+        """Where terms are named, the words around them do not matter, and only loud noise tells models apart."""
         plain = cls.of(recipe, corpus.split("validation"))
-        if recipe.corrector.mode != "term":
+        if not recipe.corrector.names_terms:
             return plain
         noise, snr = Noise.load(recipe.augment.noise), min(recipe.eval.snr, default=None)
         return replace(plain, terms=read_terms(recipe.vocabulary), noise=noise, snr=snr)
@@ -65,7 +66,8 @@ class ValidationSet:
         """Return each clip's errors. A wrong term counts as one substitution in a reference of one."""
         if self.metric == "term error":
             matchers, pairs = Matchers(self.terms), zip(self.clips, hypotheses, strict=True)
-            wrong = (matchers[c.language].find(c.text) != matchers[c.language].find(text) for c, text in pairs)
+            read = command_in if slot_names(self.terms) else lambda text, matcher: matcher.find(text)
+            wrong = (read(c.text, matchers[c.language]) != read(text, matchers[c.language]) for c, text in pairs)
             return Counts(np.array([(one, 0, 0, 1) for one in wrong]))
         scorer = Scorer(self.clips, self.rules.rules())
         return scorer.align(hypotheses, self.normalizer, [self.metric]).counts[self.metric]

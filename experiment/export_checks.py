@@ -1,6 +1,7 @@
 """Trying a new export: that it decodes as its weights do, and which decoding options suit it."""
 
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -71,32 +72,34 @@ def check_export(checkpoint: Checkpoint, adapter: Path | None, folder: Path, cli
     return found
 
 
-def choose_decoding(folder: Path, manifest: Manifest, validation: ValidationSet) -> Manifest:
-    """Keep fitted windows only if training was enough for them, and use the vocabulary only if it helps significantly.
+def choose_windows(folder: Path, manifest: Manifest, validation: ValidationSet) -> Manifest:
+    """Keep fitted windows only if training was enough for them."""
+    if not (short := [clip for clip in validation.clips if clip.seconds <= manifest.fitted_seconds][:WINDOW_CLIPS]):
+        return manifest
+    decoder, some = CorpusDecoder.load(TUNED, folder, BEAM_SIZE), replace(validation, clips=short)
+    padded = _decode(some, decoder, "30 s windows", fitted_seconds=0.0)
+    found = some.contrast(padded, _decode(some, decoder, "fitted windows"))
+    if found["difference"] <= (SIGNIFICANT_LOSS if found["verdict"] == "worse" else GROSS_LOSS):
+        return manifest
+    note(
+        f"Fitted windows cost this model {100 * found['difference']:.0f} points on validation, so it will be "
+        "served in 30 s windows, which are slower. More training, or a higher train.lr, may mend that."
+    )
+    return replace(manifest, fitted_seconds=0.0)
 
-    It is then a prompt or a boost in the beam search, whichever is better.
-    """
-    decoder = CorpusDecoder.load(TUNED, folder, BEAM_SIZE)
 
-    def decode(name: str, clips: ValidationSet, **options: object) -> list[str]:
-        return clips.decode(replace(decoder.with_options(**options), name=name))
+def choose_vocabulary_use(folder: Path, manifest: Manifest, validation: ValidationSet) -> Manifest:
+    """Use the vocabulary only if it helps significantly: as a prompt or as a boost, whichever is better."""
+    decoder = CorpusDecoder.load(TUNED, folder, BEAM_SIZE).with_options(fitted_seconds=manifest.fitted_seconds)
+    decode, terms = partial(_decode, validation, decoder), manifest.vocabulary
+    plain = decode("no vocabulary", prompt=(), steering=())
+    tried = {(True, 0.0): decode("prompted", prompt=prompt_of(terms, decoder.recognizer.tokens), steering=())}
+    for weight in VOCABULARY_WEIGHTS:
+        tried[False, weight] = decode("boosted", prompt=(), steering=(TermList(terms, weight),))
+    best = min(tried, key=lambda way: validation.error_rate(tried[way]))
+    prompted, weight = best if validation.contrast(plain, tried[best])["verdict"] == "better" else (False, 0.0)
+    return replace(manifest, prompted=prompted, vocabulary_weight=weight)
 
-    if short := [clip for clip in validation.clips if clip.seconds <= manifest.fitted_seconds][:WINDOW_CLIPS]:
-        some = replace(validation, clips=short)
-        found = some.contrast(decode("30 s windows", some, fitted_seconds=0.0), decode("fitted windows", some))
-        if found["difference"] > (SIGNIFICANT_LOSS if found["verdict"] == "worse" else GROSS_LOSS):
-            note(
-                f"Fitted windows cost this model {100 * found['difference']:.0f} points on validation, so it will be "
-                "served in 30 s windows, which are slower. More training, or a higher train.lr, may mend that."
-            )
-            manifest, decoder = replace(manifest, fitted_seconds=0.0), decoder.with_options(fitted_seconds=0.0)
-    if terms := manifest.vocabulary:
-        plain = decode("no vocabulary", validation, prompt=(), steering=())
-        prompt = prompt_of(terms, decoder.recognizer.tokens)
-        tried = {(True, 0.0): decode("prompted", validation, prompt=prompt, steering=())}
-        for weight in VOCABULARY_WEIGHTS:
-            tried[False, weight] = decode("boosted", validation, prompt=(), steering=(TermList(terms, weight),))
-        best = min(tried, key=lambda way: validation.error_rate(tried[way]))
-        prompted, weight = best if validation.contrast(plain, tried[best])["verdict"] == "better" else (False, 0.0)
-        manifest = replace(manifest, prompted=prompted, vocabulary_weight=weight)
-    return manifest
+
+def _decode(validation: ValidationSet, decoder: CorpusDecoder, name: str, **options: object) -> list[str]:
+    return validation.decode(replace(decoder.with_options(**options), name=name))

@@ -40,13 +40,12 @@ class Stages:
     def systems(self, clips: Sequence[Clip], decoder: CorpusDecoder, snr: float | None) -> Iterator[System]:
         """Yield one model's systems in one condition, the model alone first."""
         condition = CLEAN if snr is None else f"snr{snr:g}"
+        decoder = self._spotting(decoder)
         decoders = {"none": decoder}
         decoders |= {DENOISER: decoder.with_options(denoiser=self.denoiser)} if self.denoiser else {}
         for denoiser, own in decoders.items():
             unsteered = own.decode(clips, snr)
             for correct in self.correctors:
-                if correct.reads_encoder and decoder.recognizer.folder != self.folder:
-                    continue  # it knows only its own model's encoder
                 transcripts = own.steered(correct.steering).decode(clips, snr) if correct.steering else unsteered
                 looped = [transcript.looped for transcript in transcripts]
                 corrected = [correct(transcript) for transcript in transcripts]
@@ -68,8 +67,14 @@ class Stages:
         served = {"model": decoders[-1].name, "corrector": corrector, "denoiser": denoiser}
         return {"served": served, "stage_seconds": [self._time(one, clips_to_time(clips), snr) for one in decoders]}
 
+    def _spotting(self, decoder: CorpusDecoder) -> CorpusDecoder:
+        return decoder.spotting(self.terms) if any(one.reads_scores for one in self.correctors) else decoder
+
     def _time(self, decoder: CorpusDecoder, clips: Sequence[Clip], snr: float | None) -> Record:
         seconds, transcripts = time_decoder(decoder, clips, snr)
+        spotting = seconds
+        if (searching := self._spotting(decoder)) is not decoder:
+            spotting, transcripts = time_decoder(searching, clips, snr)
         record = {"model": decoder.name, "clips": len(clips), "recognizer": seconds}
         if self.denoiser:
             record[DENOISER] = timed(self.denoiser, [clip.read() for clip in clips])[0]
@@ -77,7 +82,8 @@ class Stages:
             if corrector.steering:
                 steered, _ = time_decoder(decoder.steered(corrector.steering), clips, snr)
                 record[corrector.name] = max(steered - seconds, 0)
-            elif not corrector.reads_encoder:  # its time is in the recognizer's
+            else:
                 uncached = type(corrector)(self.folder, self.terms, self.config)
-                record[corrector.name] = timed(uncached, transcripts)[0]
+                searched = max(spotting - seconds, 0) if corrector.reads_scores else 0
+                record[corrector.name] = searched + timed(uncached, transcripts)[0]
         return record

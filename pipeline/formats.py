@@ -16,10 +16,11 @@ SUBRIP_MARKUP = re.compile(r"(?<=<)|(?<=\{)(?=\\)|(?<=-)(?= ?>)|(?<=\d:\d\d:\d\d
 
 
 def render(transcript: Transcript, file: str, format: str, *, named: bool = False, term: bool = False) -> str:
-    """Text and JSON take one line. In text, tabs part the file's name, the words and a corrector's term."""
+    """Text and JSON take one line. In text, tabs part the file's name, the words, and a term or the slots."""
     chosen = transcript.confidence is not None
     if format == "txt":
-        cells = [file] * named + [" ".join(transcript.text.split())] + [transcript.term or "none"] * chosen
+        slots = [f"{slot}={value or 'none'}" for slot, (value, _) in transcript.slots.items()]
+        cells = [file] * named + [" ".join(transcript.text.split())] + (slots or [transcript.term or "none"] * chosen)
         return "\t".join(cells) + "\n"
     if format == "jsonl":
         segments = [_record(one) | ({"term": one.term} if term else {}) for one in transcript.segments]
@@ -27,7 +28,7 @@ def render(transcript: Transcript, file: str, format: str, *, named: bool = Fals
         record["segments"] = segments
         skipped = [{"start": round(start, 3), "end": round(end, 3)} for start, end in transcript.skipped]
         record |= {name: own for name, own in (("skipped", skipped), ("warnings", transcript.warnings)) if own}
-        record |= {"term": transcript.term} if term else {}
+        record |= _slots(transcript) | ({"term": transcript.term} if term else {})
         return _line(record | ({"confidence": round(transcript.confidence or 0, 3)} if chosen else {}))
     return _subtitles(transcript, vtt=format == "vtt")
 
@@ -46,7 +47,13 @@ def _record(segment: Segment) -> dict[str, object]:
     words = [{"word": text.strip(), "start": round(a, 3), "end": round(b, 3)} for text, a, b in segment.words]
     times = {"start": round(segment.start, 3), "end": round(segment.end, 3)}
     optional = {"words": words, "looped": segment.looped, "doubtful": segment.doubtful}
-    return {**times, "language": segment.language, "text": segment.text, **{k: v for k, v in optional.items() if v}}
+    marks = {name: value for name, value in optional.items() if value}
+    return {**times, "language": segment.language, "text": segment.text, **marks, **_slots(segment)}
+
+
+def _slots(part: Transcript | Segment) -> dict[str, object]:
+    slots = {slot: {"value": value, "confidence": round(sure, 3)} for slot, (value, sure) in part.slots.items()}
+    return {"slots": slots} if slots else {}
 
 
 def _subtitles(transcript: Transcript, *, vtt: bool) -> str:

@@ -65,7 +65,9 @@ class Manifest:
         stored["languages"] = [language_code(name) for name in stored.get("languages", ())]
         stored["stand_ins"] = {language_code(name): token for name, token in stored.get("stand_ins", {}).items()}
         if correction := stored.get("correction"):
-            rules = {method: TermRule(**rule) for method, rule in correction["rules"].items()}
+            # The first release spotted terms with a network. Its rules have that one's weight, and its threshold.
+            own = ((method, rule, rule.pop("spotter", None)) for method, rule in correction["rules"].items())
+            rules = {method: TermRule(**rule) for method, rule, weight in own if weight is None or method != "spotter"}
             stored["correction"] = CorrectorConfig(**{**correction, "rules": rules})
         return cls(**{key.name: stored[key.name] for key in fields(cls) if stored.get(key.name) is not None})
 

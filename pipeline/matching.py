@@ -12,9 +12,12 @@ import regex
 from rapidfuzz import fuzz, process
 
 from ..core.text import UNSPACED
+from .scorers.words import plain_words
 from .vocabulary import Term, spoken_in
 
 _WORD = regex.compile(rf"{UNSPACED}|(?:(?!{UNSPACED})\w)+")
+_DIGIT = regex.compile(r"\d")
+NUMBER_WORDS = 4  # that a number may have more in words than in digits
 MIN_INFLECTED = 3  # letters; "as" is not the plural of "a"
 # Regular endings, as singular and plural. Other plurals are given as variants.
 ENDINGS = {
@@ -32,6 +35,12 @@ class Match(NamedTuple):
     start: int  # characters into the text
     end: int
     similarity: float  # 1 for the same letters
+
+
+class Mention(NamedTuple):
+    term: Term
+    words: range  # of the text
+    is_altered: bool  # whether it is inflected, or writes a number in another way
 
 
 def words_of(text: str) -> tuple[str, ...]:
@@ -61,15 +70,48 @@ class Matcher:
 
         Of several, it is the one with the most words; then one that is spelled as listed; then the one said first.
         """
+        return next((mention.term.text for mention in self._mentions(text)), None)
+
+    def find_all(self, text: str) -> list[Term]:
+        """Return the terms in the order in which they are said. Of those that overlap, `find`'s choice is taken."""
+        kept, taken = [], set[int]()
+        for mention in self._mentions(text):
+            if taken.isdisjoint(mention.words):
+                kept.append(mention)
+                taken.update(mention.words)
+        return [mention.term for mention in sorted(kept, key=lambda mention: mention.words.start)]
+
+    def _mentions(self, text: str) -> list[Mention]:
         said = words_of(text)
-        found = []
+        found = [*self._spelled(said), *(self._numbered(said) if self._by_digits else ())]
+        return sorted(found, key=lambda one: (-len(one.words), one.is_altered, one.words.start, one.term.text))
+
+    def _spelled(self, said: tuple[str, ...]) -> Iterator[Mention]:
         for first, word in enumerate(said):
             for term, _, words in (self._spellings[number] for number in self._starting.get(word, ())):
                 run, language = said[first : first + len(words)], term.language or self._language
                 pairs = zip(run, words, strict=False)
                 if len(run) == len(words) and all(heard in inflections(listed, language) for heard, listed in pairs):
-                    found.append((-len(words), run != words, first, term.text))
-        return min(found)[-1] if found else None
+                    yield Mention(term, range(first, first + len(words)), run != words)
+
+    def _numbered(self, said: tuple[str, ...]) -> Iterator[Mention]:
+        """Find "twelve ounce" in "12 ounces", and the reverse. One must have digits, or "tree" would be "three"."""
+        for first in range(len(said)):
+            for stop in range(first + 1, min(len(said), first + self._most_words + NUMBER_WORDS) + 1):
+                run = " ".join(said[first:stop])
+                for term, spelling in self._by_digits.get(plain_words(run), ()):
+                    if _DIGIT.search(run + spelling):
+                        yield Mention(term, range(first, stop), True)
+
+    @cached_property
+    def _by_digits(self) -> dict[tuple[str, ...], list[tuple[Term, str]]]:
+        """The spellings that hold a number, by their words with the number as single digits."""
+        found = defaultdict(list)
+        for term, spelling, _ in self._spellings:
+            if any(map(str.isdecimal, words := plain_words(spelling))):
+                for last in inflections(words[-1], term.language or self._language):
+                    found[*words[:-1], last].append((term, spelling))
+        return found
 
     def is_inside_another(self, term: str) -> bool:
         return term in self._inner

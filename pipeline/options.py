@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING, Self
 
 if TYPE_CHECKING:
     from .denoiser import Denoiser
-    from .keyword_spotter import KeywordSpotter
     from .scorers.base import Steering
+    from .spellings import SpottedTerms
 
 BEAM_SIZE = 5
 
@@ -22,7 +22,7 @@ class DecodingOptions:
     prompt: tuple[int, ...] = ()  # tokens that go before the start token
     steering: tuple[Steering, ...] = ()  # what takes part in the beam search
     denoiser: Denoiser | None = None
-    spotter: KeywordSpotter | None = None
+    spotted: SpottedTerms | None = None  # the terms whose odds each segment is given
 
     def steered(self, *more: Steering | None) -> Self:
         return replace(self, steering=(*self.steering, *filter(None, more)))

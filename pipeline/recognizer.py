@@ -22,13 +22,14 @@ from .batching import ahead, in_batches
 from .correctors import METHOD_NAMES, load_corrector
 from .correctors.plain import Plain
 from .denoiser import Denoiser
-from .keyword_spotter import KeywordSpotter
 from .manifest import DENOISER_FILE, REQUIRED_FILES, Manifest, export_in, verify_files
 from .options import BEAM_SIZE, DecodingOptions
 from .scorers.terms import TermList
 from .scorers.text import DomainText
 from .search import Decoded, Hallucinations, Search
+from .slots import with_slots
 from .sources import Source, read_pieces
+from .spellings import SpottedTerms
 from .transcript import Transcript
 from .vocabulary import Term, prompt_of
 from .windows import Window, cut_windows
@@ -56,7 +57,7 @@ class Recognizer:
     """Transcribes with an export, or with a run's export. A source's text does not depend on the other sources.
 
     `text` and `vocabulary` steer the beam search towards the domain's sentences and terms. `text` is a list of
-    sentences, or a file with one on each line. Unset, the export's own are used, if validation showed a gain.
+    sentences, a file with one on each line, or a grammar. Unset, the export's own are used, if it serves any.
     Without `vad`, all of the audio is decoded, and only the model says where there is no speech.
     `corrector` and `denoise` default to what validation chose. The export's corrector knows only its own terms.
     """
@@ -103,11 +104,12 @@ class Recognizer:
             fitted_seconds=manifest.fitted_seconds,
             prompt=prompt_of(self.vocabulary, self.tokens) if manifest.prompted else (),
             denoiser=Denoiser(folder / DENOISER_FILE, manifest.denoiser) if denoise and manifest.denoiser else None,
-            spotter=KeywordSpotter(folder / self.correct.file) if self.correct.reads_encoder else None,
+            spotted=SpottedTerms(self.vocabulary) if self.correct.reads_scores else None,
         )
         weight = manifest.vocabulary_weight or float(bool(given))
         terms = TermList(self.vocabulary, weight) if self.vocabulary and weight else None
-        self.options = options.steered(terms, self.correct.steering if text is None else DomainText.of(text))
+        sentences = self.correct.steering if text is None else DomainText.of(text, self.vocabulary)
+        self.options = options.steered(terms, sentences)
         self.backends = Backends(folder, self.tokens, device)
         self._hallucinations: Hallucinations = {}
 
@@ -150,7 +152,7 @@ class Recognizer:
     def backend(self, languages: Sequence[str], options: DecodingOptions, *, many: bool) -> Backend:
         """Return the backend that serves these languages, which is loaded on first use."""
         fitted = self._fitted_seconds(languages, options) > 0
-        return self.backends.choose(many=many, fitted=fitted, steered=bool(options.steering))
+        return self.backends.choose(many=many, fitted=fitted, steered=bool(options.steering or options.spotted))
 
     def _fitted_seconds(self, languages: Sequence[str], options: DecodingOptions) -> float:
         """Fitted windows are known to be safe only in the languages that were trained on them."""
@@ -172,15 +174,18 @@ class Recognizer:
                 if isinstance(result, list):
                     parts.append(result)
                 else:
-                    yield result if isinstance(result, UserError) else self.correct(_join(parts, result))
+                    yield result if isinstance(result, UserError) else self._understood(_join(parts, result))
                     parts = []
+
+    def _understood(self, transcript: Transcript) -> Transcript:
+        return with_slots(self.correct(transcript), self.correct.matchers)
 
     def _windows(
         self, source: Source, sample_rate: int, languages: tuple[str, ...], options: DecodingOptions
     ) -> Iterator[Window | Ending]:
         """Yield a source's windows, and then its ending."""
         fitted = self._fitted_seconds(languages, options)
-        for_terms = self.manifest.correction.mode == "term"
+        for_terms = self.manifest.correction.mode == "term" or any(term.slot for term in self.vocabulary)
         warnings: list[str] = []
         try:
             for origin, audio in read_pieces(source, PIECE_SECONDS, sample_rate, warnings):

@@ -16,6 +16,7 @@ from .matching import words_of
 from .options import DecodingOptions
 from .scorers.base import combine
 from .segment_times import read_timed_texts, speech_times, with_words
+from .spotting import with_spotted
 from .transcript import Segment
 from .windows import Window
 
@@ -75,9 +76,9 @@ class Search:
         """Return each window's segments. The windows share their length and kind; with word times, there is one."""
         attempts = self._attempt(windows, windows[0].frames, timed=windows[0].timed)
         decoded = [self._segments(self._spelled_out(attempt)) for attempt in attempts]
-        if self.options.spotter and windows[0].fitted:
-            for segments, states in zip(decoded, attempts[0].states.as_array(), strict=True):
-                segments[:] = [replace(one, spotted=self.options.spotter(states)) for one in segments]
+        for row, segments in enumerate(decoded):
+            if self.options.spotted and any(segment.text for segment in segments):
+                segments[:] = with_spotted(segments, self.options.spotted, self.backend, attempts[0].states.window(row))
         return decoded
 
     def _attempt(self, windows: Sequence[Window], filled: int, *, timed: bool) -> list[Attempt]:
@@ -132,9 +133,12 @@ class Search:
         window = first.window
         if not self._is_in_doubt(first):
             return first
+        # Spotting finds terms in noise that hides them from the VAD, and needs the text only to keep its place.
+        is_spotted = self.options.spotted and window.fitted
+        if is_spotted and words_of(first.text) and not (first.runs_away or repeats(first.text)):
+            return first._replace(disputed=True)
         second = self._again(first, replace(window, frames=FULL_FRAMES, fitted=False))
-        # A spotter finds terms in noise that hides them from both the VAD and the decoder.
-        is_unheard = not (self.options.spotter and window.fitted) and self._lacks_speech(window)
+        is_unheard = not is_spotted and self._lacks_speech(window)
         if self._is_silent(second):
             is_speech = first.best.no_speech <= NO_SPEECH_LOW and not is_unheard and words_of(first.text)
             return first._replace(disputed=True) if is_speech else None

@@ -1,6 +1,6 @@
 """What a recognizer returns. Times are seconds into the audio."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 
@@ -8,6 +8,11 @@ class Word(NamedTuple):
     text: str  # with the space before it, if it has one
     start: float
     end: float
+
+
+class SlotValue(NamedTuple):
+    value: str | None  # a term of the slot, if one was said
+    confidence: float  # in that term or in its absence
 
 
 @dataclass(frozen=True)
@@ -21,8 +26,9 @@ class Segment:
     doubtful: bool = False  # whether the model was unsure, or a second decoding did not confirm the first
     alternatives: tuple[tuple[str, float], ...] = ()  # the rest of the N-best list, with their log-odds against this
     log_probability: float = 0.0  # the mean over its window's tokens
-    spotted: tuple[tuple[str, float], ...] = ()  # the keyword spotter's terms, with their log-odds against none
+    spotted: tuple[tuple[str, float], ...] = ()  # the likeliest terms with their log-odds, if it was searched for them
     term: str | None = None
+    slots: dict[str, SlotValue] = field(default_factory=dict, hash=False)
 
 
 @dataclass(frozen=True)
@@ -34,6 +40,7 @@ class Transcript:
     confidence: float | None = None  # in that term or in its absence, where a corrector chose it
     skipped: tuple[tuple[float, float], ...] = ()  # stretches of sound that were decoded, and taken for no speech
     warnings: tuple[str, ...] = ()  # what is wrong with a file that could be read in part
+    slots: dict[str, SlotValue] = field(default_factory=dict, hash=False)  # each one of the vocabulary
 
     @property
     def looped(self) -> bool:

@@ -20,6 +20,7 @@ HEADERS = {
     "variants": ("variants", "variant", "synonyms"),
     "pronunciation": ("pronunciation", "say"),
     "article": ("article",),
+    "slot": ("slot", "slots"),
 }
 
 
@@ -30,6 +31,7 @@ class Term:
     variants: tuple[str, ...] = ()  # other spellings and names that count as the term
     pronunciation: str = ""  # spelled so that a synthetic voice says it right
     article: str = ""
+    slot: str = ""  # the part of a command that it is a value of
 
     @property
     def spellings(self) -> tuple[str, ...]:
@@ -41,14 +43,20 @@ def read_terms(path: Path | None) -> list[Term]:
     if path is None:
         return []
     terms: dict[tuple[str, str], Term] = {}
+    slots: dict[str, str] = {}  # each one's first spelling, as "Size" and "size" are one
     for number, row in _rows(path):
         row = {name: " ".join(unicodedata.normalize("NFC", cell).split()) for name, cell in row.items()}
         try:
             term = _term(row)
+            term = replace(term, slot=slots.setdefault(term.slot.casefold(), term.slot))
         except UserError as error:
             raise UserError(f"{path}:{number}: {error}") from None
         first = terms.setdefault(key := (term.text.casefold(), term.language), term)
-        terms[key] = replace(first, variants=tuple(dict.fromkeys(first.variants + term.variants)))
+        if first.slot and term.slot and first.slot != term.slot:
+            advice = 'Give each its own words, such as "from Rome" and "to Rome".'
+            raise UserError(f"{path}:{number}: {term.text!r} is in the slots {first.slot} and {term.slot}. {advice}")
+        variants = tuple(dict.fromkeys(first.variants + term.variants))
+        terms[key] = replace(first, variants=variants, slot=first.slot or term.slot)
         if len(terms) > MAX_TERMS:
             raise UserError(f"The vocabulary {path} has more terms than the limit, {MAX_TERMS:,}.")
     if not terms:
@@ -74,7 +82,9 @@ def _term(row: dict[str, str]) -> Term:
         if len(text) > MAX_TERM_LENGTH:
             raise UserError(f"a term has at most {MAX_TERM_LENGTH} characters. Write one on each line.")
     language = language_code(row["language"]) if row.get("language") else ""
-    return Term(row["term"], language, variants, row.get("pronunciation", ""), row.get("article", ""))
+    return Term(
+        row["term"], language, variants, row.get("pronunciation", ""), row.get("article", ""), row.get("slot", "")
+    )
 
 
 def names(terms: Sequence[Term]) -> list[str]:

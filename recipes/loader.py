@@ -11,6 +11,7 @@ from pydantic.fields import FieldInfo
 
 from ..core.errors import UserError, refuse, suggest
 from ..core.tables import TABLE_SUFFIXES, read_lines
+from ..core.yaml_files import parse_yaml
 from .schema import CORPORA, SYNTHETIC, Recipe
 
 SHIPPED = Path(__file__).parent
@@ -75,24 +76,6 @@ def flatten(tree: Mapping[str, Any], prefix: str = "") -> Settings:
         elif value != "" or key in FIELDS:  # a section may be left empty
             flat[key] = value
     return flat
-
-
-class _Loader(yaml.BaseLoader):
-    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
-        """Refuses a repeated key, which would silently replace the whole section before it."""
-        names = [key.value for key, _ in node.value]
-        for place, (key, _) in enumerate(node.value):
-            if key.value in names[:place]:
-                raise yaml.YAMLError(f"line {key.start_mark.line + 1} repeats the key {key.value}")
-        return super().construct_mapping(node, deep)
-
-
-def parse_yaml(text: str, where: str) -> Any:
-    """YAML with every scalar left as text, so that `no` stays Norwegian and the schema types the rest."""
-    try:
-        return yaml.load(text, _Loader)
-    except yaml.YAMLError as error:
-        raise UserError(f"{where} is not valid YAML: {error}") from error
 
 
 def _locate(source: str, folder: Path) -> Path:

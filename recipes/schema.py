@@ -81,18 +81,32 @@ class Data(Section):
         return self
 
 
-def _espeak(variants: str) -> tuple[str, ...]:
-    return tuple(f"espeak:{variant}" for variant in variants.split())
+def _voices(engine: str, *names: str) -> tuple[str, ...]:
+    return tuple(f"{engine}:{name}" for name in " ".join(names).split())
 
 
 class Voices(Section):
     train: List[str] = (
-        *("piper:en_US-john-medium", "piper:en_US-ljspeech-medium", "piper:en_US-kristin-medium"),
-        *_espeak("m1 m2 m3 m5 m7 m8 f1 f2 f3 klatt klatt3 adam Andy Annie benjamin david edward Gene iven Lee linda"),
-        *_espeak("max Michael paul rob steph"),
+        *_voices("piper", "en_US-john-medium en_US-ljspeech-medium en_US-kristin-medium"),
+        *_voices(
+            "espeak",
+            "m1 m2 m3 m5 m7 m8 f1 f2 f3 klatt klatt3 adam Andy Annie benjamin david edward Gene iven Lee linda",
+            "max Michael paul rob steph",
+        ),
+        *_voices(
+            "kokoro",
+            "af_alloy af_aoede af_bella af_heart af_jessica af_kore af_nova af_river af_sky am_adam am_echo am_eric",
+            "am_fenrir am_michael am_onyx am_puck am_santa bf_alice bf_emma bf_lily bm_daniel bm_fable bm_george",
+            "em_santa ff_siwis hf_alpha hm_omega hm_psi if_sara im_nicola jf_alpha jf_gongitsune jm_kumo pm_alex",
+            "zf_xiaobei zf_xiaoxiao zm_yunjian zm_yunxi zm_yunyang",
+        ),
     )
-    validation: List[str] = ("piper:en_US-norman-medium", *_espeak("m6 f5 Denis quincy"))
-    test: List[str] = ("piper:en_GB-cori-high", *_espeak("m4 f4 Alex belinda boris norbert travis"))
+    validation: List[str] = (
+        "piper:en_US-norman-medium",
+        *_voices("espeak", "m6 f5 Denis quincy"),
+        *_voices("kokoro", "af_sarah am_liam bf_isabella bm_lewis ef_dora em_alex pf_dora pm_santa"),
+    )
+    test: List[str] = ("piper:en_GB-cori-high", *_voices("espeak", "m4 f4 Alex belinda boris norbert travis"))
 
 
 class Sizes(Section):
@@ -114,9 +128,12 @@ class Synth(Section):
     sentences_a_term: TermSentences = TermSentences()
     without_term: Annotated[float, Field(ge=0, le=0.9)] = 0.25
     rooms: Share = 0.7
+    rate: Range[Annotated[float, Field(ge=0.5, le=2.5)]] = (0.9, 1.3)
     clips: Sizes = Sizes()
     sentences_a_clip: Annotated[int, Field(ge=1, le=200)] = 1
     voices: Voices = Voices()
+    voice_folder: Path | None = None
+    kokoro: Share = 0.3
     seed: Annotated[int, Field(ge=0)] = 0
 
 
@@ -209,7 +226,7 @@ class Export(Section):
 
 
 class CorrectorSettings(Section):
-    mode: Literal["none", "term", "transcript", "ngram"] = "none"
+    mode: Literal["none", "term", "command", "transcript", "ngram"] = "none"
     model: str = "HuggingFaceTB/SmolLM2-135M-Instruct"
     quantization: Literal["Q4_K_M", "Q8_0"] = "Q4_K_M"
     base_bits: Annotated[Literal[4, 8] | None, BeforeValidator(_typed)] = None
@@ -219,11 +236,17 @@ class CorrectorSettings(Section):
     text: Path | None = None
     ngrams: Path | None = None
 
+    @property
+    def names_terms(self) -> bool:
+        """Whether a clip is right or wrong by its terms alone."""
+        return self.mode in ("term", "command")
+
     @model_validator(mode="after")
     def _one_source_of_ngrams(self) -> Self:
         if self.text and self.ngrams:
             raise ValueError("give text to build a model from, or ngrams that are already built, but not both")
         _forbid((self.text or self.ngrams) and self.mode in ("term", "transcript"), "text and ngrams need mode=ngram")
+        _forbid(self.ngrams and self.mode == "command", "ngrams need mode=ngram")
         _forbid(self.model == "none" and self.mode == "transcript", "mode=transcript needs a model")
         return self
 

@@ -19,7 +19,7 @@ from whisper_adapt.data_prep.corpus import Corpus
 from whisper_adapt.eval.decoding import CorpusDecoder
 from whisper_adapt.eval.results import select
 from whisper_adapt.eval.validation import ValidationSet
-from whisper_adapt.pipeline.correctors.base import NO_CORRECTION, CorrectorConfig, TermRule
+from whisper_adapt.pipeline.correctors.base import NO_CORRECTION, CorrectorConfig
 from whisper_adapt.pipeline.correctors.fuzzy import Fuzzy
 from whisper_adapt.pipeline.correctors.gguf import GgufRescorer
 from whisper_adapt.pipeline.correctors.language_model import LanguageModel
@@ -78,13 +78,12 @@ def test_a_list_of_terms_gives_both_models_and_a_row_for_each_system(paired):
         for method in ("none", "fuzzy", "gguf", "spotter")
         for denoiser in ("none", "deepfilternet")
         for condition in ("clean", "snr-5")
-        if (model, method) != ("base", "spotter")
     }
     assert all(one["synthetic"] for one in scores)
     assert all(one[stage] > 0 for one in found["stage_seconds"] for stage in ("recognizer", "gguf", "deepfilternet"))
     assert "&lt;b&gt;dent" in report and "<b>dent" not in report and "Macro average" in report
     assert {row["reference_term"] for row in rows(paired / "private/predictions.csv")} == {"crack", "<b>dent</b>", ""}
-    assert len({one["model"] for one in score(paired / "private/predictions.csv")["scores"]}) == 14
+    assert len({one["model"] for one in score(paired / "private/predictions.csv")["scores"]}) == 16
 
 
 def test_transcribe_gives_text_and_term_from_a_moved_export_without_torch(paired, corpus, tmp_path):
@@ -164,7 +163,7 @@ def test_the_threshold_keeps_false_alarms_within_what_is_allowed():
     fuzzy = Fuzzy(None, [Term("deformation")], NO_CORRECTION)
     pairs = [("a deformation", "a reformation"), ("a deformation", "a formation"), ("a formation", "a formation")]
     for allowed, recall in ((0, 1 / 2), (1, 1)):
-        rule, merit = calibrate_terms(decoded(pairs), fuzzy, TermRule(), allowed)
+        rule, merit = calibrate_terms(decoded(pairs), fuzzy, allowed)
         chosen = Fuzzy(None, [Term("deformation")], CorrectorConfig("term", rules={"fuzzy": rule}))
         assert merit.f1 == pytest.approx(2 * recall / (1 + recall))
         assert (chosen(transcript("a formation")).term is None) == (allowed == 0)
@@ -172,15 +171,15 @@ def test_the_threshold_keeps_false_alarms_within_what_is_allowed():
 
 def test_plain_matching_has_a_merit_too():
     plain = Plain(None, [Term("crack"), Term("hairline crack")], NO_CORRECTION)
-    assert calibrate_terms(decoded([("a crack", "a crack"), ("fine", "a crack")]), plain, TermRule(), 0)[1] == (-1, 1.0)
-    assert calibrate_terms(decoded([("a crack", "a crak")]), plain, TermRule(), 0)[1] == (0, 0.0)
+    assert calibrate_terms(decoded([("a crack", "a crack"), ("fine", "a crack")]), plain, 0)[1] == (-1, 1.0)
+    assert calibrate_terms(decoded([("a crack", "a crak")]), plain, 0)[1] == (0, 0.0)
 
 
 def test_clean_clips_do_not_pay_for_false_alarms_in_noise():
     clean = decoded([("a deformation", "a reformation"), ("fine", "fine"), ("good", "good")])
     loud = [transcript(text) for text in ("a reformation", "a reformation", "good")]
     both = DecodedValidation(clean.validation, [*clean.transcripts * 3, *loud], [None, 10, 5, -5])
-    rule, _ = calibrate_terms(both, Fuzzy(None, [Term("deformation")], NO_CORRECTION), TermRule(), 0.2)
+    rule, _ = calibrate_terms(both, Fuzzy(None, [Term("deformation")], NO_CORRECTION), 0.2)
     assert rule.threshold > 0.8
 
 

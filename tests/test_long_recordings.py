@@ -19,8 +19,8 @@ from whisper_adapt.data_prep.align.aligner import WordTimer
 from whisper_adapt.data_prep.align.recognition import Recognition, pieces
 from whisper_adapt.data_prep.align.segmenting import segment, split_sentences
 from whisper_adapt.data_prep.corpus import Corpus, cut_corpus
-from whisper_adapt.data_prep.synth.phrases import Phrases
 from whisper_adapt.data_prep.synth.voices import Synthesizer
+from whisper_adapt.pipeline.grammar import Phrases
 from whisper_adapt.pipeline.transcript import Word
 from whisper_adapt.recipes.loader import load_recipe
 from whisper_adapt.recipes.schema import Data

@@ -1,7 +1,8 @@
 import pytest
 
 from whisper_adapt.core.errors import UserError
-from whisper_adapt.recipes.loader import FIELDS, SHIPPED, dump_recipe, flatten, load_recipe, parse_yaml
+from whisper_adapt.core.yaml_files import parse_yaml
+from whisper_adapt.recipes.loader import FIELDS, SHIPPED, dump_recipe, flatten, load_recipe
 from whisper_adapt.recipes.schema import Recipe
 
 

@@ -1,6 +1,7 @@
 """The scorers of the beam search, and the words that they compare."""
 
 import math
+from dataclasses import replace
 from types import SimpleNamespace
 
 import hypothesis
@@ -106,7 +107,7 @@ def test_the_text_favours_its_sentences_and_yields_to_other_speech(tokenizer):
 
 def test_a_stored_text_gains_as_much_times_its_weight(tokenizer, tmp_path):
     write_arpa(estimate_model(SENTENCES), tmp_path / "text.arpa")
-    stored, fresh = DomainText.read(tmp_path / "text.arpa", 0.5), DomainText.of(SENTENCES)
+    stored, fresh = DomainText.read(tmp_path / "text.arpa", 0.5, is_learnt=False), DomainText.of(SENTENCES)
     halves = [gain / 2 for gain in gains(fresh, tokenizer, SENTENCES[5])]
     assert gains(stored, tokenizer, SENTENCES[5]) == pytest.approx(halves, abs=0.01)
 
@@ -144,3 +145,9 @@ def test_scorers_add_up_in_the_search_and_each_window_has_its_own():
     found = beam_search(predict, [combine([liking] * count) for count in (0, 1, 2)], 2, 5, end=2)
     assert [beams[0].tokens for beams in found] == [(0, 0), (0, 0), (1, 1)]
     assert found[2][0].acoustic == pytest.approx(math.log(0.39 * 0.39 * 0.98))
+
+
+def test_a_text_that_was_learnt_only_penalizes_what_it_lacks(tokenizer):
+    learnt = replace(DomainText.of(SENTENCES), is_learnt=True)
+    assert sum(gains(learnt, tokenizer, SENTENCES[0])) == pytest.approx(0, abs=1e-9)
+    assert sum(gains(learnt, tokenizer, "Open valve 7 on the banana.")) < -3

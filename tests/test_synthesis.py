@@ -8,18 +8,21 @@ from support import load_corpus, rows
 from whisper_adapt.commands.synth import synth
 from whisper_adapt.core.errors import UserError
 from whisper_adapt.data_prep.synth.carriers import load_carriers
-from whisper_adapt.data_prep.synth.corpus import cast_sentences
-from whisper_adapt.data_prep.synth.phrases import Phrases
+from whisper_adapt.data_prep.synth.casting import cast_script
 from whisper_adapt.data_prep.synth.script import write_script
+from whisper_adapt.data_prep.synth.voices import Synthesizer
 from whisper_adapt.experiment.corpus import CorpusLoader
+from whisper_adapt.pipeline.grammar import Phrases
 from whisper_adapt.pipeline.matching import Matchers
+from whisper_adapt.pipeline.vad import find_speech
 from whisper_adapt.pipeline.vocabulary import read_terms
 from whisper_adapt.recipes.loader import load_recipe
+from whisper_adapt.recipes.schema import Synth
 
 
 def cast(*settings):
     recipe = load_recipe(["recipe=cockpit", "model=tiny", *settings])
-    roles = cast_sentences(write_script(recipe, CorpusLoader(recipe).model.words), recipe.synth)
+    roles = cast_script(write_script(recipe, CorpusLoader(recipe).model.words), recipe.synth)
     return [(split, sentence, voice) for split, (sentence,), voice in roles]
 
 
@@ -58,8 +61,8 @@ def test_bad_voices_are_refused(setting, message):
         cast(setting)
 
 
-def test_both_engines_speak_and_the_corpus_is_cached():
-    recipe = ["recipe=cockpit", "synth.clips={train: 8, validation: 1, test: 1}", "vocabulary="]
+def test_piper_and_espeak_speak_and_the_corpus_is_cached():
+    recipe = ["recipe=cockpit", "synth.clips={train: 8, validation: 1, test: 1}", "vocabulary=", "synth.kokoro=0"]
     clips = load_corpus(*recipe).clips
     assert {clip.speaker.partition(":")[0] for clip in clips} == {"piper", "espeak"}
     assert all(0.15 < clip.seconds / len(clip.text.split()) < 1.5 and np.std(clip.read()) > 0.01 for clip in clips)
@@ -110,13 +113,56 @@ def test_sentences_become_a_corpus_that_can_move_and_that_only_trains_beside_rea
 
 
 def test_only_a_spare_voice_may_be_missing(monkeypatch, capsys):
-    def fetch_voice(voice):
+    def fetch_voice(voice, shelf):
         if any(name in voice for name in missing):
             raise UserError("not here")
 
     monkeypatch.setattr("whisper_adapt.data_prep.synth.voices.fetch_voice", fetch_voice)
     missing = ["norman"]
-    assert not any("norman" in voice for _, _, voice in cast()) and "without the voice" in capsys.readouterr().err
+    assert not any("norman" in voice for _, _, voice in cast()) and "without voices" in capsys.readouterr().err
     missing = ["john"]
     with pytest.raises(UserError, match="not here"):
         cast()
+
+
+@pytest.fixture
+def styles(tmp_path):
+    """Kokoro voices of our own making, as the hub's mirrors may lack its voice files."""
+    for seed, name in enumerate(("if_sara", "am_adam", "bf_emma")):
+        np.tile(np.random.default_rng(seed).normal(0, 0.03, 256), 510).astype(np.float32).tofile(
+            tmp_path / f"{name}.bin"
+        )
+    return tmp_path
+
+
+def test_a_blend_is_led_by_a_native_voice_and_german_is_left_to_espeak(styles, monkeypatch):
+    monkeypatch.setattr("whisper_adapt.data_prep.synth.voices.fetch_voice", lambda *_: None)
+    voices = "synth.voices.train=espeak:m1,kokoro:if_sara,kokoro:am_adam"
+    for recipe, language, wanted in (
+        ("industrial", "it", {"kokoro:if_sara", "kokoro:if_sara+am_adam"}),
+        ("cockpit", "de", {"espeak:m1"}),
+    ):
+        clips = cast(f"recipe={recipe}", f"data.language={language}", voices, "synth.kokoro=1")
+        assert {voice for split, one, voice in clips if split == "train" and one.language == language} == wanted
+
+
+def test_kokoro_speaks_from_a_folder_of_voices_and_the_same_each_time(styles):
+    def speak(voice):
+        with Synthesizer(0, Synth(voice_folder=styles)) as synthesizer:
+            return synthesizer.speak(voice, [("it", "Buongiorno a tutti.")], np.random.default_rng(0))
+
+    alone, again, blend = map(speak, ("kokoro:if_sara", "kokoro:if_sara", "kokoro:if_sara+am_adam"))
+    assert 0.6 < len(alone) / 16_000 < 2.5 and find_speech(alone)
+    assert np.array_equal(alone, again) and not np.array_equal(alone, blend)
+
+
+def test_a_machine_without_kokoros_voices_asks_the_hub_for_one(monkeypatch):
+    def fetch_voice(voice, shelf):
+        if voice.startswith("kokoro:"):
+            asked.append(shelf.downloads)
+            raise UserError("not here")
+
+    asked = []
+    monkeypatch.setattr("whisper_adapt.data_prep.synth.voices.fetch_voice", fetch_voice)
+    assert not any("kokoro" in voice for _, _, voice in cast())
+    assert sum(asked) == 1 < len(asked)

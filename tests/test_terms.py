@@ -3,7 +3,6 @@ import random
 
 import hypothesis
 import hypothesis.strategies as st
-import numpy as np
 import pytest
 from sklearn.metrics import precision_recall_fscore_support
 
@@ -13,8 +12,6 @@ from whisper_adapt.eval.terms import score_terms
 from whisper_adapt.pipeline.correctors.base import CorrectorConfig, TermRule
 from whisper_adapt.pipeline.correctors.fuzzy import Fuzzy
 from whisper_adapt.pipeline.correctors.rescoring import Rescorer, rewritten
-from whisper_adapt.pipeline.correctors.spotter import Spotter
-from whisper_adapt.pipeline.keyword_spotter import KeywordSpotter
 from whisper_adapt.pipeline.matching import Matcher, words_of
 from whisper_adapt.pipeline.transcript import Segment, Transcript, Word
 from whisper_adapt.pipeline.vocabulary import Term, read_terms
@@ -148,33 +145,3 @@ def test_whatever_the_model_wishes_no_word_is_its_own(words, wish):
     after = words_of(repaired(segment, wish))
     assert set(after) <= {*words_of(segment.text), "slats", "low", "toga"}
     assert len(after) >= len(words_of(segment.text)) - 3
-
-
-def test_the_spotter_names_a_term_that_the_text_lost_and_doubts_one_that_it_did_not_hear(tmp_path):
-    spotter = Spotter(tmp_path, [Term("crack", "en"), Term("dent", "en"), Term("bolla", "it")], CorrectorConfig("term"))
-
-    def choice(text, *spotted, log_probability=-1):
-        segment = Segment(text, 0, 1, "en", spotted=spotted, log_probability=log_probability)
-        return spotter.choose(Transcript(text, "en", (segment,)), TermRule(spotter=0.5))[0]
-
-    assert choice("the roof", ("bolla", 9.0), ("dent", math.log(4))) == ("dent", pytest.approx(0.4))
-    assert choice("a crack", ("crack", -math.log(4))) == ("crack", pytest.approx(0.6))
-    assert choice("a crack") == ("crack", 1)  # a 30 s window, which it does not hear
-    assert choice("the roof", ("crack", 9.0), log_probability=-0.1).confidence < 0.5
-
-
-def test_a_trained_spotter_finds_a_pattern_anywhere_in_a_window(tmp_path):
-    from whisper_adapt.train.correctors.spotter import train_spotter
-
-    rng = np.random.default_rng(0)
-    patterns = 2 * rng.normal(size=(3, 8)) * np.array([[0], [1], [1]])
-
-    def window(term):
-        states, first = rng.normal(size=(rng.choice([50, 75]), 8)), rng.integers(35)
-        states[first : first + 12] += patterns[term]
-        return states.astype(np.float16), term
-
-    np.savez(tmp_path / "s.npz", terms=["a", "b"], **train_spotter([window(n % 3) for n in range(600)], 2, 0))
-    spot = KeywordSpotter(tmp_path / "s.npz")
-    best = [spot(window(n % 3)[0].astype(np.float32))[0] for n in range(30)]
-    assert [term if log_odds > 0 else None for term, log_odds in best] == [None, "a", "b"] * 10

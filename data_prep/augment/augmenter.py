@@ -5,13 +5,14 @@ import threading
 from collections.abc import Sequence
 
 import numpy as np
-from audiomentations import BandPassFilter, ClippingDistortion, Compose, Gain, PitchShift
+from audiomentations import Compose, Gain, PitchShift
 from numpy.typing import NDArray
 
 from ...core.audio import Audio, resample
 from ...core.window import FRAME_RATE, SAMPLE_RATE
 from ...recipes.schema import Augment, Chances
 from .noise import Noise
+from .radio import transmit
 from .rooms import reverberate
 
 NEVER = Chances(**dict.fromkeys(Chances.model_fields, 0.0))
@@ -31,8 +32,6 @@ class Augmenter:
         self.chance = chance = settings.chance if settings.enabled else NEVER
         self.noise = Noise.load(settings.noise)
         self._voice = Compose([PitchShift(*settings.pitch, p=chance.pitch), Gain(*settings.gain, p=chance.gain)])
-        band = BandPassFilter(1500, 1900, 1.5, 1.7, min_rolloff=12, max_rolloff=24, p=1)  # about 0.3 to 3 kHz
-        self._radio = Compose([ClippingDistortion(0, 10, p=0.7), band], p=chance.radio)
 
     def draw_speed(self, rng: np.random.Generator) -> float:
         """Draw a playback speed. It is drawn first, as it changes the length that windows are planned for."""
@@ -48,7 +47,7 @@ class Augmenter:
             audio = reverberate(audio, rng)
         if rng.random() < self.chance.noise:
             audio = self.noise.add(audio, rng.uniform(*self.settings.snr), rng, varied=rng.random() < VARIED_NOISE)
-        return _seeded(self._radio, audio, rng)
+        return transmit(audio, rng) if rng.random() < self.chance.radio else audio
 
     def mask(self, hidden: NDArray[np.bool_], spans: Sequence[tuple[float, float]], rng: np.random.Generator) -> None:
         """SpecAugment: mark the (bins, frames) to hide, within the spans (in seconds) that hold speech."""

@@ -9,9 +9,10 @@ from pathlib import Path
 
 from pydantic import BaseModel, ConfigDict
 
+from ...core.yaml_files import load_yaml
+from ...pipeline.grammar import SLOT, Options, Sentence, as_sentence, fill
 from ...pipeline.vocabulary import Term
 from ...recipes.loader import SHIPPED
-from .phrases import SLOT, Options, Sentence, as_sentence, fill, load_yaml
 
 GENERIC = SHIPPED / "phrases/carriers.yaml"
 TERM = re.compile(r"\{(a_)?term\}")

@@ -1,12 +1,10 @@
 """A script, spoken by synthetic voices into a corpus."""
 
 import copy
-import random
 import threading
 from collections import defaultdict
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
-from itertools import cycle, islice
 from pathlib import Path
 
 import numpy as np
@@ -15,68 +13,37 @@ from filelock import FileLock
 
 from ...core.audio import Audio
 from ...core.cache import cache_folder
-from ...core.errors import UserError
 from ...core.files import atomic, digest, stream_digest
 from ...core.hardware import cores
 from ...core.progress import progress
 from ...core.tables import Row, write_table
 from ...core.window import SAMPLE_RATE
+from ...pipeline.grammar import Sentence
 from ...recipes.schema import Synth
 from ..augment.noise import Noise
 from ..augment.rooms import colour, reverberate
-from .phrases import Sentence
+from .casting import Role, cast_script
 from .script import Script
-from .voices import Synthesizer, fetch_voices, speaks
+from .voices import ESPEAK, PIPER, Synthesizer, engine_of
 
 VERSION = 3  # of the way that speech is made; part of the cache key
-PIPER_SHARE = 0.6  # of the sentences that a Piper voice can speak: there are few, but they sound more human
-PIPER_CLIPS = 64  # for each time that a voice is loaded, which takes as long as three
+CLIPS_A_LOAD = 64  # for each time that a neural model is loaded, which takes as long as three
 MAX_MARGIN = 0.4  # seconds of silence at each end
 PAUSE = (0.2, 0.9)  # seconds between the sentences of a talk
 ROOM_SNR, ECHOING = (20, 45), 0.4
 
-Role = tuple[str, list[Sentence], str]
-
 
 def synthesize_corpus(script: Script, settings: Synth) -> Path:
     """The folder, in the cache, of a corpus whose splits share no voice."""
-    cast = cast_sentences(script, settings)
-    folder = cache_folder("corpora") / digest(VERSION, stream_digest(cast), settings.seed, settings.rooms)
+    cast = cast_script(script, settings)
+    key = digest(VERSION, stream_digest(cast), settings.seed, settings.rooms, settings.rate)
+    folder = cache_folder("corpora") / key
     if not folder.is_dir():
         with FileLock(cache_folder("corpora", writable=True) / f"{folder.name}.lock"):
             if not folder.is_dir():
                 with atomic(folder) as draft:
                     _record(cast, draft, settings)
     return folder
-
-
-def cast_sentences(script: Script, settings: Synth) -> list[Role]:
-    """Each clip's split, sentences and voice."""
-    voices: dict[str, tuple[str, ...]] = dict(fetch_voices(settings.voices))
-    owners: dict[str, str] = {}
-    for split, names in voices.items():
-        for name in names:
-            if owners.setdefault(name, split) != split:
-                raise UserError(f"The voice {name} is in both {owners[name]} and {split}. Keep it in one.")
-
-    rng, length, cast = random.Random(settings.seed), settings.sentences_a_clip, []
-    for split, sentences in script.items():
-        for talk in _talks(sentences, length) if length > 1 else ([one] for one in sentences):
-            languages = {language for sentence in talk for language, _ in sentence.speech}
-            if not (able := [voice for voice in voices[split] if speaks(voice, languages)]):
-                raise UserError(f"synth.voices.{split} has no voice that speaks {' and '.join(sorted(languages))}.")
-            piper = [voice for voice in able if voice.startswith("piper:")]
-            cast.append((split, talk, rng.choice(piper if piper and rng.random() < PIPER_SHARE else able)))
-    return cast
-
-
-def _talks(sentences: list[Sentence], length: int) -> list[list[Sentence]]:
-    """Each keeps to one scenario and language, and these take turns."""
-    topics = defaultdict(list)
-    for sentence in sentences:
-        topics[sentence.scenario, sentence.language].append(sentence)
-    streams = cycle([cycle(own) for own in topics.values()])
-    return [list(islice(stream, length)) for stream in islice(streams, len(sentences) // length)]
 
 
 def _record(cast: list[Role], folder: Path, settings: Synth) -> None:
@@ -92,7 +59,7 @@ def _record(cast: list[Role], folder: Path, settings: Synth) -> None:
         return {**place, "text": " ".join(one.text for one in talk), **labels, "synthetic": "true"}
 
     def record_all(numbers: list[int]) -> None:
-        with Synthesizer(settings.seed * len(cast) + numbers[0]) as synthesizer:
+        with Synthesizer(settings.seed * len(cast) + numbers[0], settings) as synthesizer:
             for number in numbers:
                 rows[number] = record(number, synthesizer)
                 with counting:
@@ -107,15 +74,15 @@ def _record(cast: list[Role], folder: Path, settings: Synth) -> None:
 
 
 def _shares(cast: Sequence[Role]) -> list[list[int]]:
-    """The clips that one synthesizer speaks, in order: all of espeak-ng's, or some of one Piper voice's.
+    """The clips that one synthesizer speaks, in order: all of espeak-ng's, or some of one neural model's.
 
     They do not depend on the number of cores, so neither does the audio.
     """
     by_voice = defaultdict(list)
     for number, (_, _, voice) in enumerate(cast):
-        by_voice[voice if voice.startswith("piper:") else "espeak"].append(number)
-    shares = [by_voice.pop("espeak")] if "espeak" in by_voice else []
-    return shares + [own[n : n + PIPER_CLIPS] for own in by_voice.values() for n in range(0, len(own), PIPER_CLIPS)]
+        by_voice[voice if engine_of(voice) == PIPER else engine_of(voice)].append(number)
+    shares = [by_voice.pop(ESPEAK)] if ESPEAK in by_voice else []
+    return shares + [own[n : n + CLIPS_A_LOAD] for own in by_voice.values() for n in range(0, len(own), CLIPS_A_LOAD)]
 
 
 def _perform(talk: Sequence[Sentence], voice: str, synthesizer: Synthesizer, rng: np.random.Generator) -> Audio:

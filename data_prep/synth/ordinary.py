@@ -7,13 +7,14 @@ from itertools import cycle
 
 from ...core.errors import UserError
 from ...core.progress import note
+from ...pipeline.grammar import Sentence
 from ...recipes.loader import SHIPPED
 from ...recipes.schema import Synth, Voices
 from ..clip import Clip
 from ..readers import read_corpus
 from ..splits import position
 from .corpus import synthesize_corpus
-from .phrases import Sentence
+from .engines.loading import Shelf
 from .voices import fetch_voice, speaks
 
 SENTENCES = SHIPPED / "ordinary"  # a file for each language, with a model-written sentence on each line
@@ -79,7 +80,7 @@ def _passages(sentences: Sequence[str]) -> Iterator[str]:
 def _fetch(voice: str) -> bool:
     """Training must work offline, so a voice that is not here and cannot be downloaded is done without."""
     try:
-        fetch_voice(voice)
+        fetch_voice(voice, Shelf())
     except UserError:
         note(f"Ordinary speech is synthesized without the voice {voice}, which could not be downloaded.")
         return False

@@ -3,7 +3,7 @@
 import random
 import re
 from collections import Counter, defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import cache, partial
 from itertools import cycle, islice, product
@@ -14,6 +14,7 @@ from ...core.errors import UserError
 from ...core.progress import note
 from ...core.tables import read_lines
 from ...normalizers import get_normalizer
+from ...pipeline.grammar import Phrases, Sentence
 from ...pipeline.matching import Matchers
 from ...pipeline.vocabulary import Term, read_terms
 from ...recipes.schema import Recipe
@@ -21,7 +22,6 @@ from ..clip import SPLITS
 from ..languages import whisper_language
 from ..splits import position
 from .carriers import TERM, Carriers, load_carriers
-from .phrases import Phrases, Sentence
 from .word_pool import words_in
 
 DRAWS_A_CLIP = 50  # before the templates count as used up
@@ -44,7 +44,8 @@ def write_script(recipe: Recipe, words: Words) -> Script:
     if not (terms or lines or settings.phrases):
         raise UserError(f"The vocabulary has no term in {', '.join(languages)}. Give your own: vocabulary=FILE.")
 
-    script = _from_phrases(Phrases.load(settings.phrases), sizes, rng) if settings.phrases else defaultdict(list)
+    drawn = Phrases.load(settings.phrases).draw(rng, terms) if settings.phrases else None
+    script = _from_phrases(drawn, sizes) if drawn else defaultdict(list)
     for line, language in zip(lines, _detected(lines, languages), strict=True):
         own = [term.text for term in terms if term.language == language] if TERM.search(line) else [""]
         for text in (term.join(TERM.split(line)[::2]) for term in own):
@@ -81,7 +82,7 @@ class CarrierSet:
 
     def for_terms(self, split: str, given: Sequence[Sentence]) -> list[Sentence]:
         """As many as each term lacks among the given sentences."""
-        held = Counter(self._matchers[one.language].find(one.text) for one in given) if self._terms else Counter()
+        held = Counter(term.text for one in given for term in self._matchers[one.language].find_all(one.text))
         sentences: list[Sentence] = []
         for term in self._terms:
             lacking = max(0, self._wanted[split] - held[term.text])
@@ -139,9 +140,9 @@ def _split_of(text: str) -> str:
     return "test" if place < 0.15 else "validation" if place < 0.25 else "train"
 
 
-def _from_phrases(phrases: Phrases, sizes: dict[str, int], rng: random.Random) -> defaultdict[str, list[Sentence]]:
+def _from_phrases(drawn: Iterator[Sentence], sizes: dict[str, int]) -> defaultdict[str, list[Sentence]]:
     found: dict[str, dict[str, Sentence]] = {split: {} for split in SPLITS}
-    for sentence in islice(phrases.draw(rng), DRAWS_A_CLIP * sum(sizes.values())):
+    for sentence in islice(drawn, DRAWS_A_CLIP * sum(sizes.values())):
         if len(own := found[split := _split_of(sentence.text)]) < sizes[split]:
             own[sentence.text] = sentence
         if all(len(found[split]) == sizes[split] for split in SPLITS):

@@ -7,7 +7,7 @@ from ...data_prep.languages import WHISPER_LANGUAGES
 from ..results import select
 from ..schema import BASE, CLEAN, TUNED, Record, Results
 from ..scoring import name_in
-from .stage_tables import stage_overview
+from .stage_tables import command_tables, stage_overview
 from .tables import Table, change, percent, with_interval
 
 HARM = 0.03  # a rise in the error rate on ordinary speech that is named, even if it is not significant
@@ -15,7 +15,8 @@ HARM = 0.03  # a rise in the error rate on ordinary speech that is named, even i
 
 def optional_tables(results: Results) -> list[tuple[str, Table]]:
     """Return each table with its title."""
-    found = [*stage_overview(results), *tone_tables(results), *meaning_tables(results), *teacher_tables(results)]
+    kinds = command_tables, stage_overview, tone_tables, meaning_tables, teacher_tables
+    found = [table for tables in kinds for table in tables(results)]
     if records := results.get("retain"):
         labels = [f"{record['corpus']} ({_kind_of_speech(record)})" for record in records]
         records = [_without_synthetic_gain(record) for record in records]

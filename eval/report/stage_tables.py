@@ -1,4 +1,4 @@
-"""Tables for a pipeline with a corrector or a denoiser."""
+"""Tables for a pipeline that names terms, fills slots, or has a corrector or a denoiser."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -33,6 +33,19 @@ def stage_overview(results: Results) -> Iterator[tuple[str, Table]]:
         yield "Milliseconds a clip, one at a time, in the loudest condition", Table(["Model", *stages], rows)
 
 
+def command_tables(results: Results) -> Iterator[tuple[str, Table]]:
+    if not (records := results.get("commands")):
+        return
+    cells = [f"{with_interval(r['rate'], r['interval'])}; {_alarms(r)}" for r in records]
+    title = "Commands with every slot right, % (95% interval); other sentences that filled a slot"
+    yield title, _by_condition(results, records, cells)
+    name = name_in(results.get("served") or records[-1])
+    own = [record for record in records if name_in(record) == name]
+    columns = zip(*(record["by_slot"] for record in own), strict=True)
+    rows = [[cells[0]["slot"], *(percent(cell["rate"]) for cell in cells)] for cells in columns]
+    yield f"Slots that {name} got right, %", Table(["Slot", *(record["condition"] for record in own)], rows)
+
+
 def term_details(results: Results) -> Iterator[tuple[str, list[Table]]]:
     """For each language and condition: the measures by term, and what the served system took each term for."""
     for served in select(results.get("terms", []), **results.get("served", {})):
@@ -56,7 +69,8 @@ def _by_condition(results: Results, records: list[Record], cells: list[str]) -> 
     rows: dict[str, list[str]] = {}
     for record, cell in zip(records, cells, strict=True):
         rows.setdefault(name_in(record), []).append(cell)
-    served, conditions = name_in(results["served"]), dict.fromkeys(record["condition"] for record in records)
+    served = name_in(results["served"]) if "served" in results else ""
+    conditions = dict.fromkeys(record["condition"] for record in records)
     return Table(["System", *conditions], [[name + " (served)" * (name == served), *row] for name, row in rows.items()])
 
 

@@ -15,6 +15,7 @@ from ...core.hardware import cores
 from ...core.tokens import Tokens
 from ...core.window import FRAME_STEP, FULL_FRAMES, MAX_TOKENS, SAMPLE_RATE
 from ..scorers.base import Scorer
+from ..spellings import Spellings
 from ..transcript import Word
 
 MAX_REPLICAS, MAX_THREADS = 16, 8
@@ -22,6 +23,7 @@ BYTES_A_THREAD = 2**25  # of weights; with less, threads mostly wait for each ot
 CPU_BATCH = 8  # windows
 
 Floats = NDArray[np.float32]
+Spotted = dict[tuple[str, int], float]  # the probability that a term follows so many tokens of a text
 
 
 class Hypothesis(NamedTuple):
@@ -51,6 +53,9 @@ class States:
         import ctranslate2
 
         return np.array(self.values.to(ctranslate2.DataType.float32).to_device(ctranslate2.Device.cpu))
+
+    def window(self, row: int) -> States:
+        return States(self.as_array()[row : row + 1], self.counts)
 
 
 class Backend(ABC):
@@ -106,6 +111,10 @@ class Backend(ABC):
         The prompts are equally long. `scorers` has one for each, or none.
         """
         return self._search(states, prompts, beam_size, min(limit, MAX_TOKENS - len(prompts[0])), banned, scorers)
+
+    def spot(self, states: States, prompt: list[int], text: list[int], spellings: Spellings) -> Spotted:
+        """Search one window for terms. Like scorers, that needs a backend with our own search."""
+        raise NotImplementedError
 
     def warm_up(self) -> None:
         """Decode a moment of silence, which loads what is loaded on first use, and shows whether the device works."""

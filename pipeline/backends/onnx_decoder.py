@@ -52,6 +52,10 @@ class Decoder:
         self._ancestors, self._position = np.concatenate([inherited, itself], axis=2), self._position + 1
         return self._run(tokens, np.array([self._position]), self._ancestors, np.arange(tokens.size), penalty[None])
 
+    def branch(self, tokens: list[int], positions: list[int], masks: Floats, penalty: Floats) -> Prediction:
+        """Read tokens of one window, each at its own position and with its own mask over the cache and these tokens."""
+        return self._run(np.array([tokens]), np.array(positions), masks[None], np.arange(len(tokens)), penalty[None])
+
     def _run(self, tokens: Integers, positions: Integers, mask: Floats, asked: Integers, penalty: Floats) -> Prediction:
         feed = {"tokens": tokens, "positions": positions, "mask": mask[:, None], "asked": asked, "penalty": penalty}
         for number, (past, memory) in enumerate(zip(self._past, self._memory, strict=True)):

@@ -12,13 +12,15 @@ from ...core.files import read_json
 from ...core.tokens import Tokens
 from ..manifest import ADVICE
 from ..scorers.base import Scorer, combine
+from ..spellings import Spellings
 from ..transcript import Word
-from .base import Backend, Floats, Hypothesis, States
+from .base import Backend, Floats, Hypothesis, Spotted, States
 from .beam_search import NEVER, Beam, Candidates, beam_search
 from .model_file import map_weights
 from .onnx_decoder import Decoder, Prediction
 from .onnx_encoder import Encoder
 from .padding import exact_frames
+from .term_search import FOLLOWING_TOKENS, spot_terms
 from .timestamp_rules import with_timestamps
 from .whisper_graphs import attention_bias, load_decoder, load_memory
 
@@ -51,6 +53,10 @@ class OnnxRuntime(Backend):
 
     def align(self, states: States, audio: Audio, language: str, tokens: list[int]) -> list[Word]:
         return self._helper().align(states, audio, language, tokens)
+
+    def spot(self, states: States, prompt: list[int], text: list[int], spellings: Spellings) -> Spotted:
+        decoder = self._open(states, FOLLOWING_TOKENS)
+        return spot_terms(decoder, prompt, text, spellings, self.tokens, self._penalty([]))
 
     def _rank_languages(self, states: States) -> list[list[str]]:
         special, prompts = self.tokens.special, [[self.tokens.special.sot]] * len(states.values)

@@ -18,7 +18,6 @@ class TermRule:
 
     threshold: float = 0.6  # the least confidence at which a term is named
     n_best: bool = False  # whether all hypotheses of the N-best list vote, or the best alone
-    spotter: float = 0.0  # the keyword spotter's weight in the confidence; the text has the rest
 
 
 @dataclass(frozen=True)
@@ -32,6 +31,7 @@ class CorrectorConfig:
     bonus: float = 0.0  # the word insertion bonus, as a language model prefers fewer words
     margin: float = 0.0  # the lead that another text needs over Whisper's best
     text_weight: float = 1.0  # of the text's model in the beam search
+    text_is_learnt: bool = False  # whether Whisper was tuned on that text
 
 
 NO_CORRECTION = CorrectorConfig()
@@ -43,7 +43,7 @@ class Corrector(ABC):
     name: ClassVar[str]  # in --corrector, the manifest and results.json
     modes: ClassVar[tuple[str, ...]]  # the values of corrector.mode that it serves
     file: ClassVar[str] = ""  # its model in an export, if it has one
-    reads_encoder: ClassVar[bool] = False  # whether its file is a keyword spotter, which runs while decoding
+    reads_scores = False  # whether the transcripts that it gets must have been searched for the terms
     steering: DomainText | None = None  # what must take part in the beam search of the transcripts that it gets
 
     def __init__(self, folder: Path, terms: Sequence[Term], config: CorrectorConfig, device: str = "auto") -> None:

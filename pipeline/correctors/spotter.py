@@ -1,29 +1,29 @@
-"""Fuzzy matching, interpolated with the keyword spotter where Whisper is unsure of its text."""
+"""Keyword spotting: the term that Whisper's decoder finds likeliest, whether or not its best text holds it."""
 
 import math
 from collections import Counter
-
-import numpy as np
+from typing import ClassVar
 
 from ..transcript import Segment
-from ..vocabulary import names
 from .base import TermRule
-from .fuzzy import Fuzzy
+from .terms import TermCorrector
 
-# From this mean probability of a token, the text alone decides, as the spotter takes similar sounds for terms.
-TRUSTED_PROBABILITY = 0.7
+# Log-odds are divided by the first of these, as Whisper is too sure of itself, and then shifted by the second.
+TEMPERATURE, SHIFT = 2.0, 2.0
+CERTAIN = 0.95
 
 
-class Spotter(Fuzzy):
-    name, modes, file, reads_encoder = "spotter", ("term",), "spotter.npz", True
+def confidence_of(log_odds: float) -> float:
+    return 1 / (1 + math.exp(-log_odds / TEMPERATURE - SHIFT))
+
+
+class Spotter(TermCorrector):
+    name, reads_scores = "spotter", True
+    modes: ClassVar[tuple[str, ...]] = ("term", "none")  # it needs no training, so it serves any model
+    default_rule = TermRule(threshold=0.85)
 
     def confidences(self, segment: Segment, rule: TermRule) -> Counter[str]:
-        by_text, votes = super().confidences(segment, rule), Counter[str]()
-        if not segment.spotted or math.exp(segment.log_probability) >= TRUSTED_PROBABILITY:
-            return by_text
-        candidates = set(names(self.matchers[segment.language].terms))
-        log_odds = {term: score for term, score in segment.spotted if term in candidates}
-        total = np.logaddexp.reduce([0.0, *log_odds.values()])  # 0 stands for no term
-        votes.update({term: (1 - rule.spotter) * confidence for term, confidence in by_text.items()})
-        votes.update({term: rule.spotter * math.exp(score - total) for term, score in log_odds.items()})
-        return votes
+        votes = Counter({term: confidence_of(log_odds) for term, log_odds in segment.spotted})
+        # Of several terms that were surely said, matching chooses.
+        written = self.matchers[segment.language].find(segment.text) or ""
+        return Counter({written: votes[written]}) if votes[written] >= CERTAIN else votes

@@ -1,6 +1,5 @@
 """Term mode: which term of the vocabulary was said, if any, and with what confidence."""
 
-import math
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -8,11 +7,10 @@ from pathlib import Path
 from typing import ClassVar, NamedTuple
 
 from ..matching import Matcher, words_of
+from ..n_best import posteriors
 from ..transcript import Segment, Transcript
 from ..vocabulary import Term
 from .base import Corrector, CorrectorConfig, TermRule
-
-MIN_ODDS = 0.05  # a hypothesis with lower odds against the likeliest has no vote
 
 
 class Choice(NamedTuple):
@@ -27,13 +25,14 @@ class TermCorrector(Corrector):
     """Takes a term that stands in the text word for word, and otherwise asks `guess`."""
 
     modes: ClassVar[tuple[str, ...]] = ("term",)
+    default_rule: ClassVar[TermRule] = TermRule()  # where validation has set none
 
     @classmethod
     def is_available(cls, folder: Path, terms: Sequence[Term], config: CorrectorConfig) -> bool:
         return bool(terms) and super().is_available(folder, terms, config)
 
     def __call__(self, transcript: Transcript) -> Transcript:
-        rule = self.config.rules.get(self.name, TermRule())
+        rule = self.config.rules.get(self.name, self.default_rule)
         (term, confidence), choices = self.choose(transcript, rule)
         terms = [choice.term if choice.confidence >= rule.threshold else None for choice in choices]
         segments = tuple(replace(one, term=term) for one, term in zip(transcript.segments, terms, strict=True))
@@ -48,7 +47,7 @@ class TermCorrector(Corrector):
     def confidences(self, segment: Segment, rule: TermRule) -> Counter[str]:
         """Return the confidence in each term, summed over the hypotheses that vote."""
         matcher, votes = self.matchers[segment.language], Counter[str]()
-        for text, weight in _posteriors(segment).items() if rule.n_best else [(segment.text, 1.0)]:
+        for text, weight in posteriors(segment).items() if rule.n_best else [(segment.text, 1.0)]:
             found = {term: 1.0} if (term := exact_term(text, matcher)) else self.guess(text, matcher)
             votes.update({term: weight * confidence for term, confidence in found.items()})
         return votes
@@ -65,14 +64,3 @@ class TermCorrector(Corrector):
 def exact_term(text: str, matcher: Matcher) -> str | None:
     """Return the term that the text holds word for word, unless it could be the remains of a longer term."""
     return term if (term := matcher.find(text)) and not matcher.is_inside_another(term) else None
-
-
-def _posteriors(segment: Segment) -> dict[str, float]:
-    """Return each hypothesis's share of the N-best list's probability. Those with the same words count as one."""
-    texts: dict[tuple[str, ...], str] = {}
-    odds: dict[str, float] = {}
-    for text, log_odds in ((segment.text, 0.0), *segment.alternatives):
-        first = texts.setdefault(words_of(text), text)
-        odds[first] = odds.get(first, 0.0) + math.exp(log_odds)
-    likely = {text: own for text, own in odds.items() if own >= MIN_ODDS * max(odds.values())}
-    return {text: own / sum(likely.values()) for text, own in likely.items()}

@@ -8,10 +8,10 @@ from .plain import TextCorrector
 
 
 class TextFusion(TextCorrector):
-    name, modes, file = "text", ("ngram",), "text.arpa"
+    name, modes, file = "text", ("ngram", "command"), "text.arpa"
 
     def load(self, file: Path, device: str) -> None:
-        self.steering = DomainText.read(file, self.config.text_weight)
+        self.steering = DomainText.read(file, self.config.text_weight, is_learnt=self.config.text_is_learnt)
 
     def __call__(self, transcript: Transcript) -> Transcript:
         return self.name_terms(transcript)

@@ -19,6 +19,7 @@ from ..ngrams.arpa import read_arpa
 from ..ngrams.kneser_ney import estimate_ngrams
 from ..ngrams.lookahead import Context, Lookahead
 from ..ngrams.tables import END, NgramTables
+from ..vocabulary import Term
 from .base import Scorer
 from .words import CACHE_SIZE, WordScorer, plain_words
 
@@ -32,9 +33,18 @@ REACH = 7.0  # nats. Few tokens gain more, and each nat more makes scoring take 
 Memory = tuple[Context, float]  # with the belief that the next word is in the domain
 
 
-def read_sentences(file: Path) -> list[str]:
-    from ...core.tables import read_lines  # slow to import
+def is_grammar(file: Path) -> bool:
+    return file.suffix.lower() in (".yaml", ".yml")
 
+
+def read_sentences(file: Path, terms: Sequence[Term] = ()) -> list[str]:
+    """Read a file's lines, or draw sentences from a grammar, in which the terms fill their slots."""
+    from ...core.tables import read_lines  # slow to import, as is the grammar
+
+    if is_grammar(file):
+        from ..grammar import Phrases
+
+        return Phrases.load(file).sample(terms)
     lines = read_lines(file)
     if not any(map(plain_words, lines)):
         raise UserError(f"{file} has no words. Write a sentence on each line.")
@@ -53,49 +63,56 @@ class DomainText:
     model: Lookahead
     source: str  # a hash of the text or of its model
     weight: float = 1.0
+    # A model that was tuned on the text has learnt it, and would add words to gain from it again. So it only loses.
+    is_learnt: bool = False
     _scorers: dict[Tokens, Scorer] = field(default_factory=dict, init=False, compare=False)
 
     @classmethod
-    def of(cls, text: str | os.PathLike[str] | Sequence[str]) -> Self:
-        """`text` is a list of sentences, or a file with one on each line."""
-        sentences = read_sentences(Path(text).expanduser()) if isinstance(text, str | os.PathLike) else list(text)
+    def of(cls, text: str | os.PathLike[str] | Sequence[str], terms: Sequence[Term] = ()) -> Self:
+        """`text` is a list of sentences, a file with one on each line, or a grammar."""
+        if isinstance(text, str | os.PathLike):
+            text = read_sentences(Path(text).expanduser(), terms)
+        sentences = list(text)
         return cls(Lookahead(estimate_model(sentences)), digest(sentences))
 
     @classmethod
-    def read(cls, arpa: Path, weight: float) -> Self:
+    def read(cls, arpa: Path, weight: float, *, is_learnt: bool) -> Self:
         """Read what `estimate_model` gave."""
-        return cls(Lookahead(read_arpa(arpa)), file_digest(arpa), weight)
+        return cls(Lookahead(read_arpa(arpa)), file_digest(arpa), weight, is_learnt)
 
     @property
     def fingerprint(self) -> str:
-        return digest("text", self.source, self.weight)
+        return digest("text", self.source, self.weight, self.is_learnt)
 
     def scorer(self, tokens: Tokens, language: str) -> Scorer:
         if tokens not in self._scorers:
-            self._scorers[tokens] = TextScorer(self.model, tokens, self.weight)
+            self._scorers[tokens] = TextScorer(self.model, tokens, self.weight, 0 if self.is_learnt else math.inf)
         return self._scorers[tokens]
 
 
 class TextScorer(WordScorer):
-    def __init__(self, model: Lookahead, tokens: Tokens, weight: float) -> None:
+    def __init__(self, model: Lookahead, tokens: Tokens, weight: float, most: float) -> None:
         super().__init__(tokens, (model.start, FIRST_BELIEF), weight, REACH)
-        self._model = model
+        self._model, self._most = model, most
         self._ratio = lru_cache(CACHE_SIZE)(self._ratio)  # type: ignore[method-assign]
 
     def read(self, memory: Memory, word: str) -> tuple[float, Memory]:
         (context, belief), model = memory, self._model
         ratio, starts_anew = self._ratio(context, word, True)
-        inside = belief * ratio / (mixed := _mixed(ratio, belief))
+        gain, inside = self._gain(ratio, belief), belief * ratio / _mixed(ratio, belief)
         belief = round(SWITCH + (1 - 2 * SWITCH) * inside, 3)  # rounded, so that memories recur
-        return math.log(mixed), (model.after(model.start if starts_anew else context, word), belief)
+        return gain, (model.after(model.start if starts_anew else context, word), belief)
 
     def foresee(self, memory: Memory, letters: str) -> float:
         context, belief = memory
-        return math.log(_mixed(self._ratio(context, letters, False)[0], belief)) if letters else 0.0
+        return self._gain(self._ratio(context, letters, False)[0], belief) if letters else 0.0
 
     def finish(self, memory: Memory) -> float:
         context, belief = memory
-        return math.log(_mixed(self._model.probability(context, END, whole=True) * math.exp(END_SURPRISAL), belief))
+        return self._gain(self._model.probability(context, END, whole=True) * math.exp(END_SURPRISAL), belief)
+
+    def _gain(self, ratio: float, belief: float) -> float:
+        return min(math.log(_mixed(ratio, belief)), self._most)
 
     def _ratio(self, context: Context, letters: str, whole: bool) -> tuple[float, bool]:
         """Return how much likelier the domain makes a word than Whisper does, and whether it starts a new sentence."""

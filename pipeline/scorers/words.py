@@ -4,7 +4,7 @@ import codecs
 import math
 import unicodedata
 from abc import ABC, abstractmethod
-from functools import lru_cache
+from functools import lru_cache, partial
 from itertools import groupby, takewhile
 from typing import NamedTuple
 
@@ -44,6 +44,13 @@ def plain_words(text: str) -> Words:
     return _plain(_WORD.findall(_fold(text)))
 
 
+def rarity(text: str, tokens: Tokens) -> float:
+    """Estimate Whisper's surprisal at the text without context, in nats, from its tokens' ranks by Zipf's law."""
+    text = unicodedata.normalize("NFC", text)
+    spellings = map(tokens.encode, (text, text.title()))
+    return min(sum(math.log(max(token - FIRST_MERGE, LEAST_RANK)) for token in own) for own in spellings)
+
+
 class Reading(NamedTuple):
     """The end of a hypothesis."""
 
@@ -79,13 +86,7 @@ class WordScorer(ABC):
         self._tokens, self._end, self._weight, self.reach = tokens, tokens.special.eot, weight, weight * reach
         self.start = memory, b"", 0.0
         self._read_all = lru_cache(CACHE_SIZE)(self._read_all)  # type: ignore[method-assign]
-        self.rarity = lru_cache(CACHE_SIZE)(self.rarity)  # type: ignore[method-assign]
-
-    def rarity(self, text: str) -> float:
-        """Estimate Whisper's surprisal at the text without context, in nats, from its tokens' ranks by Zipf's law."""
-        text = unicodedata.normalize("NFC", text)
-        spellings = map(self._tokens.encode, (text, text.title()))
-        return min(sum(math.log(max(token - FIRST_MERGE, LEAST_RANK)) for token in tokens) for tokens in spellings)
+        self.rarity = lru_cache(CACHE_SIZE)(partial(rarity, tokens=tokens))
 
     @abstractmethod
     def read(self, memory: State, word: str) -> tuple[float, State]:

@@ -1,7 +1,7 @@
 # Phrase templates for the cockpit recipe's synthetic corpus. They are for training a recognizer, not a crew.
 #
-# {name} is replaced by one of that slot's options, which may hold slots too. [Brackets] mark words in the
-# template's other language. Write everything as it is spoken.
+# {name} is replaced by one of that slot's options, which may hold slots too, or be empty. {=name} repeats what that
+# slot last gave. [Brackets] mark words in the template's other language. Write everything as it is spoken.
 
 sentences:
   checklist:
@@ -47,7 +47,7 @@ sentences:
       - "{failure}, I have control, ECAM actions"
       - "{failure}, {action}"
       - "{action}, {action}"
-      - "clear {system}? clear {system}"
+      - "clear {system}? clear {=system}"
       - "read status, inop systems, {inop}, {inop}"
       - "{slow}, {category}, ECAM actions complete"
       - "master caution, {failure}, {confirm}"
@@ -78,19 +78,39 @@ sentences:
       - "in {ort} gibt es leider nur den [{approach} approach]"
   radio:
     en:
-      - "{callsign}, {vertical} flight level {level}"
-      - "{vertical} flight level {level}, {callsign}"
-      - "{callsign}, turn {side} heading {heading}"
-      - "{callsign}, contact {station} {frequency}"
-      - "{station} {frequency}, {callsign}, good day"
+      - "{callsign}, {instruction}"
+      - "{callsign}, {uh} {instruction}, {instruction}"
+      - "{callsign}, {hello}, {identified}, {instruction}"
+      - "{callsign}, {agreed}, {instruction} {sir}"
+      - "{callsign}, when ready {vertical} flight level {level}, be level by {fix}"
+      - "{callsign}, {vertical} {to} flight level {level}"
+      - "{callsign}, turn {side} heading {heading} {degrees}"
+      - "{callsign}, contact {unit} {on} {frequency}, {bye}"
       - "{callsign}, runway {runway}, {clearance}"
+      - "{callsign}, {query}"
+      - "{callsign}, correction, {instruction}"
+      - "{callsign}, traffic {digit} o'clock, {digit} miles, {traffic}"
       - "wind {heading} degrees {digit} knots, {clearance}"
-      - "descend {altitude} feet, QNH {qnh}"
-      - "{callsign}, squawk {octal} {octal} {octal} {octal}"
       - "taxi to holding point runway {runway} via {letter} and {letter}"
-      - "{airport} {station}, {callsign}, information {letter}"
-      - "{callsign}, reduce speed {speed} knots"
+      - "{unit}, {hello}, {callsign}, {report}"
+      - "{unit}, {uh} {callsign}, {report}, information {letter}"
+      - "{hello}, {callsign}, {uh} {report}, {report}"
+      - "{callsign}, {uh} {request}"
       - "{urgency}, {callsign}, {failure}"
+      - "{agreed}, {uh} {remark}, {callsign}"
+      - "{remark}. {agreed}, {remark}"
+      - "{read_back}, {callsign}"
+      - "{agreed}, {read_back}, {uh} {read_back}, {callsign}"
+      - "{frequency}, {callsign}, {bye}"
+      - "{callsign}, {vertical} flight level {level}. {=vertical} {flight} level {=level}, {=callsign}"
+      - "{callsign}, descend altitude {altitude} feet, QNH {qnh}. {=altitude} feet on {=qnh}, {=callsign}"
+      - "{callsign}, turn {side} heading {heading}. {=side} {=heading}, {=callsign}"
+      - "{callsign}, contact {unit} {on} {frequency}, {bye}. {=frequency}, {=callsign}, {bye}"
+      - "{callsign}, route direct to {fix}. Direct {=fix}, {thanks}, {=callsign}"
+      - "{callsign}, {instruction}. {=instruction}, {=callsign}"
+      - "{unit}, {hello}, {callsign}, {report}. {=callsign}, {hello}, {instruction}"
+      - "{callsign}, {query}. {uh} {report}, {=callsign}"
+      - "{callsign}, {request}. {=callsign}, {agreed}, {remark}"
     de:
       - "{rufzeichen}, Piste {piste}, {freigabe}"
       - "{rufzeichen}, steigen Sie auf {hoehe} Fuß"
@@ -107,7 +127,7 @@ sentences:
 
 slots:
   digit: [one, two, three, four, five, six, seven, eight, niner]
-  any: [zero, one, two, three, four, five, six, seven, eight, niner]
+  any: [zero, one, two, three, four, five, six, seven, eight, nine, niner]
   octal: [zero, one, two, three, four, five, six, seven]
   tens: [twenty, twenty five, thirty, thirty five, forty, forty five, fifty, fifty five, sixty]
   hundreds: [one hundred, two hundred, three hundred, four hundred, six hundred]
@@ -117,7 +137,10 @@ slots:
   heading: ["zero {digit} zero", "one {any} zero", "two {any} zero", "two {any} five", three one zero, three four zero]
   speed: ["one four {any}", "one three {any}", one six zero, one eight zero, two one zero, two five zero]
   qnh: ["one zero zero {any}", "one zero one {any}", "one zero two {any}", "niner niner {any}"]
-  frequency: ["one one {eight} decimal {digit}", "one two {any} decimal {digit}", "one three {octal} decimal {any} two five"]
+  frequency: [
+    "one one {eight} decimal {digit}", "one two {any} decimal {digit} {any}", "one three {octal} decimal {any} two five",
+    "one three {octal} {digit} {any}", "one two {any} point {digit}",
+  ]
   eight: [eight, niner]
   runway: ["zero {digit}", "one {any}", "two {any}", "two {octal} {side}", "zero {digit} {side}", "three four {side}"]
   side: [left, right]
@@ -125,11 +148,74 @@ slots:
     Alpha, Bravo, Charlie, Delta, Echo, Foxtrot, Golf, Hotel, India, Juliett, Kilo, Lima, Mike, November, Oscar,
     Papa, Quebec, Romeo, Sierra, Tango, Uniform, Victor, Whiskey, X-ray, Yankee, Zulu,
   ]
-  airline: [Lufthansa, Swiss, Austrian, Condor, Eurowings, Speedbird, Air France, Ryanair]
-  callsign: ["{airline} {digit} {any} {any}", "{airline} {digit} {letter} {letter}", "{airline} {digit} {any} {letter}"]
+  airline: [
+    Lufthansa, Swiss, Austrian, Condor, Eurowings, Speedbird, Air France, Ryanair, KLM, Iberia, Scandinavian, Finnair,
+    Shamrock, Easy, Wizz Air, Turkish, Emirates, Qatari, Singapore, Cathay, Qantas, Air Canada, United, American, Delta,
+    Southwest, Alaska, FedEx, Virgin, Air Portugal, Aegean, Korean Air, Japan Air, Air India, Egyptair, Norwegian,
+  ]
+  callsign: [
+    "{airline} {digit} {any} {any}", "{airline} {digit} {any} {any}", "{airline} {digit} {any} {any} {any}",
+    "{airline} {digit} {any}", "{airline} {digit} {letter} {letter}", "{airline} {digit} {any} {letter}",
+    "{digit} {any} {any}", "{registration}",
+  ]
+  registration: [
+    "Golf {letter} {letter} {letter} {letter}", "November {digit} {any} {any} {letter} {letter}",
+    "Hotel Bravo {letter} {letter} {letter}", "Delta {letter} {letter}",
+  ]
+  fix: [
+    Aneki, Balta, Debov, Erlan, Gedmo, Kerax, Lomki, Marun, Nattenheim, Osmax, Pitom, Rudus, Sobra, Tekno, Unoko,
+    Belfast, Carmel, Dinard, Goodwood, Kennedy, Newcastle, Ottringham, Trasadingen, Southampton,
+  ]
+  city: [
+    "{airport}", "{airport}", London, Paris, Brussels, Maastricht, Shannon, Scottish, Madrid, Milan, Prague, Warsaw,
+    Copenhagen, New York, Boston, Chicago, Toronto, Dubai, Sydney,
+  ]
+  unit: ["{city}", "{city} {station}", "{city} control", "{station}"]
+  instruction: [
+    "{vertical} {to} flight level {level}", "maintain flight level {level}", "turn {side} heading {heading} {degrees}",
+    "fly heading {heading}", continue present heading, "proceed direct {to} {fix}", "routing via {fix} and {fix}",
+    resume own navigation, "hold at {fix}", "reduce speed {speed} knots", no speed restriction, expedite descent,
+    "descend {altitude} feet", "squawk {octal} {octal} {octal} {octal}", squawk ident, stand by for further climb,
+    "expect {approach} approach runway {runway}", "cross {fix} at flight level {level} or above",
+  ]
+  read_back: [
+    "climbing {flight} level {level}", "down to {level}", "{side} heading {heading}", "direct {fix}",
+    "{speed} knots", "QNH {qnh}", "{clearance} runway {runway}", "squawking {octal} {octal} {octal} {octal}", wilco,
+  ]
+  report: [
+    "{flight} level {level}", "passing {level} for {level}", "climbing {to} {flight} level {level}",
+    "descending {flight} level {level}", "heading {heading}", "inbound {fix}", "{tens} miles to {fix}",
+    "with you at {altitude} feet", "established runway {runway}", "Mach decimal {eight_ish} {any}", fully ready,
+  ]
+  eight_ish: [seven, eight]
+  query: [
+    report your heading, report your speed, "confirm your requested level?", "are you able higher?", say again please,
+    "how do you read?", report passing level, "what is your position?", "do you have the airfield in sight?",
+  ]
+  request: [
+    request descent, "request {flight} level {level}", "any chance of direct {fix}?", "we need {tens} degrees {side} to avoid",
+    say again the frequency, "can you spell the waypoint?", "we have light turbulence at this level", request the latest weather,
+  ]
+  remark: [
+    I will call you back, stand by, we are looking, "that is copied", "you were blocked, say again", "we read you loud and clear",
+    "we will let you know", "go ahead", "that is fine with us", "it should be about {digit} minutes", "we are checking that now",
+    "you are number {digit} in the sequence", "sorry about the delay", "we did not get all of that", "everything looks normal here",
+  ]
+  traffic: [opposite direction, one thousand feet above, "crossing from the {side}", same level, report in sight]
+  identified: [identified, radar contact, roger]
+  hello: [good morning, good afternoon, good evening, good day, hello, good morning to you]
+  bye: [goodbye, good day, bye-bye, bye, good night, so long]
+  thanks: [thank you, thanks, thanks very much]
+  agreed: [roger, roger, okay, affirm, negative, copied, that is correct, understood, all right]
+  uh: ["", "", "uh,", "um,"]
+  sir: ["", please, sir, for now]
+  to: ["", to]
+  "on": ["", "on", on frequency]
+  flight: ["", flight]
+  degrees: ["", degrees]
   airport: [Frankfurt, Munich, Hamburg, Stuttgart, Zurich, Vienna, Cologne, Hanover, Geneva, Amsterdam]
   station: [tower, ground, radar, approach, director, departure, apron]
-  vertical: [climb, descend, maintain, climbing, descending, request]
+  vertical: [climb, descend]
   clearance: [
     cleared for takeoff, cleared to land, line up and wait, continue approach, hold short, cleared ILS approach,
     report established,
@@ -217,6 +303,7 @@ say:
     ELAC: ee-lack
     FORDEC: four-deck
     ILS: I-L-S
+    KLM: K-L-M
     RNAV: are-nav
     TCAS: tee-cass
     TOGA: toe-gah

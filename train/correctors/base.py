@@ -9,7 +9,7 @@ from ...data_prep.clip import Clip
 from ...data_prep.corpus import Corpus
 from ...data_prep.synth.script import Words
 from ...eval.decoding import CorpusDecoder
-from ...pipeline.correctors.base import Corrector, TermRule
+from ...pipeline.correctors.base import Corrector
 from ...pipeline.scorers.words import plain_words
 from ...pipeline.vocabulary import Term
 from ...recipes.schema import Recipe
@@ -31,7 +31,6 @@ class CorrectorTrainer:
     A trainer is made before any slow work, so its constructor is the place to refuse a missing file or library.
     """
 
-    rule = TermRule()  # in term mode, calibration sets its threshold and n_best
     # In rescoring and fusion, calibration tries these values. The most cautious come first, as they win ties.
     weights: Sequence[float] = (0.25, 0.5, 1.0, 2.0)
     margins: Sequence[float] = (4.0, 2.0, 1.0, 0.0)

@@ -7,6 +7,7 @@ from itertools import product
 from typing import NamedTuple, Self
 
 import numpy as np
+from scipy.special import expit
 
 from ...eval.decoding import CorpusDecoder
 from ...eval.terms import macro_scores
@@ -19,7 +20,7 @@ from ...pipeline.transcript import Transcript
 from .base import CorrectorTrainer
 
 # None is under 0.5, as validation has too few sentences without a term to show that a lower one is safe.
-THRESHOLDS = np.arange(0.5, 0.96, 0.05).round(2).tolist()
+THRESHOLDS = expit(np.arange(0, 4.7, 0.15)).round(3).tolist()  # in even steps of log-odds, up to 0.99
 
 
 class Merit(NamedTuple):
@@ -54,9 +55,7 @@ class DecodedValidation:
         return self.repeated.contrast(before, texts)["verdict"] == "better" and harm <= 0
 
 
-def calibrate_terms(
-    decoded: DecodedValidation, corrector: TermCorrector, start: TermRule, allowed: float
-) -> tuple[TermRule, Merit]:
+def calibrate_terms(decoded: DecodedValidation, corrector: TermCorrector, allowed: float) -> tuple[TermRule, Merit]:
     """Return the rule with the best F1 within the allowed share of false alarms, or else with the fewest."""
     said = [corrector.matchers[clip.language].find(clip.text) for clip in decoded.repeated.clips]
     # The limit holds in each language and condition, or the clean clips would pay for the noisy ones.
@@ -64,7 +63,7 @@ def calibrate_terms(
     without_term = Counter(cell for cell, term in zip(cells, said, strict=True) if term is None)
     limits = Counter({cell: round(allowed * count) for cell, count in without_term.items()})
     merits = {}
-    for rule in (replace(start, n_best=False), replace(start, n_best=True)):
+    for rule in (TermRule(n_best=False), TermRule(n_best=True)):
         choices = [corrector.choose(transcript, rule)[0] for transcript in decoded.transcripts]
         for threshold in THRESHOLDS:
             answers = [term if confidence >= threshold else None for term, confidence in choices]

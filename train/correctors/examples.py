@@ -6,7 +6,6 @@ from itertools import cycle, islice, product
 
 from ...data_prep.clip import Clip
 from ...data_prep.splits import rank
-from ...data_prep.synth.phrases import Sentence
 from ...data_prep.synth.script import CarrierSet, Words, in_languages
 from ...eval.decoding import CorpusDecoder
 from ...eval.schema import BASE
@@ -14,6 +13,7 @@ from ...eval.validation import ValidationSet
 from ...pipeline.correctors.prompt import NO_TERM
 from ...pipeline.correctors.rescoring import MAX_WORDS
 from ...pipeline.correctors.terms import exact_term
+from ...pipeline.grammar import Sentence
 from ...pipeline.matching import Matchers, words_of
 from ...pipeline.transcript import Transcript
 from ...pipeline.vocabulary import Term

@@ -29,7 +29,7 @@ class Trainer(CorrectorTrainer):
     def __init__(self, recipe: Recipe, terms: Sequence[Term]) -> None:
         super().__init__(recipe, terms)
         settings = recipe.corrector
-        self._file, self._lines = settings.ngrams, read_sentences(settings.text) if settings.text else []
+        self._file, self._lines = settings.ngrams, read_sentences(settings.text, terms) if settings.text else []
         self._given: Ngrams | None = None
         if self._file and not self._file.is_file():
             raise UserError(f"{self._file} is not a file.")

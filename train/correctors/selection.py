@@ -23,6 +23,7 @@ from ...pipeline.correctors.rescoring import Rescorer
 from ...pipeline.correctors.terms import TermCorrector
 from ...pipeline.denoiser import Denoiser
 from ...pipeline.manifest import DENOISER_FILE, Manifest
+from ...pipeline.slots import slot_names
 from ...pipeline.vocabulary import names, read_terms
 from ...recipes.schema import Recipe
 from .base import TrainingData, make_trainer
@@ -54,6 +55,8 @@ class CorrectorSelection:
             note("The denoiser is not tried, as its model is not here. Give denoiser.model=DeepFilterNet3_onnx.tar.gz.")
         if self.mode == "term" and not 0 < len(names(self.terms)) <= MAX_VOCABULARY:
             raise UserError(f"corrector.mode=term needs vocabulary=FILE, with at most {MAX_VOCABULARY:,} terms.")
+        if self.mode == "command" and not slot_names(self.terms):
+            raise UserError("corrector.mode=command needs vocabulary=FILE, with a slot column.")
         methods = [method for method in METHODS if self.mode != "none" and self.mode in method.modes]
         self.trainers = {method: make_trainer(method, recipe, self.terms) for method in methods}
 
@@ -68,9 +71,6 @@ class CorrectorSelection:
         in_noise = self.denoiser or any(trainer.validated_in_noise for trainer in trainers)
         snrs = self.recipe.eval.snr or (DEFAULT_SNRS if in_noise else ())
 
-        # A keyword spotter runs while decoding, so it is trained before validation is decoded.
-        data = TrainingData(self._decoder(folder, manifest), untuned, corpus, learning, snrs, words)
-        self._fit(data, folder, reads_encoder=True)
         decoder, empty = self._decoder(folder, manifest), DecodedValidation(ValidationSet.of(self.recipe, choosing))
         decoded = empty.extended(decoder, [None, *snrs])
         if self.archive:
@@ -79,7 +79,7 @@ class CorrectorSelection:
             if _is_served("denoiser", decoded, [transcript.text for transcript in denoised.transcripts]):
                 decoder, decoded, manifest = denoising, denoised, replace(manifest, denoiser=self.recipe.denoiser.limit)
                 copy_file(self.archive, folder / DENOISER_FILE)
-        self._fit(replace(data, decoder=decoder), folder, reads_encoder=False)
+        self._fit(TrainingData(decoder, untuned, corpus, learning, snrs, words), folder)
 
         if trainers:
             for draw in range(1, NOISIEST_DRAWS) if self.mode == "term" else ():
@@ -92,11 +92,12 @@ class CorrectorSelection:
 
     def _decoder(self, folder: Path, manifest: Manifest) -> CorpusDecoder:
         role = TUNED if manifest.tuned else BASE
-        return CorpusDecoder.load(role, folder, self.recipe.eval.beam_size, self.noise, cached=role == BASE)
+        decoder = CorpusDecoder.load(role, folder, self.recipe.eval.beam_size, self.noise, cached=role == BASE)
+        return decoder.spotting(self.terms) if self.mode == "term" else decoder
 
-    def _fit(self, data: TrainingData, folder: Path, *, reads_encoder: bool) -> None:
+    def _fit(self, data: TrainingData, folder: Path) -> None:
         for method, trainer in self.trainers.items():
-            if method.file and method.reads_encoder == reads_encoder and not method.path_in(folder).exists():
+            if method.file and not method.path_in(folder).exists():
                 # A model of whole transcripts can give them away, so it stays private unless it is served.
                 trainer.fit(data, folder / method.file if self.mode == "term" else method.path_in(folder))
 
@@ -106,20 +107,27 @@ class CorrectorSelection:
         """Calibrate each method. Return the settings to store, and the method to serve."""
         note("Trying the correctors on validation.")
         config = CorrectorConfig(self.mode, "".join(trainer.instruction for trainer in self.trainers.values()))
+        config = replace(config, text_is_learnt=self.mode == "command" and decoder.name == TUNED)
         rules, merits, texts = {}, {}, {}
         for method, trainer in self.trainers.items():
             corrector = method(folder, self.terms, config) if method.is_available(folder, self.terms, config) else None
             if isinstance(corrector, TermCorrector):
                 allowed = self.recipe.corrector.false_alarms
-                rules[method.name], merits[method] = calibrate_terms(decoded, corrector, trainer.rule, allowed)
+                rules[method.name], merits[method] = calibrate_terms(decoded, corrector, allowed)
             elif isinstance(corrector, Rescorer):
                 config, texts[method] = calibrate_rescoring(decoded, corrector, trainer)
             elif corrector and corrector.steering:
                 weight, texts[method] = calibrate_fusion(decoded, decoder, corrector.steering, trainer)
                 config = replace(config, text_weight=weight)
+        if texts and self.mode == "command":
+            # Synthetic voices are too easy to show what the grammar gains for real ones, so it need only do no harm.
+            ((best, steered),), before = texts.items(), [transcript.text for transcript in decoded.transcripts]
+            return config, Plain if decoded.repeated.contrast(before, steered)["verdict"] == "worse" else best
         if texts:
             best = min(texts, key=lambda method: decoded.repeated.error_rate(texts[method]))
             return config, best if _is_served("corrector", decoded, texts[best]) else Plain
+        if self.mode != "term":
+            return config, Plain
         # The cheaper method wins a tie, except plain matching: real speech is garbled more often than validation's.
         best = max(merits, key=lambda method: (merits[method], method is not Plain))
         scores = ", ".join(f"{method.name} {100 * merit.f1:.1f}" for method, merit in merits.items())

@@ -1,16 +1,29 @@
-"""Building the model of `corrector.text` that takes part in the beam search."""
+"""Building the model of the domain's sentences that takes part in the beam search."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 from ...pipeline.ngrams.arpa import write_arpa
-from ...pipeline.scorers.text import estimate_model, read_sentences
+from ...pipeline.scorers.text import estimate_model, is_grammar, read_sentences
+from ...pipeline.vocabulary import Term
+from ...recipes.schema import Recipe
 from .base import CorrectorTrainer, TrainingData, sentences_to_learn
 
 
 class Trainer(CorrectorTrainer):
-    weights = 0.25, 0.5, 1.0
+    """It learns from `corrector.text`. Commands need none, as they have the grammar that they are synthesized from."""
+
     validated_in_noise = False
 
+    def __init__(self, recipe: Recipe, terms: Sequence[Term]) -> None:
+        super().__init__(recipe, terms)
+        is_commands = recipe.corrector.mode == "command"
+        self.weights = (1.0,) if is_commands else (0.25, 0.5, 1.0)
+        self._text = recipe.corrector.text or (recipe.synth.phrases if is_commands else None)
+
     def fit(self, data: TrainingData, file: Path) -> None:
-        if text := self.recipe.corrector.text:
-            write_arpa(estimate_model(sentences_to_learn(read_sentences(text), data.corpus)), file)
+        if self._text:
+            lines = read_sentences(self._text, self.terms)
+            # A grammar is used whole, or a command that happens to be held out would be disfavoured in the field.
+            lines = lines if is_grammar(self._text) else sentences_to_learn(lines, data.corpus)
+            write_arpa(estimate_model(lines), file)
