@@ -61,6 +61,9 @@ class Excerpt:
     def speech(self) -> list[Span]:
         return find_speech(self.audio)
 
+    def before(self, seconds: float) -> Self:
+        return type(self)(self.audio[: round(seconds * SAMPLE_RATE)], self.spans, self.shifts)
+
     def after(self, seconds: float) -> Self:
         return type(self)(self.audio[round(seconds * SAMPLE_RATE) :], self.spans, [s + seconds for s in self.shifts])
 

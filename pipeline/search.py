@@ -11,14 +11,16 @@ import regex
 from ..core.text import cut_loops
 from ..core.window import FRAME_RATE, FULL_FRAMES, HOP, MAX_LABEL_TOKENS, PRINTABLE_TOKENS, SAMPLE_RATE
 from .backends.base import Backend, Hypothesis, States
+from .excerpts import Excerpt
 from .loops import agree, repeats, runs_away, without_loops
 from .matching import words_of
 from .options import DecodingOptions
 from .scorers.base import combine
 from .segment_times import read_timed_texts, speech_times, with_words
+from .sound import cut_at_pauses
 from .spotting import with_spotted
 from .transcript import Segment
-from .windows import Window
+from .windows import SEGMENT_SECONDS, Window
 
 TOKENS_A_SECOND = 12  # more than speech has in most scripts; it bounds the cost of a loop
 MIN_TOKENS_A_SECOND = 2.2  # of speech. A fitted window with fewer may have stopped at the end of its first sentence
@@ -31,6 +33,7 @@ MIN_SKETCHED_LOG_PROBABILITY = -1.5  # above this, a true window made as many er
 # Brief speech is unlike most training clips, so a fitted window's hypothesis needs a higher log-probability.
 BRIEF_SECONDS, BRIEF_WORDS, MIN_BRIEF_LOG_PROBABILITY = 1.5, 3, -0.4
 BLIP_SECONDS = 0.25  # the VAD finds this much speech in a knock; a word is longer
+LONGEST_PART = 0.67  # of a window that is cut in two
 HALLUCINATION_BEAM, HALLUCINATION_TOKENS = 8, 12
 _CAPITALS = regex.compile(r"\p{Lu}{2}")
 
@@ -126,7 +129,18 @@ class Search:
         if chosen is None:
             excerpt = first.window.excerpt
             return [Segment("", *excerpt.place(0, excerpt.seconds), first.language)]
+        if chosen.runs_away and chosen.window.excerpt.seconds > SEGMENT_SECONDS:
+            return self._in_parts(chosen.window.excerpt, chosen.language)
         return self._read(chosen)
+
+    def _in_parts(self, excerpt: Excerpt, language: str) -> Decoded:
+        """Decode the audio on each side of a pause. All that is said after a loop starts would else be lost."""
+        seconds = excerpt.seconds
+        _, cut = next(cut_at_pauses((0, seconds), excerpt.audio, excerpt.speech, LONGEST_PART * seconds))
+        return self._padded(excerpt.before(cut), language) + self._padded(excerpt.after(cut), language)
+
+    def _padded(self, excerpt: Excerpt, language: str) -> Decoded:
+        return self.decode([self.sketch(Window(excerpt, FULL_FRAMES, False, (language,)))])[0]
 
     def _confirmed(self, first: Attempt) -> Attempt | None:
         """Return the decoding to trust, or None for no speech. A doubtful one is repeated in a true 30 s window."""
@@ -228,7 +242,4 @@ class Search:
             segments[0] = replace(segments[0], alternatives=sound)
         if self.options.word_times and segments:
             segments = with_words(segments, excerpt, self.backend, attempt.states)
-        if resume is None:
-            return segments
-        (rest,) = self.decode([self.sketch(Window(excerpt.after(resume), FULL_FRAMES, False, (language,)))])
-        return segments + rest
+        return segments if resume is None else segments + self._padded(excerpt.after(resume), language)

@@ -12,12 +12,13 @@ synth:
   phrases: phrases/cockpit.yaml
   sentences_a_term: {train: 2, validation: 0, test: 0}
   without_term: 0
+  rate: [1.0, 1.7]
 
 augment:
   snr: [5, 25]
   chance:
     noise: 0.6
-    radio: 0.3
+    radio: 0.7
 
 eval:
   normalizer: aviation

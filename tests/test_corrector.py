@@ -207,7 +207,7 @@ def test_term_mode_needs_neither_a_gguf_nor_llama_cpp(text_only, tmp_path, monke
     monkeypatch.setitem(sys.modules, "llama_cpp", None)
     folder = corrector(*text_only, f"corrector.model={model}", "denoiser.enabled=false", f"out={tmp_path / 'run'}")
     f1 = {one["corrector"]: one["term_f1"] for one in select(results(folder)["scores"], normalizer="multilingual")}
-    assert f1 == {"none": 0.5, "fuzzy": 1.0}
+    assert f1 == {"none": 0.5, "fuzzy": 1.0, "spotter": 0.0}  # the made-up transcripts have no odds of terms
     assert Recognizer(folder).correct(transcript("A crak.")).term == "crack"
 
 

@@ -11,7 +11,7 @@ from whisper_adapt.convert.checkpoints import find_checkpoint
 from whisper_adapt.convert.weights import merge
 from whisper_adapt.core.errors import UserError
 from whisper_adapt.data_prep.folds import assign_folds
-from whisper_adapt.data_prep.synth.corpus import cast_sentences
+from whisper_adapt.data_prep.synth.casting import cast_script
 from whisper_adapt.data_prep.synth.script import write_script
 from whisper_adapt.experiment.run_folder import RunFolder
 from whisper_adapt.pipeline.manifest import Manifest
@@ -69,7 +69,7 @@ def test_the_merged_model_is_the_mean_of_the_updates_and_is_scored_on_unseen_cli
 
 def test_the_interpreting_recipe_has_long_disfluent_talks_in_four_domains():
     recipe = load_recipe(["recipe=interpreting"])
-    cast = cast_sentences(write_script(recipe, list), recipe.synth)
+    cast = cast_script(write_script(recipe, list), recipe.synth)
     texts = {name: [one.text for split, talk, _ in cast if split == name for one in talk] for name in ("train", "test")}
     assert not set(texts["train"]) & set(texts["test"]) and sum(" uh, " in text for text in texts["train"]) > 20
     domains = Counter(frozenset(one.scenario for one in talk) for split, talk, _ in cast if split == "train")

@@ -57,6 +57,14 @@ def test_a_loop_that_drifts_is_cut_to_what_the_audio_can_hold(scripted):
     assert [(one.text, one.looped) for one in found] == [(drifting[1:40], True), (drifting[1:], False)]
 
 
+def test_speech_after_a_loop_in_a_long_window_is_not_lost(scripted):
+    loop = " go on" * 100
+    recognizer, _ = scripted(loop, loop, " the first part", " and the second", fitted_seconds=0)
+    found = recognizer.transcribe(tone(10), "en")
+    assert (found.text, found.looped) == ("the first part and the second", False)
+    assert 0 == found.segments[0].start < found.segments[0].end <= found.segments[1].start < 10
+
+
 @pytest.mark.parametrize(("seconds", "log_probability", "again"), [(1, -0.5, True), (4, -0.5, False), (4, -1.2, True)])
 def test_an_unsure_fitted_window_is_decoded_again_in_a_full_one(scripted, seconds, log_probability, again):
     recognizer, prompts = scripted(" this is a fitted one", " full", log_probability=log_probability)
