@@ -158,7 +158,7 @@ def launched(tmp_path_factory, corpus):
     voices = (
         "{train: [espeak:m1, espeak:m2, espeak:m3, espeak:f1, espeak:f2], validation: [espeak:m6], test: [espeak:m4]}"
     )
-    small = [f"synth.voices={voices}", "synth.clips={train: 200, validation: 8, test: 24}", "train.epochs=2"]
+    small = [f"synth.voices={voices}", "synth.clips={train: 240, validation: 8, test: 24}", "train.epochs=2"]
     # Ordinary speech would take minutes to synthesize and label, in a process that no fixture can patch.
     small += ["synth.sentences_a_term.train=0", "train.replay=none", f"eval.retain={corpus}"]
     command = [Path(sys.executable).with_name("accelerate"), "launch", ROOT / "train/lora.py", "recipe=cockpit"]
