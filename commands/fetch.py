@@ -28,7 +28,7 @@ def fetch(*settings: str) -> list[str]:
     fetched += fetch_ordinary_voices()
     for recipe in recipes:
         is_synthetic = recipe.has_text and not recipe.data.path
-        for _, voices in fetch_voices(recipe.synth.voices, recipe.synth.voice_folder) if is_synthetic else ():
+        for _, voices in fetch_voices(recipe.synth) if is_synthetic else ():
             fetched += [voice for voice in voices if engine_of(voice) != ESPEAK and voice not in fetched]
         if (base := find_base_model(recipe.corrector)) and base.name not in fetched:
             fetched.append(base.name)

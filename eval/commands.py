@@ -6,7 +6,7 @@ import numpy as np
 
 from ..data_prep.clip import Clip
 from ..pipeline.matching import Matchers
-from ..pipeline.slots import command_in, slot_names
+from ..pipeline.slots import command_in
 from .faults import share
 from .schema import Record
 from .scoring import Scorer
@@ -30,6 +30,6 @@ def score_commands(scorer: Scorer, hypotheses: Sequence[str], matchers: Matchers
         "false_alarms": share(sum(alarms), len(alarms)),
         "by_slot": [
             {"slot": slot, **share(sum(said[row].get(slot) == answers[row].get(slot) for row in rows), len(rows))}
-            for slot in slot_names(matchers.terms)
+            for slot in matchers.slots
         ],
     }

@@ -5,8 +5,7 @@ from itertools import combinations
 
 from ..normalizers import NAMES
 from ..pipeline.matching import Matchers
-from ..pipeline.slots import slot_names
-from ..pipeline.vocabulary import Term
+from ..pipeline.vocabulary import Term, slot_names
 from .breakdowns import breakdowns
 from .commands import score_commands
 from .counts import leading_metric

@@ -14,7 +14,7 @@ from ..data_prep.clip import Clip
 from ..data_prep.corpus import Corpus, corpus_digest
 from ..data_prep.splits import rank
 from ..pipeline.matching import Matchers
-from ..pipeline.slots import command_in, slot_names
+from ..pipeline.slots import command_in
 from ..pipeline.vocabulary import Term, read_terms
 from ..recipes.schema import Normalize, Recipe
 from .counts import Counts, leading_metric
@@ -66,7 +66,7 @@ class ValidationSet:
         """Return each clip's errors. A wrong term counts as one substitution in a reference of one."""
         if self.metric == "term error":
             matchers, pairs = Matchers(self.terms), zip(self.clips, hypotheses, strict=True)
-            read = command_in if slot_names(self.terms) else lambda text, matcher: matcher.find(text)
+            read = command_in if matchers.slots else lambda text, matcher: matcher.find(text)
             wrong = (read(c.text, matchers[c.language]) != read(text, matchers[c.language]) for c, text in pairs)
             return Counts(np.array([(one, 0, 0, 1) for one in wrong]))
         scorer = Scorer(self.clips, self.rules.rules())

@@ -23,7 +23,7 @@ from ..pipeline.correctors.base import NO_CORRECTION
 from ..pipeline.correctors.plain import Plain
 from ..pipeline.manifest import MANIFEST_FILE, REQUIRED_FILES, STAGE_FILES, Manifest, verify_files
 from ..pipeline.vocabulary import Term
-from .export_checks import check_export, choose_check_clips, choose_vocabulary_use, choose_windows
+from .export_checks import check_export, choose_check_clips, choose_decoding
 from .run_folder import RunFolder
 
 EXPORT_FILES = {*REQUIRED_FILES, *STAGE_FILES, MANIFEST_FILE, "preprocessor_config.json", "vocabulary.json"}
@@ -97,10 +97,9 @@ def export_weights(
         convert(merge(checkpoint, adapter, manifest), checkpoint, draft, manifest)
         manifest = replace(manifest, check=check_export(checkpoint, adapter, draft, clips))
         if validation and validation.clips:
-            manifest = choose_windows(draft, manifest, validation)
             # A corrector that names terms looks for them itself, and a boost would hide their odds from it.
-            if run and manifest.vocabulary and not run.read_recipe().corrector.names_terms:
-                manifest = choose_vocabulary_use(draft, manifest, validation)
+            names_terms = bool(run and run.read_recipe().corrector.names_terms)
+            manifest = choose_decoding(draft, manifest, validation, tries_vocabulary=not names_terms)
         for file in _stage_files(run.model, paired) if run else ():
             shutil.copyfile(file, draft / file.name)
         served = replace(manifest, correction=paired.correction, corrector=paired.corrector, denoiser=paired.denoiser)

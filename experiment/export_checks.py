@@ -72,11 +72,20 @@ def check_export(checkpoint: Checkpoint, adapter: Path | None, folder: Path, cli
     return found
 
 
-def choose_windows(folder: Path, manifest: Manifest, validation: ValidationSet) -> Manifest:
+def choose_decoding(folder: Path, manifest: Manifest, validation: ValidationSet, *, tries_vocabulary: bool) -> Manifest:
+    """Return the manifest with the decoding options that suit the export on validation."""
+    decoder = CorpusDecoder.load(TUNED, folder, BEAM_SIZE)
+    manifest = _choose_windows(decoder, manifest, validation)
+    if tries_vocabulary and manifest.vocabulary:
+        return _choose_vocabulary_use(decoder, manifest, validation)
+    return manifest
+
+
+def _choose_windows(decoder: CorpusDecoder, manifest: Manifest, validation: ValidationSet) -> Manifest:
     """Keep fitted windows only if training was enough for them."""
     if not (short := [clip for clip in validation.clips if clip.seconds <= manifest.fitted_seconds][:WINDOW_CLIPS]):
         return manifest
-    decoder, some = CorpusDecoder.load(TUNED, folder, BEAM_SIZE), replace(validation, clips=short)
+    some = replace(validation, clips=short)
     padded = _decode(some, decoder, "30 s windows", fitted_seconds=0.0)
     found = some.contrast(padded, _decode(some, decoder, "fitted windows"))
     if found["difference"] <= (SIGNIFICANT_LOSS if found["verdict"] == "worse" else GROSS_LOSS):
@@ -88,9 +97,9 @@ def choose_windows(folder: Path, manifest: Manifest, validation: ValidationSet) 
     return replace(manifest, fitted_seconds=0.0)
 
 
-def choose_vocabulary_use(folder: Path, manifest: Manifest, validation: ValidationSet) -> Manifest:
+def _choose_vocabulary_use(decoder: CorpusDecoder, manifest: Manifest, validation: ValidationSet) -> Manifest:
     """Use the vocabulary only if it helps significantly: as a prompt or as a boost, whichever is better."""
-    decoder = CorpusDecoder.load(TUNED, folder, BEAM_SIZE).with_options(fitted_seconds=manifest.fitted_seconds)
+    decoder = decoder.with_options(fitted_seconds=manifest.fitted_seconds)
     decode, terms = partial(_decode, validation, decoder), manifest.vocabulary
     plain = decode("no vocabulary", prompt=(), steering=())
     tried = {(True, 0.0): decode("prompted", prompt=prompt_of(terms, decoder.recognizer.tokens), steering=())}

@@ -13,7 +13,7 @@ from rapidfuzz import fuzz, process
 
 from ..core.text import UNSPACED
 from .scorers.words import plain_words
-from .vocabulary import Term, spoken_in
+from .vocabulary import Term, slot_names, spoken_in
 
 _WORD = regex.compile(rf"{UNSPACED}|(?:(?!{UNSPACED})\w)+")
 _DIGIT = regex.compile(r"\d")
@@ -159,7 +159,7 @@ class Matchers(dict[str, Matcher]):
     """A matcher for each language, made on first use."""
 
     def __init__(self, terms: Sequence[Term]) -> None:
-        self.terms = terms
+        self.terms, self.slots = terms, slot_names(terms)
 
     def __missing__(self, language: str) -> Matcher:
         return self.setdefault(language, Matcher(self.terms, language))

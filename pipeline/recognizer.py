@@ -108,7 +108,9 @@ class Recognizer:
         )
         weight = manifest.vocabulary_weight or float(bool(given))
         terms = TermList(self.vocabulary, weight) if self.vocabulary and weight else None
-        sentences = self.correct.steering if text is None else DomainText.of(text, self.vocabulary)
+        sentences = self.correct.steering
+        if text is not None:
+            sentences = replace(DomainText.of(text, self.vocabulary), is_learnt=config.text_is_learnt)
         self.options = options.steered(terms, sentences)
         self.backends = Backends(folder, self.tokens, device)
         self._hallucinations: Hallucinations = {}

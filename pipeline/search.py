@@ -77,12 +77,15 @@ class Search:
 
     def decode(self, windows: Sequence[Window]) -> list[Decoded]:
         """Return each window's segments. The windows share their length and kind; with word times, there is one."""
-        attempts = self._attempt(windows, windows[0].frames, timed=windows[0].timed)
-        decoded = [self._segments(self._spelled_out(attempt)) for attempt in attempts]
+        decoded, states = self._transcribed(windows)
         for row, segments in enumerate(decoded):
             if self.options.spotted and any(segment.text for segment in segments):
-                segments[:] = with_spotted(segments, self.options.spotted, self.backend, attempts[0].states.window(row))
+                segments[:] = with_spotted(segments, self.options.spotted, self.backend, states.window(row))
         return decoded
+
+    def _transcribed(self, windows: Sequence[Window]) -> tuple[list[Decoded], States]:
+        attempts = self._attempt(windows, windows[0].frames, timed=windows[0].timed)
+        return [self._segments(self._spelled_out(attempt)) for attempt in attempts], attempts[0].states
 
     def _attempt(self, windows: Sequence[Window], filled: int, *, timed: bool) -> list[Attempt]:
         """The audio lies within the first `filled` frames of each window."""
@@ -140,7 +143,8 @@ class Search:
         return self._padded(excerpt.before(cut), language) + self._padded(excerpt.after(cut), language)
 
     def _padded(self, excerpt: Excerpt, language: str) -> Decoded:
-        return self.decode([self.sketch(Window(excerpt, FULL_FRAMES, False, (language,)))])[0]
+        (decoded,), _ = self._transcribed([self.sketch(Window(excerpt, FULL_FRAMES, False, (language,)))])
+        return decoded
 
     def _confirmed(self, first: Attempt) -> Attempt | None:
         """Return the decoding to trust, or None for no speech. A doubtful one is repeated in a true 30 s window."""

@@ -7,11 +7,6 @@ from dataclasses import replace
 from .matching import Matcher, Matchers
 from .n_best import posteriors
 from .transcript import Segment, SlotValue, Transcript
-from .vocabulary import Term
-
-
-def slot_names(terms: Sequence[Term]) -> list[str]:
-    return list(dict.fromkeys(term.slot for term in terms if term.slot))
 
 
 def values_in(text: str, matcher: Matcher) -> dict[str, list[str]]:
@@ -30,7 +25,7 @@ def command_in(text: str, matcher: Matcher) -> dict[str, str]:
 
 def with_slots(transcript: Transcript, matchers: Matchers) -> Transcript:
     """Fill the slots of each segment. The transcript takes each value from the last segment that has one."""
-    if not (slots := slot_names(matchers.terms)):
+    if not (slots := matchers.slots):
         return transcript
     segments = tuple(replace(one, slots=_filled(one, matchers[one.language], slots)) for one in transcript.segments)
     whole = {}

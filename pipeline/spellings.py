@@ -1,7 +1,6 @@
 """All the ways in which Whisper's tokens can spell a vocabulary's terms, as a tree that grows where it is walked."""
 
 from bisect import bisect_left
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
@@ -46,22 +45,16 @@ class Spellings:
         self.branches = lru_cache(CACHE_SIZE)(self.branches)  # type: ignore[method-assign]
 
     def branches(self, node: bytes) -> Branches:
-        pieces = defaultdict(list)
-        for rest in self._rests(node):
-            for length in range(1, min(len(rest), MAX_TOKEN_BYTES) + 1):
-                pieces[rest[:length]] = [*_written(rest[:length])]
+        first, stop = (bisect_left(self._sorted, bound) for bound in (node, node + b"\xff"))  # no UTF-8 has that byte
+        rests = (letters[len(node) :][:MAX_TOKEN_BYTES] for letters in self._sorted[first:stop])
+        starts = dict.fromkeys(rest[:length] for rest in rests for length in range(1, len(rest) + 1))
+        pieces = {piece: [*_written(piece)] for piece in starts}
         if node != ROOT and node not in self.terms:
             pieces[b""] = [*JOINERS]
         found = [(self._tokens.token_with(one), node + piece, one) for piece, own in pieces.items() for one in own]
         known = [(token, after, written.startswith(b" ")) for token, after, written in found if token is not None]
         tokens, nodes, is_spaced = zip(*known, strict=True) if known else ((), (), ())
         return Branches(np.array(tokens, np.int64), list(nodes), np.array(is_spaced, bool))
-
-    def _rests(self, node: bytes) -> Iterator[bytes]:
-        for number in range(bisect_left(self._sorted, node), len(self._sorted)):
-            if not self._sorted[number].startswith(node):
-                return
-            yield self._sorted[number][len(node) :]
 
 
 @dataclass(frozen=True)

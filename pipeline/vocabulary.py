@@ -38,6 +38,10 @@ class Term:
         return self.text, *self.variants
 
 
+def slot_names(terms: Sequence[Term]) -> list[str]:
+    return list(dict.fromkeys(term.slot for term in terms if term.slot))
+
+
 def read_terms(path: Path | None) -> list[Term]:
     """Read a table of terms, or a text file with one on each line. Without a path, there are none."""
     if path is None:

@@ -21,7 +21,7 @@ from whisper_adapt.convert.weights import merge
 from whisper_adapt.core.errors import UserError
 from whisper_adapt.data_prep.synth import ordinary
 from whisper_adapt.eval.validation import ValidationSet
-from whisper_adapt.experiment.export_checks import choose_vocabulary_use, choose_windows
+from whisper_adapt.experiment.export_checks import choose_decoding
 from whisper_adapt.pipeline.manifest import Manifest
 from whisper_adapt.pipeline.recognizer import Recognizer
 from whisper_adapt.pipeline.vocabulary import Term
@@ -68,7 +68,7 @@ def test_fitted_windows_and_the_vocabulary_are_kept_only_where_validation_suppor
     manifest, folder = Manifest(fitted_seconds=5, vocabulary=[Term("three")]), tmp_path / "model"
     manifest.write(shutil.copytree(run / "model", folder))
     validation = ValidationSet.of(load_recipe(), clips)
-    chosen = choose_vocabulary_use(folder, choose_windows(folder, manifest, validation), validation)
+    chosen = choose_decoding(folder, manifest, validation, tries_vocabulary=True)
     assert (chosen.fitted_seconds, chosen.prompted, chosen.vocabulary_weight) == (5 if fitted else 0, *best)
 
 

@@ -23,7 +23,7 @@ class Role(NamedTuple):
 
 def cast_script(script: Script, settings: Synth) -> list[Role]:
     languages = {language for sentences in script.values() for one in sentences for language, _ in one.speech}
-    voices: dict[str, tuple[str, ...]] = dict(fetch_voices(settings.voices, settings.voice_folder, languages))
+    voices: dict[str, tuple[str, ...]] = dict(fetch_voices(settings, languages))
     owners: dict[str, str] = {}
     for split, names in voices.items():
         for name in names:

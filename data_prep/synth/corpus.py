@@ -23,6 +23,7 @@ from ...recipes.schema import Synth
 from ..augment.noise import Noise
 from ..augment.rooms import colour, reverberate
 from .casting import Role, cast_script
+from .engines.loading import Shelf
 from .script import Script
 from .voices import ESPEAK, PIPER, Synthesizer, engine_of
 
@@ -36,7 +37,8 @@ ROOM_SNR, ECHOING = (20, 45), 0.4
 def synthesize_corpus(script: Script, settings: Synth) -> Path:
     """The folder, in the cache, of a corpus whose splits share no voice."""
     cast = cast_script(script, settings)
-    key = digest(VERSION, stream_digest(cast), settings.seed, settings.rooms, settings.rate)
+    own_files = Shelf(settings.voice_folder).fingerprint()
+    key = digest(VERSION, stream_digest(cast), own_files, settings.seed, settings.rooms, settings.rate)
     folder = cache_folder("corpora") / key
     if not folder.is_dir():
         with FileLock(cache_folder("corpora", writable=True) / f"{folder.name}.lock"):

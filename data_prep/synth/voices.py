@@ -1,7 +1,6 @@
 """Voices by their names, such as kokoro:af_heart, piper:en_US-john-medium and espeak:m3."""
 
 from collections.abc import Collection, Sequence
-from pathlib import Path
 from typing import Self
 
 import numpy as np
@@ -42,9 +41,8 @@ def speaks(voice: str, languages: set[str]) -> bool:
 
 
 def is_native(voice: str, language: str) -> bool:
-    """A Kokoro voice speaks other languages than its own with an accent."""
-    engine, _, name = voice.partition(":")
-    return engine != KOKORO or kokoro.language_of(name) == language
+    """Whether it is a Kokoro voice's own language. It speaks the others with an accent."""
+    return kokoro.language_of(voice.partition(":")[2]) == language
 
 
 class Synthesizer:
@@ -90,13 +88,16 @@ def fetch_voice(voice: str, shelf: Shelf) -> None:
         raise UserError(f"The voice {voice} is not here: {error}") from error
 
 
-def fetch_voices(voices: Voices, folder: Path | None, languages: Collection[str] = ()) -> Voices:
-    """Return those that are now here. If languages are given, a voice must speak one of them."""
+def fetch_voices(settings: Synth, languages: Collection[str] = ()) -> Voices:
+    """Return the voices that are wanted, and are now here. If languages are given, a voice must speak one of them."""
+    voices, folder = settings.voices, settings.voice_folder
     if folder and not folder.is_dir():
         raise UserError(f"synth.voice_folder: {folder} is not a folder.")
     here, lacking = set(), list[str]()
-    for voice in (voice for _, names in voices for voice in names):
+    for voice, rivals in ((voice, names) for _, names in voices for voice in names):
         check_voice(voice)
+        if engine_of(voice) == KOKORO and not settings.kokoro and {*map(engine_of, rivals)} != {KOKORO}:
+            continue
         if languages and not any(speaks(voice, {language}) for language in languages):
             continue
         try:

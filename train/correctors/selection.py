@@ -23,8 +23,7 @@ from ...pipeline.correctors.rescoring import Rescorer
 from ...pipeline.correctors.terms import TermCorrector
 from ...pipeline.denoiser import Denoiser
 from ...pipeline.manifest import DENOISER_FILE, Manifest
-from ...pipeline.slots import slot_names
-from ...pipeline.vocabulary import names, read_terms
+from ...pipeline.vocabulary import names, read_terms, slot_names
 from ...recipes.schema import Recipe
 from .base import TrainingData, make_trainer
 from .calibration import DecodedValidation, calibrate_fusion, calibrate_rescoring, calibrate_terms

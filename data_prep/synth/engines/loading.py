@@ -7,10 +7,12 @@ from typing import TYPE_CHECKING, NamedTuple
 from huggingface_hub import hf_hub_download, try_to_load_from_cache
 
 from ....core.errors import UserError
+from ....core.files import digest, file_digest
 
 if TYPE_CHECKING:
     from onnxruntime import InferenceSession
 
+SUFFIXES = ".bin", ".onnx", ".json"
 _LOADING = threading.Lock()
 
 
@@ -19,6 +21,11 @@ class Shelf(NamedTuple):
 
     folder: Path | None = None
     downloads: bool = True
+
+    def fingerprint(self) -> str:
+        """Hash the voices and models in the user's folder, which may be replaced under the same name."""
+        files = sorted(self.folder.iterdir()) if self.folder else []
+        return digest([(file.name, file_digest(file)) for file in files if file.suffix in SUFFIXES and file.is_file()])
 
     def fetch(self, repository: str, path: str) -> Path:
         if self.folder and (own := self.folder / PurePosixPath(path).name).is_file():
