@@ -14,6 +14,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from faster_whisper import WhisperModel
+from perturbation import perturb
 from support import held_out
 from threadpoolctl import threadpool_limits
 
@@ -24,12 +25,13 @@ from whisper_adapt.eval.decoding import mix_with_noise
 from whisper_adapt.eval.terms import false_alarms, macro_scores
 from whisper_adapt.experiment.run_folder import RunFolder
 from whisper_adapt.pipeline.correctors.language_model import LanguageModel
+from whisper_adapt.pipeline.correctors.prompt import term_instruction
 from whisper_adapt.pipeline.denoiser import Denoiser
 from whisper_adapt.pipeline.matching import Matchers
 from whisper_adapt.pipeline.recognizer import Recognizer
 from whisper_adapt.pipeline.vocabulary import names, read_terms
+from whisper_adapt.train.correctors.base import Example
 from whisper_adapt.train.correctors.gguf import Trainer, make_corrector
-from whisper_adapt.train.correctors.perturbation import perturb
 from whisper_adapt.train.correctors.selection import find_denoiser
 
 TIMED = 30  # clips, one at a time
@@ -40,9 +42,9 @@ def train_papers_corrector(run, trainer, matchers, file):
     rng = random.Random(0)
     carriers = [clip for clip in held_out(run, "train") if clip.columns["scenario"] == "term"]
     sentences = {clip.text: matchers[clip.language].find(clip.text) for clip in carriers}
-    examples = [(garbled, term) for text, term in sentences.items() if term for garbled in (text, *perturb(text, rng))]
+    examples = [Example(one, term) for text, term in sentences.items() if term for one in (text, *perturb(text, rng))]
     rng.shuffle(examples)
-    make_corrector(trainer.base, trainer.instruction, examples, trainer.recipe.corrector, 0, file)
+    make_corrector(trainer.base, term_instruction(names(trainer.terms)), examples, trainer.recipe.corrector, 0, file)
 
 
 def main():
@@ -57,7 +59,8 @@ def main():
     matchers = Matchers(trainer.terms)
     if not args.keep.exists():
         train_papers_corrector(args.run, trainer, matchers, args.keep)
-    denoise, chooser = Denoiser(find_denoiser(recipe), NO_LIMIT), LanguageModel(args.keep, trainer.instruction)
+    denoise = Denoiser(find_denoiser(recipe.changed("denoiser", enabled=True)), NO_LIMIT)
+    chooser = LanguageModel(args.keep, term_instruction(names(trainer.terms)))
     untuned, ours = str(find_export(recipe.model, "int8")), Recognizer(args.run)
     jobs = [(mix_with_noise(clip, noise, args.snr), clip.language) for clip in clips]
 

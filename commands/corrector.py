@@ -42,7 +42,7 @@ def corrector(*settings: str) -> Path:
         folder.inherit_splits(run)
         if not folder.model.is_dir():
             copy_without_stages(models[role], folder.model, corpus.clips)
-        correctors.add_to(folder.model, models.get(BASE, models[role]), corpus, loader.model.words)
+        correctors.add_to(folder.model, corpus)
         results = evaluation.score(clips, models | {role: folder.model}, folder, leakage).results
         folder.finish(results | {"base_model": name, "data": corpus.summary(), "split": recipe.eval.split})
     return folder.path

@@ -13,7 +13,7 @@ from ..data_prep.clip import Clip
 from ..eval.decoding import CorpusDecoder
 from ..eval.predictions import clean_hypotheses, read_systems
 from ..eval.results import contrast
-from ..eval.schema import BASE, TUNED, Record, TrainingSummary
+from ..eval.schema import TUNED, Record, TrainingSummary
 from ..eval.scoring import Scorer
 from ..eval.untranscribed import scored_texts
 from ..pipeline.manifest import Manifest
@@ -49,7 +49,7 @@ def run_crossval(recipe: Recipe) -> Path:
         if not run.weights.is_dir():
             _merge(job, folds, run)
         models = export_models(job, run)
-        job.correctors.add_to(run.model, models[BASE], corpus, job.loader.model.words)
+        job.correctors.add_to(run.model, corpus)
         scored, training = score_models(job, corpus, run, models), _training(corpus.split("train"), folds, run)
         run.finish(scored.results | {"train": training, "crossval": _fold_scores(recipe.eval, folds, scored)})
     return run.path

@@ -60,7 +60,7 @@ def run_job(job: Job, run: RunFolder, ceilings: Sequence[float] = ()) -> None:
         try:
             models = export_models(job, run)
             training["validation"] |= validate_exports(job, corpus, run, models)
-            job.correctors.add_to(run.model, models[BASE], corpus, job.loader.model.words)
+            job.correctors.add_to(run.model, corpus)
             run.finish(score_models(job, corpus, run, models).results | training)
         except BaseException:
             note(f"The training is saved in {run.path}. The same command goes on from there.")

@@ -7,30 +7,31 @@
 
 vocabulary: vocabularies/industrial.csv
 
+# Kokoro's clips cost the most, and teach the most about real voices.
 synth:
   carriers: phrases/industrial.yaml
   sentences_a_term: {validation: 12, test: 20}
-  clips: {train: 4000}
+  clips: {train: 1600}
+  kokoro: 0.65
 
 # A tuned decoder learns to expect terms, and then writes them wherever noise hides the speech.
 train:
   parts: encoder
-  lr: 4e-4
+  epochs: 5
+  lr: 8e-4
+  validation_clips: 240
 
 # Among so many clips, a small share keeps the model good on long audio.
 windows:
   packed: 0.04
 
 augment:
-  snr: [-8, 15]
+  snr: [-10, 8]
   chance: {noise: 0.85}
 
 corrector:
   mode: term
-  examples: 2400
-
-denoiser:
-  enabled: true
+  examples: 1600
 
 eval:
   snr: [5, -5]

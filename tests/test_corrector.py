@@ -2,7 +2,6 @@ import json
 import shutil
 import subprocess
 import sys
-from dataclasses import replace
 
 import pytest
 from language_models import save_language_model
@@ -33,7 +32,6 @@ from whisper_adapt.recipes.loader import load_recipe
 from whisper_adapt.recipes.schema import CorrectorSettings
 from whisper_adapt.train.correctors.base import CorrectorTrainer
 from whisper_adapt.train.correctors.calibration import DecodedValidation, calibrate_rescoring, calibrate_terms
-from whisper_adapt.train.correctors.examples import make_examples
 
 SMALL = [
     "recipe=industrial",
@@ -43,6 +41,7 @@ SMALL = [
     "synth.sentences_a_term={train: 4, validation: 1, test: 1}",
     "corrector.examples=40",
     "eval.snr=-5",
+    "denoiser.enabled=true",
     *QUICK,
 ]
 
@@ -121,7 +120,7 @@ def test_another_export_keeps_the_corrector(paired, tmp_path):
 def test_the_denoiser_is_on_only_where_it_helped_and_a_users_gguf_is_paired_untrained(
     paired, text_only, tmp_path, monkeypatch, helps
 ):
-    def decode(self, clips, snr=None, **_):
+    def decode(self, clips, snr=None, *_, **__):
         is_right = snr is None or bool(self.options.denoiser) == helps
         return [transcript(clip.text if is_right else "zebra") for clip in clips]
 
@@ -144,7 +143,7 @@ def test_a_run_gets_a_transcript_corrector_that_stays_off_without_a_gain(run, te
     settings = [f"model={run}", "corrector.mode=transcript", text_only[-1], "corrector.examples=20"]
     folder = corrector(*settings, f"out={tmp_path / 'run'}")
     assert (run / "model/whisper_adapt.json").read_bytes() == before and (folder / "private/corrector.gguf").is_file()
-    monkeypatch.setattr(LanguageModel, "choose", lambda _, __, texts: [float("two" in text) for text in texts])
+    monkeypatch.setattr(LanguageModel, "score", lambda _, texts: [0 if text == "flaps two" else -30 for text in texts])
     doubtful = Transcript("Flaps to.", "en", (Segment("Flaps to.", 0, 1, "en", alternatives=(("Flaps two.", -0.1),)),))
     assert Recognizer(folder).correct(doubtful).text == "Flaps to."
     assert Recognizer(folder, corrector="gguf").correct(doubtful).text == "Flaps two."
@@ -197,7 +196,7 @@ def garbled(monkeypatch):
     """Every model writes each clip's transcript, with "crack" misspelt."""
 
     def decode(self, clips, *_, **__):
-        return [transcript(clip.text.replace("crack", "crak")) for clip in clips]
+        return [transcript(clip.text.replace("rack", "rak")) for clip in clips]
 
     monkeypatch.setattr(CorpusDecoder, "decode", decode)
 
@@ -233,18 +232,6 @@ def test_a_new_method_needs_a_module_on_each_side_and_a_place_in_the_registry(te
     stored = json.loads((tmp_path / "run/model/whisper_adapt.json").read_text("utf-8"))
     assert "aliases" in stored["correction"]["rules"] and "aliases.txt" in stored["checksums"]
     assert select(results(tmp_path / "run")["terms"], corrector="aliases")[0]["recall"] == 0.5
-
-
-def test_examples_hold_real_mistakes_perturbations_and_sentences_without_a_term():
-    clip = said("A crack on the roof.")
-    mistake = transcript("A crag on the roof.")
-    mistake = replace(mistake, segments=(replace(mistake.segments[0], alternatives=(("Iraq on the roof.", -1),)),))
-    words = [f"{start}{end}" for start in ("wonder", "thought", "weather") for end in ("ful", "less", "ing")]
-    examples = make_examples(
-        load_recipe(["corrector.mode=term"]), [Term("crack")], [clip], [(clip, mistake)], lambda: words
-    )
-    assert {("A crag on the roof.", "crack"), ("Iraq on the roof.", "crack"), (clip.text, "crack")} <= set(examples)
-    assert min(sum(answer == wanted for _, answer in set(examples)) for wanted in ("crack", "none")) > 100
 
 
 @pytest.mark.parametrize(

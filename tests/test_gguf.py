@@ -9,7 +9,8 @@ from whisper_adapt.core.errors import BadExport, UserError
 from whisper_adapt.pipeline.correctors.language_model import LanguageModel
 from whisper_adapt.pipeline.correctors.prompt import Prompt, term_instruction
 from whisper_adapt.recipes.schema import CorrectorSettings
-from whisper_adapt.train.correctors.causal_lm import load_language_model, row_loss
+from whisper_adapt.train.correctors.base import Example
+from whisper_adapt.train.correctors.causal_lm import TokenizedExample, load_language_model, row_loss
 from whisper_adapt.train.correctors.gguf import MAX_LOGIT_GAP, logit_gap, make_corrector
 
 INSTRUCTION = term_instruction(["crack", "dent"])
@@ -63,6 +64,26 @@ def test_a_choice_is_the_models_distribution_over_the_answers_whatever_came_befo
     assert [sum(first[:3]), first[3]] == pytest.approx(wanted, abs=0.01)
 
 
+def test_a_sentences_score_is_its_log_probability_whatever_it_shares_with_others(bases, tmp_path):
+    weights, _ = converted(bases["llama"], tmp_path / "model.gguf")
+    served = LanguageModel(tmp_path / "model.gguf", "Say something.", scores_sentences=True)
+    sentences, prompt, wanted = (
+        ["crack on the hood", "crack on the", "dent", "crack in the hood", "dent"],
+        served.prompt,
+        [],
+    )
+    for answer in map(prompt.answer, sentences):
+        logits = weights(torch.tensor([[*prompt.prefix, *prompt.question(""), *answer[:-1]]])).logits[0, -len(answer) :]
+        wanted.append(logits.log_softmax(1)[range(len(answer)), answer].sum().item())
+    assert served.score(sentences) == pytest.approx(wanted, abs=0.1)
+
+
+def test_an_answer_with_a_long_head_start_leaves_nothing_to_learn(bases):
+    model = load_language_model(bases["llama"].folder, torch.float32)
+    behind, level, ahead = (row_loss(model, [10], [TokenizedExample([9], [6], lead)]).item() for lead in (-3, 0, 30))
+    assert behind == pytest.approx(level + 3, abs=0.1) and ahead < 0.01
+
+
 @pytest.mark.parametrize("family", FAMILIES)
 def test_examples_in_one_row_do_not_see_each_other(bases, family):
     model, examples = load_language_model(bases[family].folder, torch.float32), [([9, 8, 7], [6, 5]), ([20], [21, 22])]
@@ -70,6 +91,7 @@ def test_examples_in_one_row_do_not_see_each_other(bases, family):
         model(torch.tensor([[10, 11, *q, *a]]), labels=torch.tensor([[-100] * (2 + len(q)) + a])).loss.item()
         for q, a in examples
     ]
+    examples = [TokenizedExample(*example) for example in examples]
     assert row_loss(model, [10, 11], examples).item() == pytest.approx(np.mean(alone), abs=1e-4)
 
 
@@ -77,7 +99,9 @@ def test_examples_in_one_row_do_not_see_each_other(bases, family):
 def test_a_corrector_learns_and_is_quantized(bases, tmp_path, family, quantization, bits):
     examples = [("a crak", "crack"), ("the tent", "dent"), ("zebra", "none")]
     settings = CorrectorSettings(quantization=quantization, base_bits=bits, lr=1e-2)
-    make_corrector(bases[family], "", examples * 150, settings, 0, file := tmp_path / "corrector.gguf")
+    make_corrector(
+        bases[family], "", [Example(*pair) for pair in examples] * 150, settings, 0, file := tmp_path / "corrector.gguf"
+    )
     served = LanguageModel(file, "")
     chances = [served.choose(hypothesis, [answer for _, answer in examples]) for hypothesis, _ in examples]
     assert np.diag(chances).min() > 0.7 and list(tmp_path.iterdir()) == [file]
@@ -90,6 +114,11 @@ def test_a_wrong_conversion_or_family_is_refused(bases, checkpoint, tmp_path, mo
     monkeypatch.setattr("gguf.GGUFWriter.add_rope_freq_base", lambda *_: None)
     with pytest.raises(BadExport, match="does not compute"):
         make_corrector(
-            bases["llama"], INSTRUCTION, [(HYPOTHESES[0], "crack")], CorrectorSettings(), 0, tmp_path / "corrector.gguf"
+            bases["llama"],
+            INSTRUCTION,
+            [Example(HYPOTHESES[0], "crack")],
+            CorrectorSettings(),
+            0,
+            tmp_path / "corrector.gguf",
         )
     assert not list(tmp_path.iterdir())

@@ -135,5 +135,6 @@ def test_the_recipe_serves_its_grammar_and_reports_whole_commands(checkpoint, tm
         "place",
         "speed",
     ]
+    assert Recognizer(run / "model", text=["lower the coil"]).options.steering[-1].is_learnt
     with pytest.raises(UserError, match="slot column"):
         train("recipe=cockpit", "corrector.mode=command", voices, *sizes, f"model={checkpoint.name}")

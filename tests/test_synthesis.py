@@ -9,10 +9,11 @@ from whisper_adapt.commands.synth import synth
 from whisper_adapt.core.errors import UserError
 from whisper_adapt.data_prep.synth.carriers import load_carriers
 from whisper_adapt.data_prep.synth.casting import cast_script
+from whisper_adapt.data_prep.synth.corpus import synthesize_corpus
 from whisper_adapt.data_prep.synth.script import write_script
 from whisper_adapt.data_prep.synth.voices import Synthesizer
 from whisper_adapt.experiment.corpus import CorpusLoader
-from whisper_adapt.pipeline.grammar import Phrases
+from whisper_adapt.pipeline.grammar import Phrases, Sentence
 from whisper_adapt.pipeline.matching import Matchers
 from whisper_adapt.pipeline.vad import find_speech
 from whisper_adapt.pipeline.vocabulary import read_terms
@@ -166,3 +167,15 @@ def test_a_machine_without_kokoros_voices_asks_the_hub_for_one(monkeypatch):
     monkeypatch.setattr("whisper_adapt.data_prep.synth.voices.fetch_voice", fetch_voice)
     assert not any("kokoro" in voice for _, _, voice in cast())
     assert sum(asked) == 1 < len(asked)
+    asked.clear()
+    assert cast("synth.kokoro=0") and not asked
+
+
+def test_a_voice_that_is_replaced_in_the_folder_speaks_anew(styles):
+    settings = Synth(
+        voice_folder=styles, voices={"train": ["espeak:m1"], "validation": ["espeak:m2"], "test": ["espeak:m3"]}
+    )
+    script = {"train": [Sentence("", "Hello.", "en", (("en", "Hello."),))]}
+    first, again = synthesize_corpus(script, settings), synthesize_corpus(script, settings)
+    (styles / "bf_emma.bin").replace(styles / "if_sara.bin")
+    assert first == again != synthesize_corpus(script, settings)

@@ -16,7 +16,6 @@ from whisper_adapt.pipeline.matching import Matcher, words_of
 from whisper_adapt.pipeline.transcript import Segment, Transcript, Word
 from whisper_adapt.pipeline.vocabulary import Term, read_terms
 from whisper_adapt.recipes.loader import load_recipe
-from whisper_adapt.train.correctors.perturbation import perturb
 
 INDUSTRIAL = read_terms(load_recipe(["recipe=industrial"]).vocabulary)
 WORDS = st.text("abcdeéßあ", min_size=1, max_size=6)
@@ -109,14 +108,6 @@ def test_scores_are_scikit_learns_on_the_clips_that_hold_a_term():
     assert scores["f1_interval"][0] < scores["f1"] < scores["f1_interval"][1]
     alarms = sum(cell["clips"] for cell in scores["confusion"] if cell["said"] is None and cell["answer"])
     assert (scores["false_alarms"]["count"], scores["false_alarms"]["of"]) == (alarms, said.count(None))
-
-
-def test_perturbations_are_twelve_and_grow():
-    from rapidfuzz.distance import Levenshtein
-
-    text = "There is a deformation near the left edge of the hood."
-    distances = [Levenshtein.distance(text, version) for version in perturb(text, random.Random(0))]
-    assert len(distances) == 12 and 0 < sum(distances[:3]) < sum(distances[-3:]) / 2
 
 
 def repaired(segment, wish):

@@ -39,7 +39,7 @@ def write_script(recipe: Recipe, words: Words) -> Script:
     terms = read_terms(recipe.vocabulary)
     lines = _read_sentences(settings.sentences) if settings.sentences else []
     languages = _languages(recipe, [*lines, *(term.text for term in terms if not term.language)])
-    terms = in_languages(terms, languages if recipe.data.language else [], languages)
+    terms = _in_languages(terms, languages if recipe.data.language else [], languages)
 
     if not (terms or lines or settings.phrases):
         raise UserError(f"The vocabulary has no term in {', '.join(languages)}. Give your own: vocabulary=FILE.")
@@ -50,12 +50,14 @@ def write_script(recipe: Recipe, words: Words) -> Script:
         own = [term.text for term in terms if term.language == language] if TERM.search(line) else [""]
         for text in (term.join(TERM.split(line)[::2]) for term in own):
             script[_split_of(line)].append(Sentence("sentences", text, language, ((language, text),)))
-    carriers = CarrierSet(recipe, terms, words, rng)
+    carriers = _CarrierSet(recipe, terms, words, rng)
     for split in SPLITS:
         carried = carriers.for_terms(split, script[split])
         if not (said := script[split] + carried):
             raise UserError(f"There are too few different sentences to fill the {split} split. Add more.")
         odds = settings.without_term / (1 - settings.without_term)
+        if split == "validation" and recipe.corrector.mode == "term" and odds:
+            odds = max(odds, 1)  # false alarms are rare, so a threshold needs many sentences without a term
         others = carriers.without_terms(split, round(odds * len(carried)))
         # Too few sentences are spoken again; but in training, strings of words stand in for repeated carriers.
         lacking = max(0, sizes[split] - len(said) - len(others))
@@ -68,7 +70,7 @@ def write_script(recipe: Recipe, words: Words) -> Script:
     return {split: _pronounced(script[split], terms) for split in SPLITS}
 
 
-class CarrierSet:
+class _CarrierSet:
     """The recipe's carriers, for terms that each have a language."""
 
     def __init__(self, recipe: Recipe, terms: Sequence[Term], words: Words, rng: random.Random) -> None:
@@ -101,7 +103,7 @@ class CarrierSet:
         return list(islice((one for one in drawn if not self._matchers[one.language].find(one.text)), count))
 
 
-def in_languages(terms: Sequence[Term], only: Sequence[str], candidates: Sequence[str]) -> list[Term]:
+def _in_languages(terms: Sequence[Term], only: Sequence[str], candidates: Sequence[str]) -> list[Term]:
     """The terms of the `only` languages, if any are given. One that names no language is said in each candidate."""
     kept = [replace(t, language=code) for t in terms for code in ([t.language] if t.language else candidates)]
     return [term for term in kept if term.language in only or not only]

@@ -4,12 +4,15 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import ClassVar
+from typing import ClassVar, Literal
 
 from ..matching import Matchers
 from ..scorers.text import DomainText
 from ..transcript import Transcript
 from ..vocabulary import Term
+
+# What a GGUF model does: answer Whisper's text with a term or another text, verify spotted terms, or score sentences.
+Task = Literal["correct", "verify", "score"]
 
 
 @dataclass(frozen=True)
@@ -26,7 +29,9 @@ class CorrectorConfig:
 
     mode: str = "none"  # the recipe's corrector.mode
     instruction: str = ""  # the GGUF model's prompt
+    task: Task = "correct"
     rules: dict[str, TermRule] = field(default_factory=dict)  # in term mode, by method
+    offsets: dict[str, float] = field(default_factory=dict)  # by term: what is added to the spotter's log-odds
     weight: float = 0.0  # in rescoring, the language model's weight beside Whisper's score
     bonus: float = 0.0  # the word insertion bonus, as a language model prefers fewer words
     margin: float = 0.0  # the lead that another text needs over Whisper's best

@@ -1,4 +1,4 @@
-"""A GGUF language model that chooses among given answers, and never writes its own."""
+"""A GGUF language model that chooses among given answers or scores them, and never writes its own."""
 
 import heapq
 import threading
@@ -22,11 +22,11 @@ Answer = tuple[int, ...]
 class LanguageModel:
     """Evaluates the prompt's prefix once, and keeps it cached. No answer depends on earlier questions."""
 
-    def __init__(self, file: Path, instruction: str, device: str = "auto") -> None:
+    def __init__(self, file: Path, instruction: str, device: str = "auto", *, scores_sentences: bool = False) -> None:
         self.prompt = Prompt(file, instruction)
         threads, length = min(cores(), MAX_THREADS), len(self.prompt.prefix) + 2 * MAX_TEXT_TOKENS + 64
-        layers = 0 if device == "cpu" else -1
-        self._llama = open_gguf(file, n_ctx=length, n_threads=threads, n_threads_batch=threads, n_gpu_layers=layers)
+        layout = {"n_threads": threads, "n_threads_batch": threads, "n_gpu_layers": 0 if device == "cpu" else -1}
+        self._llama = open_gguf(file, n_ctx=length, logits_all=scores_sentences, **layout)
         self._llama.eval(self.prompt.prefix)
         self._held: list[int] = []  # the tokens after the prefix that the model's cache has
         self._answer = lru_cache(maxsize=4096)(self.prompt.answer)
@@ -56,6 +56,19 @@ class LanguageModel:
                 for share, group in zip((odds / odds.sum()).tolist(), forks.values(), strict=True):
                     heapq.heappush(branches, (weight * share, group))
         return [found[answer] for answer in tokens]
+
+    def score(self, sentences: Sequence[str]) -> list[float]:
+        """Return each sentence's log-probability. Those that start alike share that work."""
+        question, tokens = self.prompt.question(""), [self._answer(sentence) for sentence in sentences]
+        first, found = len(self.prompt.prefix) + len(question) - 1, {}
+        with self._turn:
+            self._held = []
+            for own in sorted(set(tokens)):
+                self._logits([*question, *own[:-1]])
+                logits = self._llama.scores[first : first + len(own)]
+                logits = logits - logits.max(axis=1, keepdims=True)
+                found[own] = float((logits[range(len(own)), own] - np.log(np.exp(logits).sum(axis=1))).sum())
+        return [found[own] for own in tokens]
 
     def logits(self, hypothesis: str) -> NDArray[np.float32]:
         """Return the logits of the answer's first token."""

@@ -1,5 +1,6 @@
 """What a language model is asked, as tokens. Training and serving both take them from llama.cpp's tokenizer."""
 
+import weakref
 from collections.abc import Sequence
 from functools import cache
 from importlib.util import find_spec
@@ -12,22 +13,18 @@ if TYPE_CHECKING:
     from llama_cpp import Llama
 
 NO_TERM = "none"
+SENTENCE_INSTRUCTION = "Write something that a person might say, in lower case and without punctuation."
 MAX_TEXT_TOKENS = 256  # of a question, and of an answer
 QUESTION, ANSWER = "\ue000", "\ue001"  # mark their places in a chat template
 
 
 def term_instruction(terms: Sequence[str]) -> str:
-    """Return term mode's prompt. A model that has learnt the terms needs no list of them."""
-    listed = f" The listed terms are: {'; '.join(terms)}." if terms else ""
+    """Return term mode's prompt for a model that is paired as it is."""
     return (
-        f"Speech recognition wrote the line below, perhaps with errors of sound.{listed} "
+        "Speech recognition wrote the line below, perhaps with errors of sound. "
+        f"The listed terms are: {'; '.join(terms)}. "
         f'Reply with the listed term that the speaker said, or with "{NO_TERM}" if they said none.\n\n'
     )
-
-
-TRANSCRIPT_INSTRUCTION = (
-    "Speech recognition wrote the line below, perhaps with errors of sound. Reply with what the speaker said.\n\n"
-)
 
 
 def require_llama() -> None:
@@ -51,9 +48,11 @@ def open_gguf(file: Path, **options: Any) -> Llama:
 
     _silence()
     try:
-        return Llama(str(file), verbose=False, **options)
+        llama = Llama(str(file), verbose=False, **options)
     except ValueError:
         raise UserError(f"llama.cpp cannot load {file}. It is missing, damaged, or not a language model.") from None
+    weakref.finalize(llama, llama._stack.close)  # its own destructor fails noisily once Python is shutting down
+    return llama
 
 
 class Prompt:

@@ -2,8 +2,10 @@
 
 import math
 from collections import Counter
+from collections.abc import Mapping
 from typing import ClassVar
 
+from ..matching import Matcher
 from ..transcript import Segment
 from .base import TermRule
 from .terms import TermCorrector
@@ -13,17 +15,22 @@ TEMPERATURE, SHIFT = 2.0, 2.0
 CERTAIN = 0.95
 
 
-def confidence_of(log_odds: float) -> float:
-    return 1 / (1 + math.exp(-log_odds / TEMPERATURE - SHIFT))
-
-
 class Spotter(TermCorrector):
     name, reads_scores = "spotter", True
     modes: ClassVar[tuple[str, ...]] = ("term", "none")  # it needs no training, so it serves any model
     default_rule = TermRule(threshold=0.85)
 
     def confidences(self, segment: Segment, rule: TermRule) -> Counter[str]:
-        votes = Counter({term: confidence_of(log_odds) for term, log_odds in segment.spotted})
-        # Of several terms that were surely said, matching chooses.
-        written = self.matchers[segment.language].find(segment.text) or ""
-        return Counter({written: votes[written]}) if votes[written] >= CERTAIN else votes
+        return votes_of(calibrated_odds(segment, self.config.offsets), segment.text, self.matchers[segment.language])
+
+
+def calibrated_odds(segment: Segment, offsets: Mapping[str, float]) -> dict[str, float]:
+    """Return the log-odds that each spotted term was said."""
+    return {term: log_odds / TEMPERATURE + SHIFT + offsets.get(term, 0) for term, log_odds in segment.spotted}
+
+
+def votes_of(log_odds: Mapping[str, float], text: str, matcher: Matcher) -> Counter[str]:
+    """Return the confidence in each term. Of several that were surely said, matching chooses."""
+    votes = Counter({term: 1 / (1 + math.exp(-own)) for term, own in log_odds.items()})
+    written = matcher.find(text) or ""
+    return Counter({written: votes[written]}) if votes[written] >= CERTAIN else votes

@@ -2,27 +2,41 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from importlib import import_module
+from importlib.util import find_spec
 from pathlib import Path
+from typing import NamedTuple
 
 from ...data_prep.clip import Clip
 from ...data_prep.corpus import Corpus
-from ...data_prep.synth.script import Words
 from ...eval.decoding import CorpusDecoder
-from ...pipeline.correctors.base import Corrector
+from ...pipeline.correctors.base import Corrector, CorrectorConfig
 from ...pipeline.scorers.words import plain_words
 from ...pipeline.vocabulary import Term
 from ...recipes.schema import Recipe
+from .lists import SpottedList, decode_lists
+
+
+class Example(NamedTuple):
+    """What a language model learns from."""
+
+    question: str
+    answer: str
+    head_start: float = 0.0  # log-odds that the answer has from another source, so the model learns only the rest
 
 
 @dataclass(frozen=True)
 class TrainingData:
     decoder: CorpusDecoder  # of the export that gets the corrector, with the noise of training
-    untuned: Path  # the base model's export
     corpus: Corpus
-    validation: Sequence[Clip]  # the validation clips that may be learnt from; the rest choose the settings
+    unheard: Sequence[Clip]  # which Whisper was not tuned on, and which choose no setting
     snrs: Sequence[float]  # the noise levels, in decibels, at which correctors are validated
-    words: Words
+    decodings: int  # of the unheard clips, in term mode
+
+    @cached_property
+    def lists(self) -> list[SpottedList]:
+        return [*decode_lists(self.decoder, self.unheard, self.snrs, self.decodings)]
 
 
 class CorrectorTrainer:
@@ -32,15 +46,19 @@ class CorrectorTrainer:
     """
 
     # In rescoring and fusion, calibration tries these values. The most cautious come first, as they win ties.
-    weights: Sequence[float] = (0.25, 0.5, 1.0, 2.0)
-    margins: Sequence[float] = (4.0, 2.0, 1.0, 0.0)
+    weights: Sequence[float] = (1.0,)
+    margins: Sequence[float] = (0.0,)
     bonuses: Sequence[float] = (0.0,)
-    instruction = ""  # a prompt that the manifest stores for the method
     validated_in_noise = True
     learns_from_validation = False
+    needs_gain = True  # to be served. Otherwise, it need only do no significant harm
 
     def __init__(self, recipe: Recipe, terms: Sequence[Term]) -> None:
         self.recipe, self.terms = recipe, terms
+
+    def configure(self, config: CorrectorConfig, data: TrainingData) -> CorrectorConfig:
+        """Add what the manifest must store for the method."""
+        return config
 
     def fit(self, data: TrainingData, file: Path) -> None:
         """Write the method's model to `file`, whole or not at all. A method that writes none is not tried."""
@@ -53,6 +71,7 @@ def sentences_to_learn(lines: Sequence[str], corpus: Corpus) -> list[str]:
 
 
 def make_trainer(method: type[Corrector], recipe: Recipe, terms: Sequence[Term]) -> CorrectorTrainer:
-    """A method with a model has a class `Trainer`, in the module of this package that bears its name."""
-    trainer = import_module(f".{method.name}", __package__).Trainer if method.file else CorrectorTrainer
+    """A method that learns has a class `Trainer`, in the module of this package that bears its name."""
+    name = f".{method.name}"
+    trainer = import_module(name, __package__).Trainer if find_spec(name, __package__) else CorrectorTrainer
     return trainer(recipe, terms)

@@ -54,6 +54,9 @@ class DecodedValidation:
         harm = self.validation.contrast(before[clean], texts[clean])["difference"]
         return self.repeated.contrast(before, texts)["verdict"] == "better" and harm <= 0
 
+    def is_harmed_by(self, texts: Sequence[str]) -> bool:
+        return self.repeated.contrast([one.text for one in self.transcripts], texts)["verdict"] == "worse"
+
 
 def calibrate_terms(decoded: DecodedValidation, corrector: TermCorrector, allowed: float) -> tuple[TermRule, Merit]:
     """Return the rule with the best F1 within the allowed share of false alarms, or else with the fewest."""
@@ -63,7 +66,7 @@ def calibrate_terms(decoded: DecodedValidation, corrector: TermCorrector, allowe
     without_term = Counter(cell for cell, term in zip(cells, said, strict=True) if term is None)
     limits = Counter({cell: round(allowed * count) for cell, count in without_term.items()})
     merits = {}
-    for rule in (TermRule(n_best=False), TermRule(n_best=True)):
+    for rule in [TermRule()] if corrector.reads_scores else [TermRule(n_best=False), TermRule(n_best=True)]:
         choices = [corrector.choose(transcript, rule)[0] for transcript in decoded.transcripts]
         for threshold in THRESHOLDS:
             answers = [term if confidence >= threshold else None for term, confidence in choices]

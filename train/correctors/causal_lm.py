@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
 from peft import LoraConfig, get_peft_model
@@ -22,7 +22,11 @@ from .optimize import optimize
 RANK, ALPHA, WARMUP = 16, 32, 0.05
 ROW_TOKENS = 384  # of examples in a step, after the prefix
 
-TokenizedExample = tuple[Sequence[int], Sequence[int]]  # a question, and its answer
+
+class TokenizedExample(NamedTuple):
+    question: Sequence[int]
+    answer: Sequence[int]
+    head_start: float = 0.0  # added to the logit of the answer's tokens
 
 
 def load_language_model(folder: Path, dtype: torch.dtype, **options: Any) -> Any:
@@ -52,7 +56,9 @@ def train_adapter(
 def row_loss(model: Any, prefix: Sequence[int], examples: Sequence[TokenizedExample]) -> Tensor:
     """Return the answers' mean loss. The examples are packed behind one prefix, and masked from each other."""
     tokens, places, owners, targets = [*prefix], [*range(len(prefix))], [0] * len(prefix), [IGNORED] * len(prefix)
-    for number, (question, answer) in enumerate(examples, 1):
+    head_starts: list[float] = []
+    for number, (question, answer, head_start) in enumerate(examples, 1):
+        head_starts += [head_start] * len(answer)
         tokens += (own := [*question, *answer[:-1]])
         places += range(len(prefix), len(prefix) + len(own))
         owners += [number] * len(own)
@@ -68,14 +74,16 @@ def row_loss(model: Any, prefix: Sequence[int], examples: Sequence[TokenizedExam
     mask = torch.where(visible, 0, torch.finfo(dtype).min).to(dtype)[None, None]
     inputs = {"input_ids": ids[None], "position_ids": positions[None], "attention_mask": mask}
     logits = model(**inputs, logits_to_keep=labelled.to(model.device), use_cache=False).logits[0]
-    return cross_entropy(logits.float(), wanted.to(model.device), ignore_index=IGNORED)
+    wanted, added = wanted.to(model.device), pad(torch.tensor(head_starts, dtype=torch.float32), extra).to(model.device)
+    logits = logits.float().scatter_add(1, wanted.clamp(min=0)[:, None], added[:, None])
+    return cross_entropy(logits, wanted, ignore_index=IGNORED)
 
 
 def _rows(examples: Sequence[TokenizedExample]) -> list[list[TokenizedExample]]:
     rows: list[list[TokenizedExample]] = []
     room = 0
     for example in examples:
-        if (size := len(example[0]) + len(example[1]) - 1) > room:
+        if (size := len(example.question) + len(example.answer) - 1) > room:
             rows.append([])
             room = ROW_TOKENS
         rows[-1].append(example)

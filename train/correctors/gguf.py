@@ -1,6 +1,8 @@
 """Training the GGUF corrector: LoRA on a small language model, which is then converted, checked and quantized."""
 
+import random
 from collections.abc import Sequence
+from dataclasses import replace
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
@@ -10,14 +12,15 @@ from ...convert.weights import with_adapter
 from ...core.errors import BadExport
 from ...core.files import atomic, copy_file
 from ...core.progress import note
+from ...pipeline.correctors import verification
+from ...pipeline.correctors.base import CorrectorConfig, Task
 from ...pipeline.correctors.language_model import LanguageModel
-from ...pipeline.correctors.prompt import TRANSCRIPT_INSTRUCTION, Prompt, require_llama, term_instruction
+from ...pipeline.correctors.prompt import SENTENCE_INSTRUCTION, Prompt, require_llama, term_instruction
 from ...pipeline.vocabulary import Term, names
 from ...recipes.schema import CorrectorSettings, Recipe
-from .base import CorrectorTrainer, TrainingData
-from .examples import Example, find_errors, make_examples
+from .base import CorrectorTrainer, Example, TrainingData
+from .examples import sentence_examples, term_examples
 
-MAX_LISTED_TERMS = 60  # in the prompt; more would slow each step, and the model learns them from its examples
 CHECKED_EXAMPLES = 4
 MAX_LOGIT_GAP = 0.02  # as a share of the logits' standard deviation, which 16-bit rounding explains
 
@@ -25,27 +28,40 @@ MAX_LOGIT_GAP = 0.02  # as a share of the logits' standard deviation, which 16-b
 class Trainer(CorrectorTrainer):
     """Trains `corrector.model`, or copies it as it is if it names a .gguf file."""
 
+    weights, margins, bonuses = (0.15, 0.3, 0.6), (2.0, 0.0), (0.0, 3.0)
+
     def __init__(self, recipe: Recipe, terms: Sequence[Term]) -> None:
         super().__init__(recipe, terms)
         self.is_used, self.base = is_used(recipe.corrector), find_base_model(recipe.corrector)
-        self.learns_from_validation = self.base is not None
+        self.task: Task
+        if recipe.corrector.mode != "term":
+            self.task, self.instruction = "score", SENTENCE_INSTRUCTION
+        elif self.base:
+            self.task, self.instruction = "verify", verification.INSTRUCTION
+        else:
+            self.task, self.instruction = "correct", term_instruction(names(terms))
         if not self.is_used:
             if recipe.corrector.model != "none":
                 note("No GGUF corrector is tried, as llama.cpp is missing. In a checkout: pip install '.[corrector]'")
             return
         if self.base is None:
             Prompt(Path(recipe.corrector.model), "")  # refuses a file that does not load
-        listed = names(terms) if len(terms) <= MAX_LISTED_TERMS or self.base is None else []
-        self.instruction = term_instruction(listed) if recipe.corrector.mode == "term" else TRANSCRIPT_INSTRUCTION
+
+    def configure(self, config: CorrectorConfig, data: TrainingData) -> CorrectorConfig:
+        return replace(config, instruction=self.instruction, task=self.task) if self.is_used else config
 
     def fit(self, data: TrainingData, file: Path) -> None:
-        recipe = self.recipe
+        settings, seed = self.recipe.corrector, self.recipe.train.seed
         if self.base:
-            errors = find_errors(recipe, data)
-            examples = make_examples(recipe, self.terms, data.corpus.split("train"), errors, data.words)
-            make_corrector(self.base, self.instruction, examples, recipe.corrector, recipe.train.seed, file)
+            is_terms, training = self.task == "verify", data.corpus.split("train")
+            found = term_examples(data.lists, self.terms) if is_terms else sentence_examples(training)
+            examples = [*dict.fromkeys(found)]
+            if examples := random.Random(seed).sample(examples, min(len(examples), settings.examples)):
+                make_corrector(self.base, self.instruction, examples, settings, seed, file)
+            else:
+                note("No GGUF corrector is tried, as it has nothing to learn from.")
         elif self.is_used:
-            copy_file(Path(recipe.corrector.model), file)
+            copy_file(Path(settings.model), file)
 
 
 def is_used(settings: CorrectorSettings) -> bool:
@@ -72,19 +88,21 @@ def make_corrector(
     import torch
 
     from ...convert.gguf import quantize, write_gguf
-    from .causal_lm import load_language_model, train_adapter
+    from .causal_lm import TokenizedExample, load_language_model, train_adapter
 
     with atomic(file) as draft:
         tokenizer, adapter, unquantized = (draft.with_name(name) for name in ("tokenizer.gguf", "adapter", "16.gguf"))
         write_gguf(base, None, tokenizer)
         prompt = Prompt(tokenizer, instruction)
-        tokenized = [(prompt.question(hypothesis), prompt.answer(answer)) for hypothesis, answer in examples]
+        tokenized = [
+            TokenizedExample(prompt.question(e.question), prompt.answer(e.answer), e.head_start) for e in examples
+        ]
         tuned = train_adapter(base.folder, prompt.prefix, tokenized, settings, seed)
         tuned.save_pretrained(adapter, save_embedding_layers=False)
         del tuned
         merged = with_adapter(load_language_model(base.folder, torch.float32), adapter).merge_and_unload()
         write_gguf(base, merged, unquantized)
-        checked = [hypothesis for hypothesis, _ in examples[:CHECKED_EXAMPLES]]
+        checked = [example.question for example in examples[:CHECKED_EXAMPLES]]
         gap = logit_gap(merged, LanguageModel(unquantized, instruction), checked)
         if not gap <= MAX_LOGIT_GAP:
             problem = f"llama.cpp does not compute what {base.name} does: their logits differ by {gap:.0%}"

@@ -12,7 +12,6 @@ from ...data_prep.augment.noise import Noise
 from ...data_prep.clip import Clip
 from ...data_prep.corpus import Corpus
 from ...data_prep.splits import position
-from ...data_prep.synth.script import Words
 from ...eval.decoding import DEFAULT_SNRS, CorpusDecoder
 from ...eval.schema import BASE, TUNED
 from ...eval.validation import ValidationSet
@@ -59,14 +58,15 @@ class CorrectorSelection:
         methods = [method for method in METHODS if self.mode != "none" and self.mode in method.modes]
         self.trainers = {method: make_trainer(method, recipe, self.terms) for method in methods}
 
-    def add_to(self, folder: Path, untuned: Path, corpus: Corpus, words: Words) -> None:
+    def add_to(self, folder: Path, corpus: Corpus) -> None:
         """Train, calibrate and choose for an export. The manifest is written last, so that a stopped run goes on."""
         manifest, trainers = Manifest.read(folder), self.trainers.values()
         if manifest.correction != NO_CORRECTION or not (trainers or self.denoiser):
             return
         remove_drafts(folder)
-        is_halved = manifest.tuned and any(trainer.learns_from_validation for trainer in trainers)
-        learning, choosing = _halves(corpus.split("validation")) if is_halved else ([], corpus.split("validation"))
+        unheard, choosing = [] if manifest.tuned else corpus.split("train"), corpus.split("validation")
+        if manifest.tuned and any(trainer.learns_from_validation for trainer in trainers):
+            unheard, choosing = _halves(choosing)
         in_noise = self.denoiser or any(trainer.validated_in_noise for trainer in trainers)
         snrs = self.recipe.eval.snr or (DEFAULT_SNRS if in_noise else ())
 
@@ -78,12 +78,12 @@ class CorrectorSelection:
             if _is_served("denoiser", decoded, [transcript.text for transcript in denoised.transcripts]):
                 decoder, decoded, manifest = denoising, denoised, replace(manifest, denoiser=self.recipe.denoiser.limit)
                 copy_file(self.archive, folder / DENOISER_FILE)
-        self._fit(TrainingData(decoder, untuned, corpus, learning, snrs, words), folder)
+        config = self._fit(TrainingData(decoder, corpus, unheard, snrs, self.recipe.corrector.examples), folder)
 
         if trainers:
             for draw in range(1, NOISIEST_DRAWS) if self.mode == "term" else ():
                 decoded = decoded.extended(decoder, [min(snrs)], draw)
-            config, served = self._choose(folder, decoder, decoded)
+            config, served = self._choose(folder, decoder, decoded, config)
             manifest = replace(manifest, vocabulary=self.terms, correction=config, corrector=served.name)
             if served.file:
                 served.path_in(folder).replace(folder / served.file)
@@ -94,19 +94,20 @@ class CorrectorSelection:
         decoder = CorpusDecoder.load(role, folder, self.recipe.eval.beam_size, self.noise, cached=role == BASE)
         return decoder.spotting(self.terms) if self.mode == "term" else decoder
 
-    def _fit(self, data: TrainingData, folder: Path) -> None:
+    def _fit(self, data: TrainingData, folder: Path) -> CorrectorConfig:
+        config = CorrectorConfig(self.mode)
         for method, trainer in self.trainers.items():
+            config = trainer.configure(config, data)
             if method.file and not method.path_in(folder).exists():
                 # A model of whole transcripts can give them away, so it stays private unless it is served.
                 trainer.fit(data, folder / method.file if self.mode == "term" else method.path_in(folder))
+        return config
 
     def _choose(
-        self, folder: Path, decoder: CorpusDecoder, decoded: DecodedValidation
+        self, folder: Path, decoder: CorpusDecoder, decoded: DecodedValidation, config: CorrectorConfig
     ) -> tuple[CorrectorConfig, type[Corrector]]:
         """Calibrate each method. Return the settings to store, and the method to serve."""
         note("Trying the correctors on validation.")
-        config = CorrectorConfig(self.mode, "".join(trainer.instruction for trainer in self.trainers.values()))
-        config = replace(config, text_is_learnt=self.mode == "command" and decoder.name == TUNED)
         rules, merits, texts = {}, {}, {}
         for method, trainer in self.trainers.items():
             corrector = method(folder, self.terms, config) if method.is_available(folder, self.terms, config) else None
@@ -118,12 +119,10 @@ class CorrectorSelection:
             elif corrector and corrector.steering:
                 weight, texts[method] = calibrate_fusion(decoded, decoder, corrector.steering, trainer)
                 config = replace(config, text_weight=weight)
-        if texts and self.mode == "command":
-            # Synthetic voices are too easy to show what the grammar gains for real ones, so it need only do no harm.
-            ((best, steered),), before = texts.items(), [transcript.text for transcript in decoded.transcripts]
-            return config, Plain if decoded.repeated.contrast(before, steered)["verdict"] == "worse" else best
         if texts:
             best = min(texts, key=lambda method: decoded.repeated.error_rate(texts[method]))
+            if not self.trainers[best].needs_gain:
+                return config, Plain if decoded.is_harmed_by(texts[best]) else best
             return config, best if _is_served("corrector", decoded, texts[best]) else Plain
         if self.mode != "term":
             return config, Plain

@@ -1,8 +1,11 @@
 """Building the model of the domain's sentences that takes part in the beam search."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
+from ...eval.schema import TUNED
+from ...pipeline.correctors.base import CorrectorConfig
 from ...pipeline.ngrams.arpa import write_arpa
 from ...pipeline.scorers.text import estimate_model, is_grammar, read_sentences
 from ...pipeline.vocabulary import Term
@@ -18,8 +21,13 @@ class Trainer(CorrectorTrainer):
     def __init__(self, recipe: Recipe, terms: Sequence[Term]) -> None:
         super().__init__(recipe, terms)
         is_commands = recipe.corrector.mode == "command"
+        # Synthetic voices are too easy to show what a grammar gains for real ones.
+        self.needs_gain = not is_commands
         self.weights = (1.0,) if is_commands else (0.25, 0.5, 1.0)
         self._text = recipe.corrector.text or (recipe.synth.phrases if is_commands else None)
+
+    def configure(self, config: CorrectorConfig, data: TrainingData) -> CorrectorConfig:
+        return replace(config, text_is_learnt=data.decoder.name == TUNED and config.mode == "command")
 
     def fit(self, data: TrainingData, file: Path) -> None:
         if self._text:
