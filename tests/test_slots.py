@@ -99,6 +99,13 @@ def test_a_read_back_repeats_what_was_said(rng):
     assert call == answer
 
 
+@pytest.mark.parametrize("template", ["{state} now", "{state}"])
+def test_a_template_that_yaml_takes_for_a_mapping_is_named(tmp_path, template):
+    (file := tmp_path / "grammar.yaml").write_text(f"sentences:\n  order:\n    en:\n      - stop\n      - {template}\n")
+    with pytest.raises(UserError, match=f"needs quotes around it: - {template}"):
+        Phrases.load(file)
+
+
 def test_a_slot_that_holds_itself_is_refused():
     with pytest.raises(UserError, match="holds itself"):
         fill("{a}", {"a": ["{a} {a}"]}, random.Random(0))
