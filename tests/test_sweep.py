@@ -31,8 +31,8 @@ from whisper_adapt.train.finetune import TrainingLoop
         (["train.lr=1e-5, 1e-4", "model=tiny,base", "data.language=de,en", "augment.snr=[0,10]"], 6),
         (["lora.layers=[[q_proj,v_proj],[fc1]]", "augment.enabled=true,false"], 4),
         (["train.lr=[1e-3,0.001]", "train.epochs=[2]"], 2),
-        (["recipe=industrial", "train.lr=1e-4,4e-4"], 2),
-        (["recipe=industrial", "train={lr: [1e-4, 4e-4]}"], 2),
+        (["recipe=industrial", "train.lr=1e-4,8e-4"], 2),
+        (["recipe=industrial", "train={lr: [1e-4, 8e-4]}"], 2),
     ],
 )
 def test_lists_are_crossed_and_the_default_rate_joins_them(settings, count):
