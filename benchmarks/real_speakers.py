@@ -23,8 +23,14 @@ from whisper_adapt.core.tables import write_table
 from whisper_adapt.data_prep.readers import read_corpus
 from whisper_adapt.pipeline.recognizer import Recognizer
 
+FORMS = "validation", "test"
 
-def coffee(data, form, out):
+
+def both_forms(corpus):
+    return [replace(clip, split=form) for form in FORMS for clip in form_of(corpus, form)]
+
+
+def coffee(data, out):
     """Picovoice's grammar has the form of its Rhino, in which [a, b] is a choice and $type:name is a slot."""
     context, choices = yaml.safe_load((data / "coffee-orders/grammar.yaml").read_text("utf-8"))["context"], {}
 
@@ -37,24 +43,23 @@ def coffee(data, form, out):
     (out / "grammar.yaml").write_text(yaml.safe_dump({"sentences": {"order": {"en": templates}}, "slots": slots}))
     rows = [{"term": term, "slot": slot} for slot, terms in context["slots"].items() for term in terms]
     write_table(out / "terms.csv", rows)
-    return form_of(data / "coffee-orders", form)
+    return both_forms(data / "coffee-orders")
 
 
-def wake_words(data, form, out):
-    clips = form_of(data / "wake-words", form)
+def wake_words(data, out):
+    clips = both_forms(data / "wake-words")
     (out / "terms.txt").write_text("\n".join(sorted({clip.text for clip in clips})), "utf-8")
-    return clips + form_of(data / "general-en", form)
+    return clips + both_forms(data / "general-en")
 
 
-def apollo11(data, form, _):
-    return [clip for clip in form_of(data / "apollo11", form) if clip.columns["kind"] == "air-to-ground"]
+def apollo11(data, _):
+    return [clip for clip in both_forms(data / "apollo11") if clip.columns["kind"] == "air-to-ground"]
 
 
-def air_traffic(data, form, _):
+def air_traffic(data, _):
     clips = [clip for clip in read_corpus(data / "radio-untranscribed").clips if clip.speaker == "atc-uk"]
-    clips = clips[form == "test" :: 2]
     labels = Recognizer(find_export("turbo", "int8")).transcribe_all([clip.audio for clip in clips], "en")
-    return [replace(clip, text=label.text) for clip, label in zip(clips, labels, strict=True)]
+    return [replace(clips[row], text=label.text, split=FORMS[row % 2]) for row, label in enumerate(labels)]
 
 
 SETS = {"coffee": coffee, "wake-words": wake_words, "apollo11": apollo11, "air-traffic": air_traffic}
@@ -69,9 +74,8 @@ def main():
     for name in args.sets:
         (out := args.out / name).mkdir(parents=True)
         rows = [
-            {"file_name": str(clip.audio.resolve()), "text": clip.text, "language": "en", "split": form}
-            for form in ("validation", "test")
-            for clip in SETS[name](args.data, form, out)
+            {"file_name": str(clip.audio.resolve()), "text": clip.text, "language": "en", "split": clip.split}
+            for clip in SETS[name](args.data, out)
         ]
         write_table(out / "metadata.csv", rows)
 

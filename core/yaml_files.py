@@ -1,5 +1,6 @@
 """YAML as people type it."""
 
+import re
 from pathlib import Path
 from typing import Any
 
@@ -8,6 +9,8 @@ from pydantic import TypeAdapter, ValidationError
 
 from .errors import UserError
 from .tables import read_lines
+
+_UNQUOTED = re.compile(r"\s*- +[{\[]")
 
 
 class _Loader(yaml.BaseLoader):
@@ -29,8 +32,19 @@ def parse_yaml(text: str, where: str) -> Any:
 
 
 def load_yaml[T](path: Path, form: type[T]) -> T:
+    """Read a file of templates, in which no item of a list is itself a mapping or a list."""
+    lines = read_lines(path)
     try:
-        return TypeAdapter(form).validate_python(parse_yaml("".join(read_lines(path)), str(path)))
+        return _typed(parse_yaml("".join(lines), str(path)), path, form)
+    except UserError as error:
+        if bare := next(filter(_UNQUOTED.match, lines), "").strip():
+            raise UserError(f"{error}\nA template that starts with a bracket needs quotes around it: {bare}") from None
+        raise
+
+
+def _typed[T](parsed: Any, path: Path, form: type[T]) -> T:
+    try:
+        return TypeAdapter(form).validate_python(parsed)
     except ValidationError as error:
         fault = error.errors()[0]
         raise UserError(f"{path}: {'.'.join(map(str, fault['loc']))}: {fault['msg']}") from None

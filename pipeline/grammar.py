@@ -13,12 +13,10 @@ from typing import Annotated, Self
 from pydantic import BaseModel, ConfigDict, Field
 
 from ..core.errors import UserError, suggest
-from ..core.tables import read_lines
 from ..core.yaml_files import load_yaml
 from .vocabulary import Term, spoken_in
 
 SLOT = re.compile(r"\{(?P<again>=)?(?P<name>\w[\w -]*)\}")
-_UNQUOTED = re.compile(r"\s*- +[{\[]")
 MAX_DEPTH = 20
 LEAST_SAMPLE, MOST_SAMPLE, DRAWS_AN_OPTION = 10_000, 200_000, 40
 
@@ -44,13 +42,7 @@ class Phrases(BaseModel):
 
     @classmethod
     def load(cls, path: Path) -> Self:
-        try:
-            return load_yaml(path, cls)
-        except UserError as error:
-            bare = path.is_file() and next(filter(_UNQUOTED.match, read_lines(path)), "").strip()
-            if not bare:
-                raise
-            raise UserError(f"{error}\nA template that starts with a bracket needs quotes around it: {bare}") from None
+        return load_yaml(path, cls)
 
     def sample(self, terms: Sequence[Term] = ()) -> list[str]:
         """Return enough sentences to show which words follow each other, for an n-gram model."""

@@ -147,6 +147,13 @@ def test_a_blend_is_led_by_a_native_voice_and_german_is_left_to_espeak(styles, m
         assert {voice for split, one, voice in clips if split == "train" and one.language == language} == wanted
 
 
+def test_without_a_share_kokoro_still_speaks_what_no_other_voice_can(monkeypatch):
+    monkeypatch.setattr("whisper_adapt.data_prep.synth.voices.fetch_voice", lambda *_: None)
+    clips = cast("recipe=industrial", "synth.voices.train=piper:en_US-john-medium,kokoro:if_sara", "synth.kokoro=0")
+    spoken = {(one.language, voice) for split, one, voice in clips if split == "train"}
+    assert spoken == {("en", "piper:en_US-john-medium"), ("it", "kokoro:if_sara")}
+
+
 def test_kokoro_speaks_from_a_folder_of_voices_and_the_same_each_time(styles):
     def speak(voice):
         with Synthesizer(0, Synth(voice_folder=styles)) as synthesizer:

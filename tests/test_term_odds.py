@@ -17,7 +17,7 @@ from whisper_adapt.pipeline.transcript import Segment, Transcript
 from whisper_adapt.pipeline.vocabulary import Term
 from whisper_adapt.train.correctors.examples import term_examples
 from whisper_adapt.train.correctors.lists import SpottedList, decode_lists
-from whisper_adapt.train.correctors.spotter import fit_offsets
+from whisper_adapt.train.correctors.offsets import fit_offsets
 
 TERMS = [Term("crack"), Term("dent")]
 
@@ -60,7 +60,7 @@ def test_each_clip_is_decoded_in_turn_and_never_twice_in_the_same_noise(tmp_path
 
     decoder = SimpleNamespace(decode=decode, options=SimpleNamespace(spotted=SpottedTerms(TERMS)))
     lists = [*decode_lists(decoder, clips, [5, -5], 16)]
-    assert len(lists) == len(asked) == 16
+    assert len(lists) == len(asked) == 16 and sum(snr is None for _, snr, _ in asked) == len(clips)
     assert {snr for text, snr, _ in asked if text == "fine"} == {None, 5, -5, -8}
     assert {one.segment.text: one.said for one in lists} == {
         "a crack": {"crack"},
@@ -85,7 +85,7 @@ def test_the_words_in_a_question_are_whole_words_of_any_text():
 
 def test_the_spotter_gives_its_own_answer_the_head_start():
     lists = [SpottedList(segment("a crag", crack=1), said) for said in ({"crack"}, {"crack"}, {"crack"}, {"dent"})]
-    *_, right, wrong = term_examples(lists, TERMS)
+    *_, right, wrong = term_examples(lists, {})
     assert (right.answer, wrong.answer) == ("yes", "no") and right.head_start == -wrong.head_start > 0
 
 

@@ -88,6 +88,12 @@ def fetch_voice(voice: str, shelf: Shelf) -> None:
         raise UserError(f"The voice {voice} is not here: {error}") from error
 
 
+def _is_replaceable(voice: str, rivals: Sequence[str], languages: Sequence[str]) -> bool:
+    """Whether it is Kokoro's, and other engines' voices speak all these languages."""
+    others = [rival for rival in rivals if engine_of(rival) != KOKORO]
+    return engine_of(voice) == KOKORO and all(any(speaks(one, {code}) for one in others) for code in languages)
+
+
 def fetch_voices(settings: Synth, languages: Collection[str] = ()) -> Voices:
     """Return the voices that are wanted, and are now here. If languages are given, a voice must speak one of them."""
     voices, folder = settings.voices, settings.voice_folder
@@ -96,9 +102,8 @@ def fetch_voices(settings: Synth, languages: Collection[str] = ()) -> Voices:
     here, lacking = set(), list[str]()
     for voice, rivals in ((voice, names) for _, names in voices for voice in names):
         check_voice(voice)
-        if engine_of(voice) == KOKORO and not settings.kokoro and {*map(engine_of, rivals)} != {KOKORO}:
-            continue
-        if languages and not any(speaks(voice, {language}) for language in languages):
+        spoken = [language for language in languages or kokoro.LANGUAGES if speaks(voice, {language})]
+        if (languages and not spoken) or (not settings.kokoro and _is_replaceable(voice, rivals, spoken)):
             continue
         try:
             # Kokoro's many voices are in one place, so a machine that is offline waits for only one of them.

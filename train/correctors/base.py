@@ -13,9 +13,10 @@ from ...data_prep.corpus import Corpus
 from ...eval.decoding import CorpusDecoder
 from ...pipeline.correctors.base import Corrector, CorrectorConfig
 from ...pipeline.scorers.words import plain_words
-from ...pipeline.vocabulary import Term
+from ...pipeline.vocabulary import Term, names
 from ...recipes.schema import Recipe
 from .lists import SpottedList, decode_lists
+from .offsets import fit_offsets
 
 
 class Example(NamedTuple):
@@ -30,6 +31,7 @@ class Example(NamedTuple):
 class TrainingData:
     decoder: CorpusDecoder  # of the export that gets the corrector, with the noise of training
     corpus: Corpus
+    terms: Sequence[Term]
     unheard: Sequence[Clip]  # which Whisper was not tuned on, and which choose no setting
     snrs: Sequence[float]  # the noise levels, in decibels, at which correctors are validated
     decodings: int  # of the unheard clips, in term mode
@@ -37,6 +39,10 @@ class TrainingData:
     @cached_property
     def lists(self) -> list[SpottedList]:
         return [*decode_lists(self.decoder, self.unheard, self.snrs, self.decodings)]
+
+    @cached_property
+    def offsets(self) -> dict[str, float]:
+        return fit_offsets(self.lists, names(self.terms))
 
 
 class CorrectorTrainer:
@@ -46,8 +52,8 @@ class CorrectorTrainer:
     """
 
     # In rescoring and fusion, calibration tries these values. The most cautious come first, as they win ties.
-    weights: Sequence[float] = (1.0,)
-    margins: Sequence[float] = (0.0,)
+    weights: Sequence[float] = (0.25, 0.5, 1.0, 2.0)
+    margins: Sequence[float] = (4.0, 2.0, 1.0, 0.0)
     bonuses: Sequence[float] = (0.0,)
     validated_in_noise = True
     learns_from_validation = False

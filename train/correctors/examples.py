@@ -1,6 +1,6 @@
 """The GGUF corrector's training examples: the spotter's doubts in term mode, and else the domain's sentences."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from ...data_prep.clip import Clip
 from ...pipeline.correctors.gguf import as_spoken
@@ -8,15 +8,12 @@ from ...pipeline.correctors.rescoring import MAX_WORDS
 from ...pipeline.correctors.spotter import calibrated_odds
 from ...pipeline.correctors.verification import NO, YES, questions_about
 from ...pipeline.matching import words_of
-from ...pipeline.vocabulary import Term, names
 from .base import Example
 from .lists import SpottedList
-from .spotter import fit_offsets
 
 
-def term_examples(lists: Sequence[SpottedList], terms: Sequence[Term]) -> Iterator[Example]:
+def term_examples(lists: Sequence[SpottedList], offsets: Mapping[str, float]) -> Iterator[Example]:
     """Yield the questions that serving would ask. The spotter's odds give its own answer a head start."""
-    offsets = fit_offsets(lists, names(terms))
     for segment, said in lists:
         odds = calibrated_odds(segment, offsets)
         for term, question in questions_about(segment.text, odds).items():

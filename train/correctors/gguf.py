@@ -40,6 +40,7 @@ class Trainer(CorrectorTrainer):
             self.task, self.instruction = "verify", verification.INSTRUCTION
         else:
             self.task, self.instruction = "correct", term_instruction(names(terms))
+        self.learns_from_validation = self.task == "verify"
         if not self.is_used:
             if recipe.corrector.model != "none":
                 note("No GGUF corrector is tried, as llama.cpp is missing. In a checkout: pip install '.[corrector]'")
@@ -54,7 +55,7 @@ class Trainer(CorrectorTrainer):
         settings, seed = self.recipe.corrector, self.recipe.train.seed
         if self.base:
             is_terms, training = self.task == "verify", data.corpus.split("train")
-            found = term_examples(data.lists, self.terms) if is_terms else sentence_examples(training)
+            found = term_examples(data.lists, data.offsets) if is_terms else sentence_examples(training)
             examples = [*dict.fromkeys(found)]
             if examples := random.Random(seed).sample(examples, min(len(examples), settings.examples)):
                 make_corrector(self.base, self.instruction, examples, settings, seed, file)

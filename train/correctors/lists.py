@@ -26,8 +26,9 @@ def decode_lists(
     if not (clips and decoder.options.spotted):
         return
     clips, matchers = sorted(clips, key=rank), Matchers(decoder.options.spotted.terms)
-    levels = None, *snrs, min(snrs), min(snrs) - LOUDER
+    noisy = *snrs, min(snrs), min(snrs) - LOUDER
     for draw, done in enumerate(islice(range(0, count, len(clips)), MAX_DRAWS)):
+        levels = (None, *noisy) if draw <= len(noisy) else noisy  # by then, each clip has been decoded clean
         for place, snr in enumerate(levels, draw):
             some = clips[place % len(levels) : count - done : len(levels)]
             for clip, found in zip(some, decoder.decode(some, snr, "the corrector's clips", draw), strict=True):

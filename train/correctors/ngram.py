@@ -23,7 +23,7 @@ def _read_once(file: Path, _content: str) -> Ngrams:
 
 
 class Trainer(CorrectorTrainer):
-    weights, bonuses = (0.1, 0.2, 0.4, 0.8, 1.6), (0.0, 2.0, 4.0, 6.0)
+    weights, margins, bonuses = (0.1, 0.2, 0.4, 0.8, 1.6), (0.0,), (0.0, 2.0, 4.0, 6.0)
     validated_in_noise = False
 
     def __init__(self, recipe: Recipe, terms: Sequence[Term]) -> None:

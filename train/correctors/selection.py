@@ -78,7 +78,8 @@ class CorrectorSelection:
             if _is_served("denoiser", decoded, [transcript.text for transcript in denoised.transcripts]):
                 decoder, decoded, manifest = denoising, denoised, replace(manifest, denoiser=self.recipe.denoiser.limit)
                 copy_file(self.archive, folder / DENOISER_FILE)
-        config = self._fit(TrainingData(decoder, corpus, unheard, snrs, self.recipe.corrector.examples), folder)
+        data = TrainingData(decoder, corpus, self.terms, unheard, snrs, self.recipe.corrector.examples)
+        config = self._fit(data, folder)
 
         if trainers:
             for draw in range(1, NOISIEST_DRAWS) if self.mode == "term" else ():
