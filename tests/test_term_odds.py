@@ -8,16 +8,19 @@ import pytest
 from scipy.special import expit
 from support import said
 
+from whisper_adapt.eval.validation import ValidationSet
 from whisper_adapt.pipeline.correctors import gguf
-from whisper_adapt.pipeline.correctors.base import CorrectorConfig, TermRule
+from whisper_adapt.pipeline.correctors.base import NO_CORRECTION, CorrectorConfig, TermRule
 from whisper_adapt.pipeline.correctors.spotter import SHIFT, TEMPERATURE, Spotter
 from whisper_adapt.pipeline.correctors.verification import questions_about
 from whisper_adapt.pipeline.spellings import SpottedTerms
 from whisper_adapt.pipeline.transcript import Segment, Transcript
 from whisper_adapt.pipeline.vocabulary import Term
+from whisper_adapt.recipes.loader import load_recipe
+from whisper_adapt.train.correctors.calibration import DecodedValidation, calibrate_terms
 from whisper_adapt.train.correctors.examples import term_examples
 from whisper_adapt.train.correctors.lists import SpottedList, decode_lists
-from whisper_adapt.train.correctors.offsets import fit_offsets
+from whisper_adapt.train.correctors.odds import fit_odds
 
 TERMS = [Term("crack"), Term("dent")]
 
@@ -31,15 +34,25 @@ def transcript(text, **odds):
     return Transcript(text, "en", (segment(text, **odds),))
 
 
-def test_offsets_recover_each_terms_bias_and_one_that_is_never_spotted_gets_the_shared_one():
+def test_calibration_recovers_the_scale_and_each_terms_bias_and_one_that_is_never_spotted_gets_the_shared_one():
     rng, biases, lists = random.Random(0), {"crack": 3.0, "dent": -1.0}, []
-    for term in [*biases] * 1500:
+    for term in [*biases] * 4000:
         odds = rng.uniform(-6, 4)
-        is_said = rng.random() < expit(odds + biases[term])
+        is_said = rng.random() < expit(1.5 * odds + biases[term])
         lists.append(SpottedList(segment("", **{term: odds}), {term} if is_said else set()))
-    offsets = fit_offsets(lists, [*biases, "chip"])
-    assert {term: offsets[term] for term in biases} == pytest.approx(biases, abs=0.3)
-    assert biases["dent"] < offsets["chip"] < biases["crack"] and fit_offsets([], ["crack"]) == {}
+    found = fit_odds(lists, [*biases, "chip"])
+    assert {term: found.offsets[term] for term in biases} == pytest.approx(biases, abs=0.3)
+    assert found.scale == pytest.approx(1.5, abs=0.1) and biases["dent"] < found.offsets["chip"] < biases["crack"]
+    assert fit_odds([], ["crack"]) == NO_CORRECTION
+
+
+@pytest.mark.parametrize(("synthetic", "least"), [("false", 1), ("true", 2)])
+def test_a_threshold_that_is_set_on_synthetic_speech_leaves_a_margin(tmp_path, synthetic, least):
+    clips = [said(text, columns={"synthetic": synthetic}) for text in ("a crack", "fine")]
+    validation = ValidationSet(clips, "multilingual", load_recipe().normalize)
+    decoded = DecodedValidation(validation, [transcript("a crag", crack=4), transcript("fine", crack=1)], [None])
+    rule, merit = calibrate_terms(decoded, Spotter(tmp_path, TERMS, NO_CORRECTION), 0)
+    assert expit(least) < rule.threshold < expit(least + 0.2) and merit == (0, 1)
 
 
 def test_an_offset_can_change_the_answer(tmp_path):
@@ -85,7 +98,7 @@ def test_the_words_in_a_question_are_whole_words_of_any_text():
 
 def test_the_spotter_gives_its_own_answer_the_head_start():
     lists = [SpottedList(segment("a crag", crack=1), said) for said in ({"crack"}, {"crack"}, {"crack"}, {"dent"})]
-    *_, right, wrong = term_examples(lists, {})
+    *_, right, wrong = term_examples(lists, NO_CORRECTION)
     assert (right.answer, wrong.answer) == ("yes", "no") and right.head_start == -wrong.head_start > 0
 
 

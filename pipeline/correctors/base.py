@@ -31,7 +31,8 @@ class CorrectorConfig:
     instruction: str = ""  # the GGUF model's prompt
     task: Task = "correct"
     rules: dict[str, TermRule] = field(default_factory=dict)  # in term mode, by method
-    offsets: dict[str, float] = field(default_factory=dict)  # by term: what is added to the spotter's log-odds
+    scale: float = 1.0  # of the spotter's log-odds
+    offsets: dict[str, float] = field(default_factory=dict)  # by term: what is then added to them
     weight: float = 0.0  # in rescoring, the language model's weight beside Whisper's score
     bonus: float = 0.0  # the word insertion bonus, as a language model prefers fewer words
     margin: float = 0.0  # the lead that another text needs over Whisper's best

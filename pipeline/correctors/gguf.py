@@ -46,7 +46,7 @@ class GgufTerms(Gguf, TermCorrector):
     def confidences(self, segment: Segment, rule: TermRule) -> Counter[str]:
         if not self.reads_scores:
             return super().confidences(segment, rule)
-        odds = calibrated_odds(segment, self.config.offsets)
+        odds = calibrated_odds(segment, self.config)
         for term, question in questions_about(segment.text, odds).items():
             yes, no = self.log_choices(question, (YES, NO))
             odds[term] += yes - no

@@ -7,7 +7,7 @@ from typing import ClassVar
 
 from ..matching import Matcher
 from ..transcript import Segment
-from .base import TermRule
+from .base import CorrectorConfig, TermRule
 from .terms import TermCorrector
 
 # Log-odds are divided by the first of these, as Whisper is too sure of itself, and then shifted by the second.
@@ -21,12 +21,13 @@ class Spotter(TermCorrector):
     default_rule = TermRule(threshold=0.85)
 
     def confidences(self, segment: Segment, rule: TermRule) -> Counter[str]:
-        return votes_of(calibrated_odds(segment, self.config.offsets), segment.text, self.matchers[segment.language])
+        return votes_of(calibrated_odds(segment, self.config), segment.text, self.matchers[segment.language])
 
 
-def calibrated_odds(segment: Segment, offsets: Mapping[str, float]) -> dict[str, float]:
+def calibrated_odds(segment: Segment, config: CorrectorConfig) -> dict[str, float]:
     """Return the log-odds that each spotted term was said."""
-    return {term: log_odds / TEMPERATURE + SHIFT + offsets.get(term, 0) for term, log_odds in segment.spotted}
+    tempered = ((term, log_odds / TEMPERATURE + SHIFT) for term, log_odds in segment.spotted)
+    return {term: config.scale * log_odds + config.offsets.get(term, 0) for term, log_odds in tempered}
 
 
 def votes_of(log_odds: Mapping[str, float], text: str, matcher: Matcher) -> Counter[str]:

@@ -16,7 +16,7 @@ from ...pipeline.scorers.words import plain_words
 from ...pipeline.vocabulary import Term, names
 from ...recipes.schema import Recipe
 from .lists import SpottedList, decode_lists
-from .offsets import fit_offsets
+from .odds import fit_odds
 
 
 class Example(NamedTuple):
@@ -41,8 +41,9 @@ class TrainingData:
         return [*decode_lists(self.decoder, self.unheard, self.snrs, self.decodings)]
 
     @cached_property
-    def offsets(self) -> dict[str, float]:
-        return fit_offsets(self.lists, names(self.terms))
+    def odds(self) -> CorrectorConfig:
+        """The spotter's scale and offsets."""
+        return fit_odds(self.lists, names(self.terms))
 
 
 class CorrectorTrainer:

@@ -7,7 +7,7 @@ from itertools import product
 from typing import NamedTuple, Self
 
 import numpy as np
-from scipy.special import expit
+from scipy.special import expit, logit
 
 from ...eval.decoding import CorpusDecoder
 from ...eval.terms import macro_scores
@@ -21,6 +21,8 @@ from .base import CorrectorTrainer
 
 # None is under 0.5, as validation has too few sentences without a term to show that a lower one is safe.
 THRESHOLDS = expit(np.arange(0, 4.7, 0.15)).round(3).tolist()  # in even steps of log-odds, up to 0.99
+# Real speech without a term gets higher odds than synthetic speech does: by about this much, in Italian and English.
+REAL_SPEECH_MARGIN = 1.0
 
 
 class Merit(NamedTuple):
@@ -65,12 +67,14 @@ def calibrate_terms(decoded: DecodedValidation, corrector: TermCorrector, allowe
     cells = [(clip.language, snr) for snr in decoded.snrs for clip in decoded.validation.clips]
     without_term = Counter(cell for cell, term in zip(cells, said, strict=True) if term is None)
     limits = Counter({cell: round(allowed * count) for cell, count in without_term.items()})
-    merits = {}
+    is_synthetic = all(clip.is_synthetic for clip in decoded.validation.clips)
+    margin, merits = REAL_SPEECH_MARGIN if is_synthetic and corrector.reads_scores else 0.0, {}
     for rule in [TermRule()] if corrector.reads_scores else [TermRule(n_best=False), TermRule(n_best=True)]:
         choices = [corrector.choose(transcript, rule)[0] for transcript in decoded.transcripts]
         for threshold in THRESHOLDS:
             answers = [term if confidence >= threshold else None for term, confidence in choices]
-            alarms = Counter(cell for cell, term, given in zip(cells, said, answers, strict=True) if given and not term)
+            least, rows = expit(logit(threshold) - margin), zip(cells, said, choices, strict=True)
+            alarms = Counter(cell for cell, term, given in rows if given.confidence >= least and not term)
             f1 = macro_scores(said, answers)["f1"] or 0.0
             merits[replace(rule, threshold=threshold)] = Merit(-(alarms - limits).total(), f1)
     return max(merits.items(), key=lambda item: item[1])

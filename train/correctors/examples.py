@@ -1,8 +1,9 @@
 """The GGUF corrector's training examples: the spotter's doubts in term mode, and else the domain's sentences."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 
 from ...data_prep.clip import Clip
+from ...pipeline.correctors.base import CorrectorConfig
 from ...pipeline.correctors.gguf import as_spoken
 from ...pipeline.correctors.rescoring import MAX_WORDS
 from ...pipeline.correctors.spotter import calibrated_odds
@@ -12,10 +13,10 @@ from .base import Example
 from .lists import SpottedList
 
 
-def term_examples(lists: Sequence[SpottedList], offsets: Mapping[str, float]) -> Iterator[Example]:
+def term_examples(lists: Sequence[SpottedList], config: CorrectorConfig) -> Iterator[Example]:
     """Yield the questions that serving would ask. The spotter's odds give its own answer a head start."""
     for segment, said in lists:
-        odds = calibrated_odds(segment, offsets)
+        odds = calibrated_odds(segment, config)
         for term, question in questions_about(segment.text, odds).items():
             yield Example(question, YES, odds[term]) if term in said else Example(question, NO, -odds[term])
 

@@ -55,7 +55,7 @@ class Trainer(CorrectorTrainer):
         settings, seed = self.recipe.corrector, self.recipe.train.seed
         if self.base:
             is_terms, training = self.task == "verify", data.corpus.split("train")
-            found = term_examples(data.lists, data.offsets) if is_terms else sentence_examples(training)
+            found = term_examples(data.lists, data.odds) if is_terms else sentence_examples(training)
             examples = [*dict.fromkeys(found)]
             if examples := random.Random(seed).sample(examples, min(len(examples), settings.examples)):
                 make_corrector(self.base, self.instruction, examples, settings, seed, file)

@@ -1,4 +1,4 @@
-"""The spotter has no model to train, only an offset for each term."""
+"""The spotter has no model to train, only the calibration of its odds."""
 
 from dataclasses import replace
 
@@ -10,4 +10,4 @@ class Trainer(CorrectorTrainer):
     learns_from_validation = True
 
     def configure(self, config: CorrectorConfig, data: TrainingData) -> CorrectorConfig:
-        return replace(config, offsets=data.offsets)
+        return replace(config, scale=data.odds.scale, offsets=data.odds.offsets)
