@@ -169,7 +169,7 @@ def test_prepare_aligns_with_whisper_tiny_and_keeps_sentence_times(talk, tmp_pat
 
 
 def test_train_cuts_long_audio_by_itself_and_evaluate_knows_what_it_used(talk, tmp_path):
-    quick = ["model=tiny", "train.epochs=1", "train.lr=1e-5", "eval.beam_size=1"]
+    quick = ["model=tiny", "train.epochs=1", "train.lr=1e-5", "train.replay=none", "eval.beam_size=1"]
     run = train(f"data.path={talk[0]}", *quick, f"out={tmp_path / 'run'}")
     results = json.loads((run / "results.json").read_text("utf-8"))
     assert results["data"]["long_words"] > 200 and "words in long recordings" in (run / "report.html").read_text(
