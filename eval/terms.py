@@ -36,6 +36,13 @@ def macro_scores(said: Terms, answers: Terms) -> dict[str, float | None]:
     return dict(zip(MEASURES, table.macro(np.ones(len(said))) if table.terms else [None] * 3, strict=True))
 
 
+def has_higher_f1(said: Terms, answers: Terms, rival: Terms, groups: Groups) -> bool:
+    """Whether the answers' lead over the rival's is significant, by the paired bootstrap."""
+    own, other = _Table(said, answers), _Table(said, rival)
+    interval = resampled_interval(lambda weights: own.macro(weights)[2] - other.macro(weights)[2], groups)
+    return interval is not None and interval[0] > 0
+
+
 def false_alarms(said: Terms, answers: Terms) -> Record:
     given = [answer is not None for term, answer in zip(said, answers, strict=True) if term is None]
     return share(sum(given), len(given))

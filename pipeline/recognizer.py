@@ -21,6 +21,7 @@ from .backends.cuda import is_gpu_out_of_memory
 from .batching import ahead, in_batches
 from .correctors import METHOD_NAMES, load_corrector
 from .correctors.plain import Plain
+from .correctors.spotter import Spotter
 from .denoiser import Denoiser
 from .manifest import DENOISER_FILE, REQUIRED_FILES, Manifest, export_in, verify_files
 from .options import BEAM_SIZE, DecodingOptions
@@ -97,6 +98,8 @@ class Recognizer:
         if corrector == "auto":
             corrector = manifest.corrector if config == manifest.correction else Plain.name
         self.correct = load_corrector(corrector, folder, self.vocabulary, config, device)
+        # Where the spotter was calibrated, so were the other methods, on the same decodings.
+        is_spotted = self.correct.reads_scores or Spotter.name in config.rules
         options = DecodingOptions(
             beam_size=beam_size,
             vad=vad,
@@ -104,7 +107,7 @@ class Recognizer:
             fitted_seconds=manifest.fitted_seconds,
             prompt=prompt_of(self.vocabulary, self.tokens) if manifest.prompted else (),
             denoiser=Denoiser(folder / DENOISER_FILE, manifest.denoiser) if denoise and manifest.denoiser else None,
-            spotted=SpottedTerms(self.vocabulary) if self.correct.reads_scores else None,
+            spotted=SpottedTerms(self.vocabulary) if is_spotted else None,
         )
         weight = manifest.vocabulary_weight or float(bool(given))
         terms = TermList(self.vocabulary, weight) if self.vocabulary and weight else None

@@ -20,7 +20,7 @@ from whisper_adapt.eval.results import select
 from whisper_adapt.eval.validation import ValidationSet
 from whisper_adapt.pipeline.correctors.base import NO_CORRECTION, CorrectorConfig
 from whisper_adapt.pipeline.correctors.fuzzy import Fuzzy
-from whisper_adapt.pipeline.correctors.gguf import GgufRescorer
+from whisper_adapt.pipeline.correctors.gguf import GgufRescorer, GgufTerms
 from whisper_adapt.pipeline.correctors.language_model import LanguageModel
 from whisper_adapt.pipeline.correctors.plain import Plain
 from whisper_adapt.pipeline.denoiser import Denoiser
@@ -32,6 +32,7 @@ from whisper_adapt.recipes.loader import load_recipe
 from whisper_adapt.recipes.schema import CorrectorSettings
 from whisper_adapt.train.correctors.base import CorrectorTrainer
 from whisper_adapt.train.correctors.calibration import DecodedValidation, calibrate_rescoring, calibrate_terms
+from whisper_adapt.train.correctors.selection import _best_at_terms
 
 SMALL = [
     "recipe=industrial",
@@ -110,6 +111,11 @@ def test_text_has_the_term_after_a_tab(paired, corpus, capfd, monkeypatch):
         Recognizer(paired, vocabulary=["two"], corrector="gguf")
 
 
+def test_every_method_is_served_the_decoding_that_it_was_calibrated_on(paired):
+    assert Recognizer(paired, corrector="fuzzy").options.spotted
+    assert not Recognizer(paired, vocabulary=["two"], corrector="fuzzy").options.spotted
+
+
 def test_another_export_keeps_the_corrector(paired, tmp_path):
     out = export(paired, "float32", tmp_path / "out")
     assert Manifest.read(out).correction == Manifest.read(paired / "model").correction
@@ -162,7 +168,7 @@ def test_the_threshold_keeps_false_alarms_within_what_is_allowed():
     fuzzy = Fuzzy(None, [Term("deformation")], NO_CORRECTION)
     pairs = [("a deformation", "a reformation"), ("a deformation", "a formation"), ("a formation", "a formation")]
     for allowed, recall in ((0, 1 / 2), (1, 1)):
-        rule, merit = calibrate_terms(decoded(pairs), fuzzy, allowed)
+        rule, merit, *_ = calibrate_terms(decoded(pairs), fuzzy, allowed)
         chosen = Fuzzy(None, [Term("deformation")], CorrectorConfig("term", rules={"fuzzy": rule}))
         assert merit.f1 == pytest.approx(2 * recall / (1 + recall))
         assert (chosen(transcript("a formation")).term is None) == (allowed == 0)
@@ -174,11 +180,20 @@ def test_plain_matching_has_a_merit_too():
     assert calibrate_terms(decoded([("a crack", "a crak")]), plain, 0)[1] == (0, 0.0)
 
 
+@pytest.mark.parametrize(("gains", "served"), [(1, Fuzzy), (20, GgufTerms)])
+def test_a_language_model_is_served_only_with_a_significant_lead(gains, served):
+    validation = decoded([("a crack", "a crack")] * (40 - gains) + [("a crack", "a crak")] * gains)
+    terms = [Term("crack")]
+    methods = {Fuzzy: Plain, GgufTerms: Fuzzy}  # each is given the results of a stand-in
+    found = {key: calibrate_terms(validation, own(None, terms, NO_CORRECTION), 0) for key, own in methods.items()}
+    assert found[GgufTerms].merit > found[Fuzzy].merit and _best_at_terms(found, validation) is served
+
+
 def test_clean_clips_do_not_pay_for_false_alarms_in_noise():
     clean = decoded([("a deformation", "a reformation"), ("fine", "fine"), ("good", "good")])
     loud = [transcript(text) for text in ("a reformation", "a reformation", "good")]
     both = DecodedValidation(clean.validation, [*clean.transcripts * 3, *loud], [None, 10, 5, -5])
-    rule, _ = calibrate_terms(both, Fuzzy(None, [Term("deformation")], NO_CORRECTION), 0.2)
+    rule, *_ = calibrate_terms(both, Fuzzy(None, [Term("deformation")], NO_CORRECTION), 0.2)
     assert rule.threshold > 0.8
 
 

@@ -51,7 +51,7 @@ def test_a_threshold_that_is_set_on_synthetic_speech_leaves_a_margin(tmp_path, s
     clips = [said(text, columns={"synthetic": synthetic}) for text in ("a crack", "fine")]
     validation = ValidationSet(clips, "multilingual", load_recipe().normalize)
     decoded = DecodedValidation(validation, [transcript("a crag", crack=4), transcript("fine", crack=1)], [None])
-    rule, merit = calibrate_terms(decoded, Spotter(tmp_path, TERMS, NO_CORRECTION), 0)
+    rule, merit, *_ = calibrate_terms(decoded, Spotter(tmp_path, TERMS, NO_CORRECTION), 0)
     assert expit(least) < rule.threshold < expit(least + 0.2) and merit == (0, 1)
 
 
@@ -72,8 +72,8 @@ def test_each_clip_is_decoded_in_turn_and_never_twice_in_the_same_noise(tmp_path
         return [transcript(clip.text) for clip in some]
 
     decoder = SimpleNamespace(decode=decode, options=SimpleNamespace(spotted=SpottedTerms(TERMS)))
-    lists = [*decode_lists(decoder, clips, [5, -5], 16)]
-    assert len(lists) == len(asked) == 16 and sum(snr is None for _, snr, _ in asked) == len(clips)
+    lists = [*decode_lists(decoder, clips, [5, -5], 20)]
+    assert len(lists) == len(asked) == 4 * 4 + len(clips) and sum(snr is None for _, snr, _ in asked) == len(clips)
     assert {snr for text, snr, _ in asked if text == "fine"} == {None, 5, -5, -8}
     assert {one.segment.text: one.said for one in lists} == {
         "a crack": {"crack"},

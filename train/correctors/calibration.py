@@ -10,7 +10,8 @@ import numpy as np
 from scipy.special import expit, logit
 
 from ...eval.decoding import CorpusDecoder
-from ...eval.terms import macro_scores
+from ...eval.statistics import Groups
+from ...eval.terms import Terms, has_higher_f1, macro_scores
 from ...eval.validation import ValidationSet
 from ...pipeline.correctors.base import CorrectorConfig, TermRule
 from ...pipeline.correctors.rescoring import Rescorer, best_candidate
@@ -60,7 +61,20 @@ class DecodedValidation:
         return self.repeated.contrast([one.text for one in self.transcripts], texts)["verdict"] == "worse"
 
 
-def calibrate_terms(decoded: DecodedValidation, corrector: TermCorrector, allowed: float) -> tuple[TermRule, Merit]:
+class CalibratedTerms(NamedTuple):
+    rule: TermRule
+    merit: Merit
+    said: Terms
+    answers: Terms
+
+    def beats(self, rival: Self, groups: Groups) -> bool:
+        """Whether it keeps the limit on false alarms better, or else has a significantly higher F1."""
+        if self.merit.compliance != rival.merit.compliance:
+            return self.merit > rival.merit
+        return has_higher_f1(self.said, self.answers, rival.answers, groups)
+
+
+def calibrate_terms(decoded: DecodedValidation, corrector: TermCorrector, allowed: float) -> CalibratedTerms:
     """Return the rule with the best F1 within the allowed share of false alarms, or else with the fewest."""
     said = [corrector.matchers[clip.language].find(clip.text) for clip in decoded.repeated.clips]
     # The limit holds in each language and condition, or the clean clips would pay for the noisy ones.
@@ -68,16 +82,16 @@ def calibrate_terms(decoded: DecodedValidation, corrector: TermCorrector, allowe
     without_term = Counter(cell for cell, term in zip(cells, said, strict=True) if term is None)
     limits = Counter({cell: round(allowed * count) for cell, count in without_term.items()})
     is_synthetic = all(clip.is_synthetic for clip in decoded.validation.clips)
-    margin, merits = REAL_SPEECH_MARGIN if is_synthetic and corrector.reads_scores else 0.0, {}
+    margin, tried = REAL_SPEECH_MARGIN if is_synthetic and corrector.reads_scores else 0.0, []
     for rule in [TermRule()] if corrector.reads_scores else [TermRule(n_best=False), TermRule(n_best=True)]:
         choices = [corrector.choose(transcript, rule)[0] for transcript in decoded.transcripts]
         for threshold in THRESHOLDS:
             answers = [term if confidence >= threshold else None for term, confidence in choices]
             least, rows = expit(logit(threshold) - margin), zip(cells, said, choices, strict=True)
             alarms = Counter(cell for cell, term, given in rows if given.confidence >= least and not term)
-            f1 = macro_scores(said, answers)["f1"] or 0.0
-            merits[replace(rule, threshold=threshold)] = Merit(-(alarms - limits).total(), f1)
-    return max(merits.items(), key=lambda item: item[1])
+            merit = Merit(-(alarms - limits).total(), macro_scores(said, answers)["f1"] or 0.0)
+            tried.append(CalibratedTerms(replace(rule, threshold=threshold), merit, said, answers))
+    return max(tried, key=lambda one: one.merit)
 
 
 def calibrate_rescoring(

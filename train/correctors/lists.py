@@ -1,7 +1,9 @@
 """The lists that term mode learns from: Whisper's odds of each term, in speech that it was not tuned on."""
 
+import math
 from collections.abc import Iterator, Sequence
-from itertools import islice
+from itertools import batched, cycle, islice
+from itertools import count as counter
 from typing import NamedTuple
 
 from ...data_prep.clip import Clip
@@ -11,7 +13,7 @@ from ...pipeline.matching import Matchers
 from ...pipeline.transcript import Segment
 
 LOUDER = 3  # decibels: one more level, below the lowest that is validated
-MAX_DRAWS = 100  # of noise for one clip
+MAX_DRAWS = 20  # of noise for one clip at one level
 
 
 class SpottedList(NamedTuple):
@@ -22,15 +24,14 @@ class SpottedList(NamedTuple):
 def decode_lists(
     decoder: CorpusDecoder, clips: Sequence[Clip], snrs: Sequence[float], count: int
 ) -> Iterator[SpottedList]:
-    """Decode `count` times, with the clips in turn and each time in other noise."""
+    """Decode up to `count` times, in equal shares at several levels of noise. The clips take turns."""
     if not (clips and decoder.options.spotted):
         return
-    clips, matchers = sorted(clips, key=rank), Matchers(decoder.options.spotted.terms)
-    noisy = *snrs, min(snrs), min(snrs) - LOUDER
-    for draw, done in enumerate(islice(range(0, count, len(clips)), MAX_DRAWS)):
-        levels = (None, *noisy) if draw <= len(noisy) else noisy  # by then, each clip has been decoded clean
-        for place, snr in enumerate(levels, draw):
-            some = clips[place % len(levels) : count - done : len(levels)]
+    turns, matchers = cycle(sorted(clips, key=rank)), Matchers(decoder.options.spotted.terms)
+    levels, draws = (None, *snrs, min(snrs), min(snrs) - LOUDER), counter()
+    for snr in levels:
+        share = min(math.ceil(count / len(levels)), len(clips) * (1 if snr is None else MAX_DRAWS))
+        for some, draw in zip(batched(islice(turns, share), len(clips), strict=False), draws, strict=False):
             for clip, found in zip(some, decoder.decode(some, snr, "the corrector's clips", draw), strict=True):
                 if len(found.segments) == 1:  # of several, the transcript does not say which one holds a term
                     said = {term.text for term in matchers[clip.language].find_all(clip.text)}

@@ -1,6 +1,6 @@
 """Giving an export its correctors and its denoiser. Each is served only if validation shows a gain."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from importlib.util import find_spec
 from pathlib import Path
@@ -25,7 +25,7 @@ from ...pipeline.manifest import DENOISER_FILE, Manifest
 from ...pipeline.vocabulary import names, read_terms, slot_names
 from ...recipes.schema import Recipe
 from .base import TrainingData, make_trainer
-from .calibration import DecodedValidation, calibrate_fusion, calibrate_rescoring, calibrate_terms
+from .calibration import CalibratedTerms, DecodedValidation, calibrate_fusion, calibrate_rescoring, calibrate_terms
 
 MAX_VOCABULARY = 1000  # terms, in term mode
 NOISIEST_DRAWS = 4  # noise draws at the lowest SNR on which thresholds are set, as false alarms are rare
@@ -109,12 +109,11 @@ class CorrectorSelection:
     ) -> tuple[CorrectorConfig, type[Corrector]]:
         """Calibrate each method. Return the settings to store, and the method to serve."""
         note("Trying the correctors on validation.")
-        rules, merits, texts = {}, {}, {}
+        terms, texts = {}, {}
         for method, trainer in self.trainers.items():
             corrector = method(folder, self.terms, config) if method.is_available(folder, self.terms, config) else None
             if isinstance(corrector, TermCorrector):
-                allowed = self.recipe.corrector.false_alarms
-                rules[method.name], merits[method] = calibrate_terms(decoded, corrector, allowed)
+                terms[method] = calibrate_terms(decoded, corrector, self.recipe.corrector.false_alarms)
             elif isinstance(corrector, Rescorer):
                 config, texts[method] = calibrate_rescoring(decoded, corrector, trainer)
             elif corrector and corrector.steering:
@@ -127,11 +126,19 @@ class CorrectorSelection:
             return config, best if _is_served("corrector", decoded, texts[best]) else Plain
         if self.mode != "term":
             return config, Plain
-        # The cheaper method wins a tie, except plain matching: real speech is garbled more often than validation's.
-        best = max(merits, key=lambda method: (merits[method], method is not Plain))
-        scores = ", ".join(f"{method.name} {100 * merit.f1:.1f}" for method, merit in merits.items())
-        note(f"Terms will be named {'word for word' if best is Plain else f'by {best.name}'}. Validation F1: {scores}.")
-        return replace(config, rules=rules), best
+        rules = {method.name: found.rule for method, found in terms.items()}
+        return replace(config, rules=rules), _best_at_terms(terms, decoded)
+
+
+def _best_at_terms(found: Mapping[type[Corrector], CalibratedTerms], decoded: DecodedValidation) -> type[Corrector]:
+    """A method with a model of its own costs time and a library in the field, so its lead must be significant."""
+    # The cheaper method wins a tie, except plain matching: real speech is garbled more often than validation's.
+    ranked = sorted(found, key=lambda method: (found[method].merit, method is not Plain), reverse=True)
+    light = next(method for method in ranked if not method.file)
+    best = ranked[0] if found[ranked[0]].beats(found[light], decoded.repeated.groups()) else light
+    scores = ", ".join(f"{method.name} {100 * own.merit.f1:.1f}" for method, own in found.items())
+    note(f"Terms will be named {'word for word' if best is Plain else f'by {best.name}'}. Validation F1: {scores}.")
+    return best
 
 
 def _is_served(stage: str, decoded: DecodedValidation, texts: Sequence[str]) -> bool:
