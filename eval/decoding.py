@@ -66,7 +66,7 @@ class CorpusDecoder:
 
     def spotting(self, terms: Sequence[Term]) -> Self:
         """Return a decoder that also gives each segment the odds of these terms."""
-        return self.with_options(spotted=SpottedTerms(terms))
+        return self.with_options(for_terms=True, spotted=SpottedTerms(terms))
 
     def steered(self, steering: Steering) -> Self:
         """Return a decoder in whose beam search this takes part too."""

@@ -113,7 +113,7 @@ def validate_exports(job: Job, corpus: Corpus, run: RunFolder, models: Models) -
     validation = ValidationSet.for_training(job.recipe, corpus)
     decoders = load_decoders(models, job.recipe.eval.beam_size)
     if job.recipe.corrector.mode == "term":
-        decoders = [decoder.spotting(validation.terms) for decoder in decoders]
+        decoders = [decoder.with_options(for_terms=True) for decoder in decoders]
     before, after = map(validation.decode, decoders)
     base, rate = validation.error_rate(before), validation.error_rate(after)
     run.write_validation_counts(validation.counts(after), validation.groups())

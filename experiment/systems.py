@@ -15,7 +15,6 @@ from ..pipeline.correctors.plain import Plain
 from ..pipeline.denoiser import Denoiser
 from ..pipeline.manifest import DENOISER_FILE, Manifest
 from ..pipeline.matching import Matchers
-from ..pipeline.spellings import SpottedTerms
 from ..pipeline.vocabulary import Term
 from ..recipes.schema import Recipe
 from ..train.correctors.selection import find_denoiser
@@ -35,14 +34,14 @@ class Stages:
         available = available_methods(folder, self.terms, self.config).values()
         methods = available if is_paired or self.term_mode else [Plain]
         self.correctors = [method(folder, self.terms, self.config) for method in methods]
-        self.spotted = SpottedTerms(self.terms) if any(one.reads_scores for one in self.correctors) else None
+        self.is_spotted = any(one.reads_scores for one in self.correctors)
         archive = folder / DENOISER_FILE if self.manifest.denoiser else find_denoiser(recipe)
         self.denoiser = Denoiser(archive, self.manifest.denoiser or recipe.denoiser.limit) if archive else None
 
     def systems(self, clips: Sequence[Clip], decoder: CorpusDecoder, snr: float | None) -> Iterator[System]:
         """Yield one model's systems in one condition, the model alone first."""
         condition = CLEAN if snr is None else f"snr{snr:g}"
-        decoder = decoder.with_options(spotted=self.spotted)
+        decoder = decoder.spotting(self.terms) if self.is_spotted else decoder
         decoders = {"none": decoder}
         decoders |= {DENOISER: decoder.with_options(denoiser=self.denoiser)} if self.denoiser else {}
         for denoiser, own in decoders.items():
@@ -70,10 +69,11 @@ class Stages:
         return {"served": served, "stage_seconds": [self._time(one, clips_to_time(clips), snr) for one in decoders]}
 
     def _time(self, decoder: CorpusDecoder, clips: Sequence[Clip], snr: float | None) -> Record:
+        decoder = decoder.with_options(for_terms=self.is_spotted)
         seconds, transcripts = time_decoder(decoder, clips, snr)
         spotting = seconds
-        if self.spotted:
-            spotting, transcripts = time_decoder(decoder.with_options(spotted=self.spotted), clips, snr)
+        if self.is_spotted:
+            spotting, transcripts = time_decoder(decoder.spotting(self.terms), clips, snr)
         record = {"model": decoder.name, "clips": len(clips), "recognizer": seconds}
         if self.denoiser:
             record[DENOISER] = timed(self.denoiser, [clip.read() for clip in clips])[0]

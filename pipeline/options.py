@@ -22,6 +22,7 @@ class DecodingOptions:
     prompt: tuple[int, ...] = ()  # tokens that go before the start token
     steering: tuple[Steering, ...] = ()  # what takes part in the beam search
     denoiser: Denoiser | None = None
+    for_terms: bool = False  # terms are looked for in noise, so doubtful text is kept, and not decoded again
     spotted: SpottedTerms | None = None  # the terms whose odds each segment is given
 
     def steered(self, *more: Steering | None) -> Self:

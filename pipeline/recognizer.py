@@ -98,8 +98,6 @@ class Recognizer:
         if corrector == "auto":
             corrector = manifest.corrector if config == manifest.correction else Plain.name
         self.correct = load_corrector(corrector, folder, self.vocabulary, config, device)
-        # Where the spotter was calibrated, so were the other methods, on the same decodings.
-        is_spotted = self.correct.reads_scores or Spotter.name in config.rules
         options = DecodingOptions(
             beam_size=beam_size,
             vad=vad,
@@ -107,7 +105,9 @@ class Recognizer:
             fitted_seconds=manifest.fitted_seconds,
             prompt=prompt_of(self.vocabulary, self.tokens) if manifest.prompted else (),
             denoiser=Denoiser(folder / DENOISER_FILE, manifest.denoiser) if denoise and manifest.denoiser else None,
-            spotted=SpottedTerms(self.vocabulary) if is_spotted else None,
+            # Where the spotter was calibrated, so were the other methods, on the same decodings.
+            for_terms=self.correct.reads_scores or Spotter.name in config.rules,
+            spotted=SpottedTerms(self.vocabulary) if self.correct.reads_scores else None,
         )
         weight = manifest.vocabulary_weight or float(bool(given))
         terms = TermList(self.vocabulary, weight) if self.vocabulary and weight else None
@@ -157,7 +157,7 @@ class Recognizer:
     def backend(self, languages: Sequence[str], options: DecodingOptions, *, many: bool) -> Backend:
         """Return the backend that serves these languages, which is loaded on first use."""
         fitted = self._fitted_seconds(languages, options) > 0
-        return self.backends.choose(many=many, fitted=fitted, steered=bool(options.steering or options.spotted))
+        return self.backends.choose(many=many, fitted=fitted, steered=bool(options.steering or options.for_terms))
 
     def _fitted_seconds(self, languages: Sequence[str], options: DecodingOptions) -> float:
         """Fitted windows are known to be safe only in the languages that were trained on them."""
@@ -190,12 +190,12 @@ class Recognizer:
     ) -> Iterator[Window | Ending]:
         """Yield a source's windows, and then its ending."""
         fitted = self._fitted_seconds(languages, options)
-        for_terms = self.manifest.correction.mode == "term" or any(term.slot for term in self.vocabulary)
+        has_terms = self.manifest.correction.mode == "term" or any(term.slot for term in self.vocabulary)
         warnings: list[str] = []
         try:
             for origin, audio in read_pieces(source, PIECE_SECONDS, sample_rate, warnings):
                 audio = options.denoiser(audio) if options.denoiser else audio
-                windows = cut_windows(audio, origin, fitted, languages, vad=options.vad, for_terms=for_terms)
+                windows = cut_windows(audio, origin, fitted, languages, vad=options.vad, for_terms=has_terms)
                 spoken = [window for window in windows if window.speech_seconds != 0]
                 if not languages and spoken and (origin or len(windows) > 1):
                     # With a hundred to choose from, some windows would stray: the first speech decides.

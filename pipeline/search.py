@@ -152,11 +152,11 @@ class Search:
         if not self._is_in_doubt(first):
             return first
         # Spotting finds terms in noise that hides them from the VAD, and needs the text only to keep its place.
-        is_spotted = self.options.spotted and window.fitted
-        if is_spotted and words_of(first.text) and not (first.runs_away or repeats(first.text)):
+        is_for_terms = self.options.for_terms and window.fitted
+        if is_for_terms and words_of(first.text) and not (first.runs_away or repeats(first.text)):
             return first._replace(disputed=True)
         second = self._again(first, replace(window, frames=FULL_FRAMES, fitted=False))
-        is_unheard = not is_spotted and self._lacks_speech(window)
+        is_unheard = not is_for_terms and self._lacks_speech(window)
         if self._is_silent(second):
             is_speech = first.best.no_speech <= NO_SPEECH_LOW and not is_unheard and words_of(first.text)
             return first._replace(disputed=True) if is_speech else None

@@ -112,8 +112,9 @@ def test_text_has_the_term_after_a_tab(paired, corpus, capfd, monkeypatch):
 
 
 def test_every_method_is_served_the_decoding_that_it_was_calibrated_on(paired):
-    assert Recognizer(paired, corrector="fuzzy").options.spotted
-    assert not Recognizer(paired, vocabulary=["two"], corrector="fuzzy").options.spotted
+    options = Recognizer(paired, corrector="fuzzy").options
+    assert options.for_terms and not options.spotted
+    assert not Recognizer(paired, vocabulary=["two"], corrector="fuzzy").options.for_terms
 
 
 def test_another_export_keeps_the_corrector(paired, tmp_path):

@@ -1,6 +1,5 @@
 """The lists that term mode learns from: Whisper's odds of each term, in speech that it was not tuned on."""
 
-import math
 from collections.abc import Iterator, Sequence
 from itertools import batched, cycle, islice
 from itertools import count as counter
@@ -24,13 +23,13 @@ class SpottedList(NamedTuple):
 def decode_lists(
     decoder: CorpusDecoder, clips: Sequence[Clip], snrs: Sequence[float], count: int
 ) -> Iterator[SpottedList]:
-    """Decode up to `count` times, in equal shares at several levels of noise. The clips take turns."""
+    """Share `count` decodings equally among several levels of noise, with at least one each. The clips take turns."""
     if not (clips and decoder.options.spotted):
         return
     turns, matchers = cycle(sorted(clips, key=rank)), Matchers(decoder.options.spotted.terms)
     levels, draws = (None, *snrs, min(snrs), min(snrs) - LOUDER), counter()
     for snr in levels:
-        share = min(math.ceil(count / len(levels)), len(clips) * (1 if snr is None else MAX_DRAWS))
+        share = min(max(count // len(levels), 1), len(clips) * (1 if snr is None else MAX_DRAWS))
         for some, draw in zip(batched(islice(turns, share), len(clips), strict=False), draws, strict=False):
             for clip, found in zip(some, decoder.decode(some, snr, "the corrector's clips", draw), strict=True):
                 if len(found.segments) == 1:  # of several, the transcript does not say which one holds a term

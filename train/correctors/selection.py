@@ -135,7 +135,8 @@ def _best_at_terms(found: Mapping[type[Corrector], CalibratedTerms], decoded: De
     # The cheaper method wins a tie, except plain matching: real speech is garbled more often than validation's.
     ranked = sorted(found, key=lambda method: (found[method].merit, method is not Plain), reverse=True)
     light = next(method for method in ranked if not method.file)
-    best = ranked[0] if found[ranked[0]].beats(found[light], decoded.repeated.groups()) else light
+    is_ahead = ranked[0] is not light and found[ranked[0]].beats(found[light], decoded.repeated.groups())
+    best = ranked[0] if is_ahead else light
     scores = ", ".join(f"{method.name} {100 * own.merit.f1:.1f}" for method, own in found.items())
     note(f"Terms will be named {'word for word' if best is Plain else f'by {best.name}'}. Validation F1: {scores}.")
     return best
