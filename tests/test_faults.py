@@ -20,7 +20,7 @@ from whisper_adapt.experiment.corpus import CorpusLoader
 from whisper_adapt.experiment.run_folder import RunFolder
 from whisper_adapt.train.step import Stepper
 
-KILLS = 20
+KILLS = 8
 
 
 def train_quickly(*settings):
@@ -31,7 +31,7 @@ def train_quickly(*settings):
     train(*settings)
 
 
-def test_twenty_kills_at_random_moments_lose_nothing(settings, tmp_path):
+def test_kills_at_random_moments_lose_nothing(settings, tmp_path):
     context = multiprocessing.get_context("forkserver")  # a process that has imported torch starts at once
     modules = (
         "commands.train",

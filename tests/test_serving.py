@@ -12,6 +12,7 @@ from whisper_adapt.convert.checkpoints import find_checkpoint
 from whisper_adapt.convert.ctranslate2 import export_untuned
 from whisper_adapt.convert.weights import load_tuned
 from whisper_adapt.core.features import log_mel, pad_mel
+from whisper_adapt.core.tables import write_table
 from whisper_adapt.core.window import FULL_FRAMES
 from whisper_adapt.pipeline.manifest import Manifest
 from whisper_adapt.pipeline.recognizer import Recognizer
@@ -91,9 +92,14 @@ def test_adapter_merged_and_exported_models_agree_with_and_without_timestamps(la
             assert tokens[len(prefix) : -1] == served.tokens
 
 
-def test_two_evaluations_match_exactly_and_stock_is_scored_beside(launched, tmp_path):
-    again = results(evaluate(f"model={launched[0] / 'model'}", "eval.stock=true", f"out={tmp_path}"))
-    assert again["scores"] == launched[2]["scores"]
-    rates = {row["model"]: row["systems"] for row in again["stock"]}["tuned"]
+def test_two_evaluations_match_exactly(launched, tmp_path):
+    assert results(evaluate(f"model={launched[0] / 'model'}", f"out={tmp_path}"))["scores"] == launched[2]["scores"]
+
+
+def test_stock_faster_whisper_is_scored_beside_ours(launched, spoken, tmp_path):
+    listed = [{"file_name": str(clip.audio), "text": clip.text, "language": clip.language} for clip in spoken[:6]]
+    write_table(table := tmp_path / "few.csv", listed)
+    report = evaluate(f"model={launched[0]}", f"data.path={table}", "eval.stock=true", f"out={tmp_path / 'out'}")
+    rates = {row["model"]: row["systems"] for row in results(report)["stock"]}["tuned"]
     assert rates["ours"]["rate"] < rates["stock"]["rate"] + 0.05
-    assert "beside stock faster-whisper" in (tmp_path / "report.html").read_text("utf-8")
+    assert "beside stock faster-whisper" in (report / "report.html").read_text("utf-8")
