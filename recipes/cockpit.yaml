@@ -14,6 +14,9 @@ synth:
   without_term: 0
   rate: [1.0, 1.7]
 
+train:
+  encoder_kept: 0.6
+
 augment:
   snr: [5, 25]
   chance:

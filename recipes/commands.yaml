@@ -14,6 +14,7 @@ synth:
 
 train:
   lr: 4e-4
+  encoder_kept: 0.6
 
 windows:
   packed: 0.04

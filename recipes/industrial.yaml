@@ -19,6 +19,7 @@ train:
   parts: encoder
   epochs: 5
   lr: 8e-4
+  encoder_kept: 0.7
   validation_clips: 240
 
 # Among so many clips, a small share keeps the model good on long audio.

@@ -148,6 +148,7 @@ class Train(Section):
     method: Literal["lora", "full"] = "lora"
     parts: Literal["both", "encoder", "decoder"] = "both"
     frozen_encoder: Annotated[float, Field(ge=0, lt=1)] = 0
+    encoder_kept: Share = 1
     decoder_layers: Count | None = None
     base_bits: Annotated[Literal[4, 8] | None, BeforeValidator(_typed)] = None
     start_from: Path | None = None

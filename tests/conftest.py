@@ -161,6 +161,7 @@ def launched(tmp_path_factory, corpus):
     small = [f"synth.voices={voices}", "synth.clips={train: 240, validation: 8, test: 24}", "train.epochs=2"]
     # Ordinary speech would take minutes to synthesize and label, in a process that no fixture can patch.
     small += ["synth.sentences_a_term.train=0", "train.replay=none", f"eval.retain={corpus}"]
+    small.append("train.encoder_kept=1")  # it is tested on synthetic speech
     command = [Path(sys.executable).with_name("accelerate"), "launch", ROOT / "train/lora.py", "recipe=cockpit"]
     done = subprocess.run(
         [*command, "model=tiny", *small, "eval.beam_size=1"], cwd=folder, capture_output=True, text=True

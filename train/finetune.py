@@ -18,6 +18,7 @@ from ..eval.schema import Results, TrainingSummary, ValidationSummary
 from ..recipes.schema import Train
 from .checkpoint import History, copy_adapter, read_history, resume, save_checkpoint
 from .device import managed_memory, precision_of
+from .interpolation import EncoderInterpolation
 from .seq2seq.objective import WhisperObjective
 from .seq2seq.sampler import Step
 from .signals import held_signals
@@ -42,11 +43,13 @@ def finetune(task: Task) -> Results:
     accelerator.init_trackers("whisper-adapt", {k: v for k, v in settings.items() if isinstance(v, int | float)})
     try:
         objective = WhisperObjective(task, accelerator)
+        interpolation = EncoderInterpolation(objective.model, task)
         history = TrainingLoop(objective).fit()
     except Diverged as error:
         if not (accelerator.is_main_process and (history := read_history(task.state_file)).best):
             raise
         objective.model.load_state_dict(history.best, strict=False)
+        interpolation.apply()
         objective.save()
         raise Diverged(
             f"{error} Epoch {history.best_epoch} is kept: `whisper-adapt export {task.adapter.parent}`."
@@ -56,6 +59,7 @@ def finetune(task: Task) -> Results:
             tracker.finish()
     if not accelerator.is_main_process:
         return {}
+    interpolation.apply()
     manifest = objective.save()
     summary = TrainingSummary(
         seconds=history.seconds,
