@@ -7,12 +7,10 @@
 
 vocabulary: vocabularies/industrial.csv
 
-# Kokoro's clips cost the most, and teach the most about real voices.
 synth:
   carriers: phrases/industrial.yaml
   sentences_a_term: {validation: 12, test: 20}
   clips: {train: 1600}
-  kokoro: 0.65
 
 # A tuned decoder learns to expect terms, and then writes them wherever noise hides the speech.
 train:

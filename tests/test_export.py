@@ -157,7 +157,7 @@ def test_after_fetch_a_recipe_trains_with_the_hub_client_offline(tmp_path, monke
         "recipe=cockpit",
         "model=tiny",
         f"synth.voices={voices}",
-        "synth.clips={train: 6, validation: 1, test: 1}",
+        "synth.clips={train: 12, validation: 1, test: 1}",
         "synth.sentences_a_term.train=0",
     ]
     monkeypatch.setattr(ordinary, "HELD_OUT_PIPER_VOICES", ["piper:en_GB-cori-high"])

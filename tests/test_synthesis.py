@@ -147,6 +147,14 @@ def test_a_blend_is_led_by_a_native_voice_and_german_is_left_to_espeak(styles, m
         assert {voice for split, one, voice in clips if split == "train" and one.language == language} == wanted
 
 
+def test_kokoro_gets_twice_its_share_where_no_piper_voice_speaks(monkeypatch):
+    monkeypatch.setattr("whisper_adapt.data_prep.synth.voices.fetch_voice", lambda *_: None)
+    clips = [role for role in cast("recipe=industrial", "synth.kokoro=0.25") if role[0] == "train"]
+    for language, share in (("en", 0.25), ("it", 0.5)):
+        is_kokoro = [voice.startswith("kokoro:") for _, one, voice in clips if one.language == language]
+        assert np.mean(is_kokoro) == pytest.approx(share, abs=0.05)
+
+
 def test_without_a_share_kokoro_still_speaks_what_no_other_voice_can(monkeypatch):
     monkeypatch.setattr("whisper_adapt.data_prep.synth.voices.fetch_voice", lambda *_: None)
     clips = cast("recipe=industrial", "synth.voices.train=piper:en_US-john-medium,kokoro:if_sara", "synth.kokoro=0")

@@ -13,6 +13,8 @@ from .script import Script
 from .voices import KOKORO, PIPER, engine_of, fetch_voices, is_native, speaks
 
 PIPER_SHARE = 0.6  # of the sentences that a Piper voice can speak: there are few, but they sound more human
+# Kokoro is slow. It gains little on Piper, and much on espeak-ng, so without a Piper voice its share is multiplied.
+WITHOUT_PIPER = 2
 
 
 class Role(NamedTuple):
@@ -43,7 +45,7 @@ def cast_script(script: Script, settings: Synth) -> list[Role]:
 def _choose(able: Sequence[str], language: str, kokoro_share: float, rng: random.Random) -> str:
     kokoro, piper = ([voice for voice in able if engine_of(voice) == engine] for engine in (KOKORO, PIPER))
     others = [voice for voice in able if voice not in kokoro]
-    if kokoro and (not others or rng.random() < kokoro_share):
+    if kokoro and (not others or rng.random() < kokoro_share * (1 if piper else WITHOUT_PIPER)):
         return _blend(kokoro, language, rng)
     return rng.choice(piper if piper and rng.random() < PIPER_SHARE else others)
 
