@@ -157,6 +157,7 @@ class Recognizer:
     def backend(self, languages: Sequence[str], options: DecodingOptions, *, many: bool) -> Backend:
         """Return the backend that serves these languages, which is loaded on first use."""
         fitted = self._fitted_seconds(languages, options) > 0
+        # Only our own search spots terms. The other methods use it too, as their thresholds were set on its text.
         return self.backends.choose(many=many, fitted=fitted, steered=bool(options.steering or options.for_terms))
 
     def _fitted_seconds(self, languages: Sequence[str], options: DecodingOptions) -> float:
