@@ -85,6 +85,7 @@ def main():
         (folder / "talk.txt").write_text(text, encoding="utf-8")
         command = [Path(sys.executable).with_name("whisper-adapt"), "prepare", f"data.path={folder / 'talk.flac'}"]
         command += [f"data.language={args.language}", f"model={args.model}", f"out={folder / 'out'}"]
+        command.append("data.stand_in=auto")
         started = time.perf_counter()
         subprocess.run(command, check=True, capture_output=True)
         seconds = time.perf_counter() - started

@@ -18,7 +18,7 @@ from perturbation import perturb
 from support import held_out
 from threadpoolctl import threadpool_limits
 
-from whisper_adapt.convert.ctranslate2 import find_export
+from whisper_adapt.convert.exports import find_export
 from whisper_adapt.core.hardware import cores
 from whisper_adapt.data_prep.augment.noise import Noise
 from whisper_adapt.eval.decoding import mix_with_noise

@@ -18,7 +18,7 @@ from pathlib import Path
 import yaml
 from scorecard_sets import form_of
 
-from whisper_adapt.convert.ctranslate2 import find_export
+from whisper_adapt.convert.exports import find_export
 from whisper_adapt.core.tables import write_table
 from whisper_adapt.data_prep.readers import read_corpus
 from whisper_adapt.pipeline.recognizer import Recognizer

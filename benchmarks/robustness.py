@@ -13,7 +13,7 @@ from pathlib import Path
 import numpy as np
 from support import held_out, join, wer
 
-from whisper_adapt.convert.ctranslate2 import find_export
+from whisper_adapt.convert.exports import find_export
 from whisper_adapt.core.audio import find_media, read_audio
 from whisper_adapt.core.window import SAMPLE_RATE
 from whisper_adapt.eval.stock import transcribe_stock
@@ -37,7 +37,7 @@ def time_errors(segments, spans, audio):
 
 
 def stock(recognizer, audios, language):
-    backend = recognizer.backends.ctranslate2(many=True)
+    backend = recognizer.whisper.backends.ctranslate2(many=True)
     with ThreadPoolExecutor(backend.replicas) as pool:
         return list(pool.map(lambda audio: list(backend.model.transcribe(audio, language)[0]), audios))
 

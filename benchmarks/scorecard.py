@@ -22,7 +22,7 @@ import numpy as np
 from scorecard_sets import common_sets, form_of, training_settings
 from support import held_out
 
-from whisper_adapt.convert.ctranslate2 import find_export
+from whisper_adapt.convert.exports import find_export
 from whisper_adapt.core.files import write_json
 from whisper_adapt.eval.counts import Counts
 from whisper_adapt.eval.decoding import CorpusDecoder

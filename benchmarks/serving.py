@@ -84,7 +84,7 @@ def main():
     for layout in {*layouts(), *((1, threads) for _, threads in layouts())}:
         stock.warm_up(*layout)
     for many in (False, True):
-        recognizer.backend([language], recognizer.options, many=many).warm_up()
+        recognizer.family.backend([language], recognizer.options, many=many).warm_up()
 
     def in_bulk(files):
         return [transcript.text for transcript in recognizer.transcribe_all(files, language)]

@@ -47,7 +47,7 @@ def main():
 
     recognizer, clips = Recognizer(args.run), read(args.corpus)
     clips = clips if args.rows == "all" else clips[args.rows == "odd" :: 2]
-    model = recognizer.backends.ctranslate2(many=True).model
+    model = recognizer.whisper.backends.ctranslate2(many=True).model
 
     def both(audios):
         segments = (model.transcribe(audio, args.language, temperature=0)[0] for audio in audios)

@@ -21,7 +21,7 @@ from scorecard import count_errors
 from scorecard_sets import draw_orders, form_of, utterances_of
 from serving import timed
 
-from whisper_adapt.convert.ctranslate2 import find_export
+from whisper_adapt.convert.exports import find_export
 from whisper_adapt.core.window import FULL_FRAMES, PRINTABLE_TOKENS
 from whisper_adapt.data_prep.augment.noise import Noise
 from whisper_adapt.eval.decoding import mix_with_noise
@@ -65,7 +65,7 @@ def count_by_list(reference, hypothesis, terms):
 
 def decode(recognizer, audios):
     """The seconds and the texts, once the model is loaded."""
-    recognizer.backend(["en"], recognizer.options, many=True).warm_up()
+    recognizer.family.backend(["en"], recognizer.options, many=True).warm_up()
     return timed(lambda: [transcript.text for transcript in recognizer.transcribe_all(audios, "en")])
 
 
@@ -103,7 +103,7 @@ def try_search(args):
     texts = {}
     for quantization, steered in product(("float32", "int8"), (False, True)):
         recognizer = Recognizer(find_export(args.model, quantization))
-        backend = recognizer.backends.choose(many=False, fitted=True, steered=steered)
+        backend = recognizer.whisper.backends.choose(many=False, fitted=True, steered=steered)
         prompts = [backend.tokens.prefix("en", timed=True)]
         states = (backend.encode([clip.read()], FULL_FRAMES) for clip in clips)
         found = (backend.generate(one, prompts, BEAM_SIZE, PRINTABLE_TOKENS)[0] for one in states)

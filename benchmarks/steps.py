@@ -29,10 +29,10 @@ from whisper_adapt.core.runtime import keep_freed_memory, tune_torch
 from whisper_adapt.core.window import FULL_FRAMES, HOP
 from whisper_adapt.train.device import DTYPES, choose_precision
 from whisper_adapt.train.layers import prepare_layers
+from whisper_adapt.train.sampler import EpochSampler
 from whisper_adapt.train.seq2seq.features import RawBatch, Waveforms, lay_out
 from whisper_adapt.train.seq2seq.loss import Batch
 from whisper_adapt.train.seq2seq.model import FittedWhisper
-from whisper_adapt.train.seq2seq.sampler import EpochSampler
 from whisper_adapt.train.step import Stepper
 
 SIZES = {  # width, encoder and decoder layers, mel bins

@@ -22,7 +22,7 @@ from scorecard_sets import form_of
 from serving import clip_settings, fastest, layouts, timed
 from stock import Stock
 
-from whisper_adapt.convert.ctranslate2 import find_export
+from whisper_adapt.convert.exports import find_export
 from whisper_adapt.core.hardware import cores
 from whisper_adapt.core.window import SAMPLE_RATE
 from whisper_adapt.eval.scoring import Scorer

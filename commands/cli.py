@@ -20,6 +20,7 @@ EXAMPLES = {
     "sweep": "data.path=corpus train.lr=1e-5,1e-4,1e-3 model=tiny,base",
     "crossval": "recipe=interpreting data.path=talks crossval.folds=5",
     "distill": "distill.teacher=runs/large distill.audio=radio data.path=corpus model=tiny",
+    "pretrain": "model=facebook/wav2vec2-xls-r-300m pretrain.audio=radio",
     "corrector": "model=runs/mine corrector.mode=term vocabulary=terms.txt",
     "evaluate": "model=runs/mine data.path=corpus eval.snr=10,0",
 }
@@ -48,6 +49,7 @@ add_run_command("train", "Tune, export and score a model.")
 add_run_command("sweep", "Train with each combination of the keys that are given lists, and keep the best run.")
 add_run_command("crossval", "Train a model for each fold, score them out of fold, and average them into one.")
 add_run_command("distill", "Train a small model on a teacher's pseudo-labels for untranscribed audio.")
+add_run_command("pretrain", "Continue a wav2vec 2.0 model's pretraining on untranscribed audio.")
 add_run_command("corrector", "Train and export only a corrector, for a run or an untuned model.")
 add_run_command("evaluate", "Score a run or a model on a corpus, clean and in noise.")
 
@@ -90,7 +92,7 @@ def transcribe(
 
 @app.command()
 def export(
-    source: Annotated[str, typer.Argument(help="A run, a peft adapter or a Whisper checkpoint.")],
+    source: Annotated[str, typer.Argument(help="A run, a peft adapter or a checkpoint.")],
     quantization: Annotated[str, typer.Option(help="int8, float16, bfloat16 or float32.")] = "int8",
     out: Annotated[Path | None, typer.Option(help="[default: in the run, or else in runs/]")] = None,
     merged: Annotated[Path | None, typer.Option(help="A folder for a transformers model too.")] = None,
@@ -99,7 +101,7 @@ def export(
     vocabulary: Annotated[Path | None, typer.Option(help="Terms, one a line, to record.")] = None,
     audio: Annotated[Path | None, typer.Option(help="Recordings to check it on. [default: validation]")] = None,
 ) -> None:
-    """Merge, convert for CTranslate2, and check the result against the weights."""
+    """Merge, convert for CTranslate2 or ONNX Runtime, and check the result against the weights."""
     from .export import export
 
     print(export(source, quantization, out, merged, base, language, vocabulary, audio))

@@ -7,6 +7,7 @@ from ..data_prep.prepared import write_corpus
 from ..eval.leakage import LeakageFilter
 from ..eval.schema import BASE, TUNED
 from ..experiment.corpus import CorpusLoader
+from ..experiment.ctc_settings import refuse_whisper_settings
 from ..experiment.evaluation import Evaluation
 from ..experiment.export import copy_without_stages
 from ..experiment.given_model import find_models, inherit_recipe
@@ -24,15 +25,17 @@ def corrector(*settings: str) -> Path:
     if not inherited_exclusions:
         refuse_withdrawn(recipe.changed("train", start_from=None))
     correctors, loader = CorrectorSelection(recipe), CorpusLoader(recipe, inherited_exclusions=inherited_exclusions)
+    if loader.is_ctc:
+        refuse_whisper_settings(recipe)
     corpus = loader.usable()
     evaluation = Evaluation(recipe, corpus.clips, loader)
     recipe = recipe.model_copy(update={"model": loader.model.name})
-    models, name = find_models(recipe, run)
-    role = TUNED if TUNED in models else BASE
 
     corpus, leakage = loader.cut(corpus), LeakageFilter(run.read_splits() if run else [], recipe.eval.split)
     if not (clips := leakage.unseen(corpus.split(recipe.eval.split))):
         raise UserError(f"The run trained on every {recipe.eval.split} clip. Give other speech.")
+    models, about = find_models(recipe, run, clips)
+    role = TUNED if TUNED in models else BASE
     identity = identify("corrector", recipe, {"data.path": corpus.clips, "eval.retain": evaluation.retained_clips})
     folder = RunFolder.choose(recipe, f"{recipe.name}-corrector", identity)
     with folder.claim(recipe, identity):
@@ -44,5 +47,5 @@ def corrector(*settings: str) -> Path:
             copy_without_stages(models[role], folder.model, corpus.clips)
         correctors.add_to(folder.model, corpus)
         results = evaluation.score(clips, models | {role: folder.model}, folder, leakage).results
-        folder.finish(results | {"base_model": name, "data": corpus.summary(), "split": recipe.eval.split})
+        folder.finish(results | about | {"data": corpus.summary(), "split": recipe.eval.split})
     return folder.path

@@ -6,6 +6,7 @@ from ..core.progress import note
 from ..data_prep.problems import write_problems
 from ..eval.leakage import LeakageFilter
 from ..experiment.corpus import CorpusLoader
+from ..experiment.ctc_settings import refuse_whisper_settings
 from ..experiment.evaluation import Evaluation
 from ..experiment.given_model import find_models, held_out_clips, inherit_recipe
 from ..experiment.identity import identify
@@ -16,6 +17,8 @@ def evaluate(*settings: str) -> Path:
     """Return the folder of results. A run is scored beside its base model, and its recipe gives the defaults."""
     recipe, run, inherited_exclusions = inherit_recipe(settings)
     loader = CorpusLoader(recipe, inherited_exclusions=inherited_exclusions)
+    if loader.is_ctc:
+        refuse_whisper_settings(recipe)
     corpus, rows = loader.usable(), run.read_splits() if run else []
     if run and not rows:
         note(f"{run.path} has no private/splits.csv, so clips that it was trained on cannot be left out.")
@@ -25,7 +28,7 @@ def evaluate(*settings: str) -> Path:
     if recipe.model == "auto":
         note(f"Using model={loader.model.name}.")
     recipe = recipe.model_copy(update={"model": loader.model.name})
-    models, name = find_models(recipe, run)
+    models, about = find_models(recipe, run, clips)
 
     identity = identify("evaluate", recipe, {"data.path": clips, "eval.retain": evaluation.retained_clips})
     folder = RunFolder.choose(recipe, "evaluate", identity)
@@ -33,5 +36,5 @@ def evaluate(*settings: str) -> Path:
         if not folder.is_finished():
             write_problems(folder.problems, corpus.problems)
             results = evaluation.score(clips, models, folder, leakage).results
-            folder.finish(results | {"base_model": name, "data": corpus.summary()} | selection)
+            folder.finish(results | about | {"data": corpus.summary()} | selection)
     return folder.path

@@ -1,10 +1,10 @@
-"""`export`: convert a run, an adapter or a checkpoint for CTranslate2, and check the result."""
+"""`export`: convert a run, an adapter or a checkpoint for serving, and check the result."""
 
 from dataclasses import replace
 from pathlib import Path
 from typing import get_args
 
-from ..convert.weights import merge, save_merged
+from ..convert.exports import write_merged
 from ..core.errors import UserError
 from ..core.files import atomic
 from ..experiment.export import export_weights, find_weights
@@ -36,6 +36,5 @@ def export(
     manifest = export_weights(weights, quantization, out, languages, read_terms(vocabulary), audio)
     if merged:
         with atomic(merged.resolve()) as draft:
-            manifest = replace(manifest, check=None, quantization="")
-            save_merged(merge(checkpoint, adapter, manifest), checkpoint, draft, manifest)
+            write_merged(checkpoint, adapter, draft, replace(manifest, check=None, quantization=""))
     return out

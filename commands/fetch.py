@@ -8,9 +8,12 @@ from ..core.tokens import Tokens
 from ..data_prep.layouts.arrow import load_from_hub
 from ..data_prep.synth.ordinary import fetch_ordinary_voices
 from ..data_prep.synth.voices import ESPEAK, engine_of, fetch_voices
+from ..experiment.corpus import ALIGNER
+from ..experiment.ctc_settings import is_ctc_model
 from ..experiment.job import resolve_start
-from ..experiment.model_size import affordable_models
+from ..experiment.model_size import affordable_models, default_model
 from ..recipes.grid import load_grid
+from ..recipes.schema import Recipe
 from ..train.correctors.gguf import find_base_model
 
 
@@ -18,12 +21,12 @@ def fetch(*settings: str) -> list[str]:
     """Return the names of the models, voices and datasets that are now cached. Lists count as in a sweep."""
     recipes = [resolve_start(recipe) for recipe in load_grid(settings).recipes]
     fetched = []
-    teachers = [name for recipe in recipes if (name := recipe.distill.teacher) and not Path(name).is_absolute()]
     # `auto` chooses by the corpus, which is not read here, so it may be any model that the smallest corpus could get.
     models = [affordable_models(recipe, ()) if recipe.model == "auto" else [recipe.model] for recipe in recipes]
-    for model in dict.fromkeys(chain(*models, teachers)):
+    for model in dict.fromkeys(chain(*models, *map(_other_models, recipes))):
         checkpoint = find_checkpoint(model)
-        Tokens(checkpoint.tokenizer_file)  # a checkpoint that has none downloads one
+        if not checkpoint.is_ctc:
+            Tokens(checkpoint.tokenizer_file)  # a checkpoint that has none downloads one
         fetched.append(checkpoint.name)
     fetched += fetch_ordinary_voices()
     for recipe in recipes:
@@ -37,3 +40,11 @@ def fetch(*settings: str) -> list[str]:
                 load_from_hub(corpus)
                 fetched.append(corpus)
     return fetched
+
+
+def _other_models(recipe: Recipe) -> list[str]:
+    """Return the hub's models that label, align or are scored beside the one that is trained."""
+    is_ctc, data = is_ctc_model(recipe.model), recipe.data
+    aligner = data.aligner or (ALIGNER if data.path and (is_ctc or data.stand_in) else None)
+    names = recipe.distill.teacher, recipe.eval.baseline, aligner, default_model() if is_ctc else None
+    return [name for name in names if name and not Path(name).is_absolute()]

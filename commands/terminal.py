@@ -16,7 +16,7 @@ from ..eval.report.summary import Summary
 from ..eval.report.tables import Table
 from ..eval.schema import Record, Results
 from ..experiment.run_folder import RunFolder
-from ..pipeline.manifest import Manifest
+from ..pipeline.manifest import Manifest, is_ctc_export
 
 LISTED_VALUES = 12
 
@@ -25,7 +25,8 @@ def show_results(path: Path | None) -> None:
     """Print a finished folder's scores, and where its files are. Only a launch's main process has a folder."""
     if path:
         results = RunFolder(path).read_results()
-        (_show_comparison if "runs" in results else _show_run)(RunFolder(path), results)
+        show = _show_comparison if "runs" in results else _show_run if "scores" in results else _show_pretraining
+        show(RunFolder(path), results)
 
 
 def _show_run(run: RunFolder, results: Results) -> None:
@@ -38,7 +39,18 @@ def _show_run(run: RunFolder, results: Results) -> None:
         language = manifest.stand_ins.get(manifest.languages[0], manifest.languages[0])
         print(f"Model   {run.model}")
         print(f"Use     whisper-adapt transcribe {shlex.quote(str(run.path))} audio.wav")
-        print(f"Or      faster_whisper.WhisperModel({str(run.model)!r}).transcribe('audio.wav', language={language!r})")
+        if not is_ctc_export(run.model):
+            model = f"faster_whisper.WhisperModel({str(run.model)!r})"
+            print(f"Or      {model}.transcribe('audio.wav', language={language!r})")
+
+
+def _show_pretraining(run: RunFolder, results: Results) -> None:
+    found = results["validation"]
+    curves = enumerate(zip(found["epochs"], found["codebook_use"], strict=True), 1)
+    rows = [[str(epoch), f"{loss:.3f}", f"{100 * used:.0f}"] for epoch, (loss, used) in curves]
+    _draw([Table(["Epoch", "Validation loss", "Codebook use %"], rows)])
+    print(f"\nEpoch {found['best_epoch']} was kept.")
+    print(f"Use     whisper-adapt train {shlex.quote(f'model={run.path}')} data.path=corpus")
 
 
 def _show_comparison(folder: RunFolder, results: Results) -> None:

@@ -12,7 +12,7 @@ from ..core.errors import UserError
 from ..core.files import digest, file_digest, write_text
 from ..core.progress import note, progress
 from ..pipeline.formats import FORMATS, render, render_error
-from ..pipeline.manifest import export_in
+from ..pipeline.manifest import export_in, weights_file
 from ..pipeline.out_folder import claim_targets, release
 from ..pipeline.recognizer import Recognizer
 from ..pipeline.transcript import Transcript
@@ -46,7 +46,7 @@ def transcribe(
         steering = [one.fingerprint for one in recognizer.options.steering]
         # A stopped command may go on, on another device.
         settings = recognizer.candidates(language), terms, steering, options | {"device": None}
-        command = digest(file_digest(recognizer.folder / "model.bin"), recognizer.manifest, settings, format, files)
+        command = digest(file_digest(weights_file(recognizer.folder)), recognizer.manifest, settings, format, files)
         missing = claim_targets(out, targets, command)
         files, targets = [*compress(files, missing)], [*compress(targets, missing)]
     results = recognizer.transcribe_all([file for file, _ in files], language)
@@ -83,7 +83,7 @@ def _export(model: Path | str) -> Path:
         raise UserError(f"{model} has no export. Make one with: whisper-adapt export {model}")
     if path.is_file():
         raise UserError(f"{model} is a file. The model comes first: whisper-adapt transcribe MODEL AUDIO...")
-    from ..convert.ctranslate2 import find_export
+    from ..convert.exports import find_export
 
     return find_export(str(path.resolve()) if path.is_dir() else str(model), "int8")
 

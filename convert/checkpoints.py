@@ -1,4 +1,4 @@
-"""Whisper checkpoints, by size, hub id or folder."""
+"""Checkpoints of Whisper and of CTC models, by size, hub id or folder."""
 
 import json
 import logging
@@ -7,14 +7,16 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from huggingface_hub import snapshot_download
 
+from ..core.alphabet import Alphabet
 from ..core.cache import cache_folder
 from ..core.errors import UserError, suggest
-from ..core.files import atomic, digest, file_digest
+from ..core.files import atomic, digest, file_digest, read_json
 from ..pipeline.manifest import MANIFEST_FILE
+from ..recipes.loader import SHIPPED
 
 if TYPE_CHECKING:
     import torch
@@ -27,12 +29,19 @@ SIZES = {
     "large": "openai/whisper-large-v3",
     "turbo": "openai/whisper-large-v3-turbo",
 }
+WHISPER, WAV2VEC2, CONFORMER = KINDS = "whisper", "wav2vec2", "parakeet_encoder"  # as config.json names them
+UNTRAINED = "conformer"  # the model that is only a config.json, and starts from random weights
 TOKENIZERS = {51864: "tiny.en", 51865: "tiny", 51866: "turbo"}  # by the size of the vocabulary
 # Repositories hold the same weights in several formats; the first that is there is enough.
 WEIGHTS = (("model.safetensors", "model-*.safetensors"), ("pytorch_model.bin", "pytorch_model-*.bin"))
 SETTINGS = ("config.json", "generation_config.json", "tokenizer.json", "vocab.json", MANIFEST_FILE)
 # For `from_pretrained`, which otherwise lets compiled kernels from the Hub replace a model's layers.
 OFFLINE: dict[str, Any] = {"use_kernels": False}
+
+
+class CtcHead(NamedTuple):
+    alphabet: Alphabet
+    rows: list[int]  # of the head's weights, for each of the alphabet's symbols
 
 
 @dataclass(frozen=True)
@@ -45,6 +54,29 @@ class Checkpoint:
     @cached_property
     def config(self) -> dict[str, Any]:
         return dict(json.loads((self.folder / "config.json").read_text(encoding="utf-8")))
+
+    @property
+    def kind(self) -> str:
+        return str(self.config.get("model_type"))
+
+    @property
+    def is_ctc(self) -> bool:
+        """Whether it has no decoder, and so writes text only through a CTC head."""
+        return self.kind != WHISPER or self.ctc_head is not None
+
+    @cached_property
+    def ctc_head(self) -> CtcHead | None:
+        """Its head's letters in lower case, without special tokens; None if it has no head that spells words."""
+        file, advice = self.folder / "vocab.json", "Copy the checkpoint again."
+        if not (file.is_file() and any(name.endswith("ForCTC") for name in self.config.get("architectures") or ())):
+            return None
+        settings = self.folder / "tokenizer_config.json"
+        rows, named = read_json(file, advice), read_json(settings, advice) if settings.is_file() else {}
+        rows = rows[language] if isinstance(rows.get(language := named.get("target_lang") or "eng"), dict) else rows
+        blank = self.config.get("pad_token_id") or 0 if self.kind == WAV2VEC2 else 0
+        delimiters = [rows[name] for name in ("|", " ") if name in rows]
+        letters = {name.lower(): row for name, row in rows.items() if len(name.lower()) == 1 and name.strip("| \n")}
+        return CtcHead(Alphabet(tuple(letters)), [blank, delimiters[0], *letters.values()]) if delimiters else None
 
     @cached_property
     def fingerprint(self) -> str:
@@ -96,10 +128,11 @@ def quiet_loading() -> None:
 def find_checkpoint(model: str) -> Checkpoint:
     """Resolve a size, a hub id or a folder. Nothing is downloaded if the hub's cache has it."""
     name = SIZES.get(model, model)
-    checkpoint = Checkpoint(name, Path(name) if Path(name).is_dir() else download(name))
-    if not (checkpoint.folder / "config.json").is_file() or checkpoint.config.get("model_type") != "whisper":
-        raise UserError(f"model={model} is not a Whisper checkpoint in the transformers format.")
-    if not _weights(checkpoint.folder):
+    folder = SHIPPED / name if name == UNTRAINED else Path(name) if Path(name).is_dir() else download(name)
+    checkpoint = Checkpoint(name, folder)
+    if not (folder / "config.json").is_file() or checkpoint.kind not in KINDS:
+        raise UserError(f"model={model} is not a Whisper or wav2vec 2.0 checkpoint in the transformers format.")
+    if not _weights(folder) and (checkpoint.kind != CONFORMER or checkpoint.ctc_head):
         raise UserError(f"model={model} has no weights: no model.safetensors or pytorch_model.bin.")
     return checkpoint
 
@@ -121,6 +154,10 @@ def _has_tokenizer(folder: Path) -> bool:
     return any((folder / file).is_file() for file in ("tokenizer.json", "vocab.json"))
 
 
+def _kind(folder: Path) -> str | None:
+    return Checkpoint("", folder).kind if (folder / "config.json").is_file() else None
+
+
 def download(name: str, formats: Sequence[Sequence[str]] = WEIGHTS) -> Path:
     if name.count("/") != 1 or name.startswith((".", "/")):
         kinds = "a size (tiny, base, small, medium, large, turbo), a hub id nor a folder"
@@ -136,7 +173,7 @@ def download(name: str, formats: Sequence[Sequence[str]] = WEIGHTS) -> Path:
                 break
         else:
             # Another program may have cached the weights alone.
-            whole = not offline or _has_tokenizer(Path(folder))
+            whole = not offline or _has_tokenizer(Path(folder)) or _kind(Path(folder)) == WAV2VEC2
             if (whole and (not weights or _weights(Path(folder)))) or (not offline and weights == formats[-1]):
                 return Path(folder)
     raise UserError(f"{name} is not a folder, and could not be downloaded. Check the name and the network.\n{failure}")

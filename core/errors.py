@@ -14,6 +14,10 @@ class Diverged(UserError):
     """The loss is no longer a number."""
 
 
+class Collapsed(UserError):
+    """Pretraining's quantizer gives nearly all frames the same code."""
+
+
 class BadExport(UserError):
     """An export does not decode as its weights do."""
 

@@ -28,7 +28,8 @@ class Tokens:
         except Exception as error:  # the library has no error class of its own
             raise UserError(f"{tokenizer_file} is damaged ({error}). Copy it again.") from None
         self.special = Tokenizer(self.tokenizer, multilingual=False)
-        self.multilingual = bool(self.special.eot != ENGLISH_ONLY_END)
+        self.end = int(self.special.eot)
+        self.multilingual = bool(self.end != ENGLISH_ONLY_END)
 
     def encode(self, text: str) -> list[int]:
         """Tokenize a transcript, with the leading space that Whisper puts before every segment."""

@@ -115,7 +115,8 @@ def cut_corpus(corpus: Corpus, data: Data, segment: Callable[[Clip], Segmented])
     if result.long_words and not any(clip.text for clip in result.clips if clip.split != "test"):
         raise UserError(
             f"None of the {result.long_words} words of the long recordings could be placed in their audio. Check that "
-            "each transcript belongs to its recording, and that data.language is right; or align with a larger model."
+            "each transcript belongs to its recording, and that data.language is right; or align with a larger model, "
+            "or with data.aligner."
         )
     return result
 

@@ -16,7 +16,7 @@ from .problems import Problem, Rows, place_of
 from .readers import MIN_SECONDS, read_corpus
 from .speakers import unify_speakers
 
-UNLABELLED_KEYS = ("train.replay", "distill.audio")  # their text is not used, so they need have none
+UNLABELLED_KEYS = ("pretrain.audio", "train.replay", "distill.audio")  # their text is not used, so they need have none
 
 
 class Sources:

@@ -21,6 +21,7 @@ from ..data_prep.clip import Clip, stand_ins_of
 from ..data_prep.corpus import audio_digest
 from ..data_prep.speakers import speakers_of
 from ..pipeline.correctors.plain import Plain
+from ..pipeline.manifest import is_ctc_export, weights_file
 from ..pipeline.options import DecodingOptions
 from ..pipeline.recognizer import ANY, Recognizer
 from ..pipeline.scorers.base import Steering
@@ -76,8 +77,8 @@ class CorpusDecoder:
         self, clips: Sequence[Clip], snr: float | None = None, title: str = "", draw: int = 0
     ) -> list[Transcript]:
         """Return each clip's transcript. A long recording is read in pieces, so memory does not grow with it."""
-        parts, tokens = [pieces(clip) for clip in clips], self.recognizer.tokens
-        tokens.add_stand_ins(stand_ins_of(clips))
+        parts = [pieces(clip) for clip in clips]
+        self.recognizer.add_stand_ins(stand_ins_of(clips))
         mixed = None if snr is None else (snr, self.noise.fingerprint, draw)
         items = []
         for piece in chain(*parts):
@@ -105,7 +106,8 @@ class CorpusDecoder:
         recognizer, libraries = self.recognizer, [*map(version, ("faster-whisper", "ctranslate2", "onnxruntime"))]
         options = {name: getattr(value, "fingerprint", value) for name, value in vars(self.options).items()}
         options["steering"] = [one.fingerprint for one in self.options.steering]
-        model = file_digest(recognizer.folder / "model.bin"), recognizer.manifest.languages, recognizer.tokens.stand_ins
+        stand_ins = {} if is_ctc_export(recognizer.folder) else recognizer.whisper.tokens.stand_ins
+        model = file_digest(weights_file(recognizer.folder)), recognizer.manifest.languages, stand_ins
         return digest(VERSION, libraries, model, options)
 
     def _decode(self, title: str, items: Sequence[_Item]) -> list[Transcript]:

@@ -28,9 +28,9 @@ def timed[T, R](work: Callable[[T], R], items: Sequence[T]) -> tuple[float, list
 def time_decoder(decoder: CorpusDecoder, clips: Sequence[Clip], snr: float | None) -> tuple[float, list[Transcript]]:
     """Time the recognizer alone: neither loading the model nor reading the audio counts."""
     recognizer, options = decoder.recognizer, decoder.options
-    recognizer.tokens.add_stand_ins(stand_ins_of(clips))
+    recognizer.add_stand_ins(stand_ins_of(clips))
     for language in {clip.language for clip in clips}:
-        recognizer.backend([language], options, many=False).warm_up()
+        recognizer.family.backend([language], options, many=False).warm_up()
     inputs = [([mix_with_noise(clip, decoder.noise, snr)], clip.language) for clip in clips]
     seconds, results = timed(lambda one: [*recognizer.transcribe_all(*one, options=options)], inputs)
     return seconds, [result for (result,) in results if isinstance(result, Transcript)]

@@ -55,6 +55,7 @@ class TrainingSummary(TypedDict):
 class ValidationSummary(TypedDict, total=False):
     epochs: list[float]  # the error rates of greedy decoding, which chose the epoch
     ordinary_epochs: list[float]  # the same on synthetic ordinary speech; empty without replay
+    codebook_use: list[float]  # in pretraining, where `epochs` are losses
     best_epoch: int
     metric: str
     yardstick: str  # the validation set's fingerprint
@@ -80,6 +81,8 @@ class Results(TypedDict, total=False):
     meaning: list[Record]
     # From decoding a corpus:
     base_model: str
+    baseline: Record  # what was scored as the base model, where that is another
+    family: Literal["whisper", "ctc"]  # of the last model; the first release wrote none
     data: dict[str, float]
     split: str | None
     left_out: int

@@ -12,7 +12,7 @@ from .untranscribed import split_untranscribed
 
 def transcribe_stock(folder: Path, clips: Sequence[Clip], **options: object) -> list[str]:
     """Each clip by `WhisperModel.transcribe`, with the clip's language and otherwise its defaults."""
-    backend = Recognizer(folder).backends.ctranslate2(many=True)
+    backend = Recognizer(folder).whisper.backends.ctranslate2(many=True)
     backend.tokens.add_stand_ins(stand_ins_of(clips))
 
     def text(clip: Clip) -> str:

@@ -20,12 +20,12 @@ GRAVE, ACUTE, CIRCUMFLEX, TILDE, MACRON, HOOK, CARON, DOT_BELOW = "\u0300\u0301\
 _LEVELS = {ACUTE: "high", GRAVE: "low", CIRCUMFLEX: "falling", CARON: "rising", MACRON: "mid"}
 # Each language's tone marks, with their names. Any other diacritic is part of its letter.
 MARKS = {
-    **dict.fromkeys(("ak", "bm", "ee", "fon", "ha", "lg", "ln", "rn", "rw", "sn", "tw"), _LEVELS),
+    **dict.fromkeys(("ak", "bm", "ee", "fon", "ha", "lg", "ln", "mdw", "rn", "rw", "sn", "tw"), _LEVELS),
     "yo": _LEVELS | {MACRON: UNMARKED},  # a macron only shows that a nasal is a syllable
     "ig": _LEVELS | {MACRON: "downstep"},
     "vi": {ACUTE: "sắc", GRAVE: "huyền", HOOK: "hỏi", TILDE: "ngã", DOT_BELOW: "nặng"},
 }
-VOWELS, NASALS, GLIDES = "aeiouɛɔəɨɩʉʊ", "mnŋ", "hwy"
+VOWELS, NASALS, GLIDES = "aeiouɛεɔωəɨɩʉʊ", "mnŋ", "hwy"
 
 
 class Syllable(NamedTuple):

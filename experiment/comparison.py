@@ -106,6 +106,6 @@ def _candidate(compared: ComparedRun, results: Results) -> Candidate:
         rate=validation["rate"],
         ordinary=curve[validation["best_epoch"] - 1] if curve else None,
         counts=compared.run.read_validation_counts(),
-        family=(recipe.model, recipe.train.method),
+        family=(recipe.model, recipe.train.method, recipe.ctc),
         intensity=results["train"].get("summed_lr", 0.0),
     )

@@ -1,27 +1,33 @@
 """Loading a recipe's corpus: reading or synthesizing it, checking it, and cutting it."""
 
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 
 from ..convert.checkpoints import find_checkpoint
-from ..convert.ctranslate2 import find_export
+from ..convert.exports import find_export
 from ..core.errors import UserError, refuse
 from ..core.progress import note
 from ..core.tokens import Tokens
 from ..data_prep.align.aligner import Aligner
+from ..data_prep.clip import Clip
 from ..data_prep.corpus import Corpus, assigned_clips, cut_corpus, inspect_corpus
+from ..data_prep.languages import AUTO
 from ..data_prep.problems import note_problems
 from ..data_prep.sources import Sources
 from ..data_prep.synth.corpus import synthesize_corpus
 from ..data_prep.synth.script import write_script
 from ..data_prep.synth.word_pool import tokenizer_words
+from ..normalizers import ALL_LANGUAGES
 from ..pipeline.manifest import Manifest, export_in
 from ..recipes.schema import Recipe
+from .ctc_settings import is_ctc_model, uses_ctc
 from .distillation import Distillation, label_with_teacher
 from .model_size import choose_model, default_model
 from .run_folder import RunFolder
 from .stand_ins import give_stand_ins
+
+ALIGNER = "facebook/wav2vec2-base-960h"  # for languages that Whisper lacks
 
 
 class RecipeModel:
@@ -39,9 +45,15 @@ class RecipeModel:
         return find_export(self.name, self._recipe.export.quantization)
 
     @cached_property
+    def whisper(self) -> RecipeModel:
+        """This model, or in place of a CTC model the Whisper that aligns its corpus and is scored beside it."""
+        return RecipeModel(self._recipe.model_copy(update={"model": "auto"})) if is_ctc_model(self.name) else self
+
+    @cached_property
     def tokens(self) -> Tokens:
-        folder = Path(self.name).is_absolute() and export_in(Path(self.name))
-        return Tokens(folder / "tokenizer.json" if folder else find_checkpoint(self.name).tokenizer_file)
+        name = self.whisper.name
+        folder = Path(name).is_absolute() and export_in(Path(name))
+        return Tokens(folder / "tokenizer.json" if folder else find_checkpoint(name).tokenizer_file)
 
     def count_tokens(self, text: str) -> int:
         return len(self.tokens.encode(text))
@@ -63,6 +75,9 @@ class CorpusLoader:
     """
 
     def __init__(self, recipe: Recipe, *, inherited_exclusions: bool = False) -> None:
+        self.is_ctc = uses_ctc(recipe)
+        if self.is_ctc:  # it takes any language, and only the Whisper beside it needs a stand-in
+            recipe = recipe.changed("data", stand_in={ALL_LANGUAGES: AUTO} | recipe.data.stand_in)
         self.recipe, self.model = recipe, RecipeModel(recipe)
         self.sources = Sources(recipe, strict=not inherited_exclusions)
         self.loaded: Corpus | None = None
@@ -79,7 +94,13 @@ class CorpusLoader:
     def inspect(self) -> Corpus:
         """Read and check the transcribed corpus, and return it with all its problems."""
         parts = [self.sources.read("data.path", path) for path in self.recipe.data.path or [str(self.synthesize())]]
-        return self._with_stand_ins(inspect_corpus(parts, self.recipe.data, self.model.count_tokens))
+        count_tokens = (lambda _: 0) if self.is_ctc else self.model.count_tokens
+        return self._with_stand_ins(inspect_corpus(parts, self.recipe.data, count_tokens))
+
+    def held_out(self) -> list[Clip]:
+        """Return the validation and test clips of `data.path`, if that is given."""
+        clips = assigned_clips(self.usable(), self.recipe.data) if self.recipe.data.path else []
+        return [clip for clip in clips if clip.split != "train"]
 
     def usable(self) -> Corpus:
         """Like `inspect`, but refuse broken rows, unless the recipe says to skip them."""
@@ -95,7 +116,10 @@ class CorpusLoader:
 
     def cut(self, corpus: Corpus) -> Corpus:
         """Assign the splits, and align long recordings and cut them into segments."""
-        cut = cut_corpus(corpus, self.recipe.data, Aligner(lambda: self.model.export, self.model.count_tokens))
+        data, model = self.recipe.data, self.model
+        find_ctc = partial(find_export, data.aligner or ALIGNER, "int8")
+        aligner = Aligner(lambda: model.whisper.export, find_ctc, model.count_tokens, prefers_ctc=bool(data.aligner))
+        cut = cut_corpus(corpus, data, aligner)
         if cut.long_words:
             note(f"Aligned long recordings: {cut.dropped_words} of {cut.long_words} words could not be placed.")
         return cut
@@ -121,5 +145,6 @@ class CorpusLoader:
         return self._cut
 
     def _with_stand_ins(self, corpus: Corpus) -> Corpus:
-        clips = give_stand_ins(corpus.clips, self.recipe.data.stand_in, self.model.stand_ins, lambda: self.model.export)
+        model = self.model
+        clips = give_stand_ins(corpus.clips, self.recipe.data.stand_in, model.stand_ins, lambda: model.whisper.export)
         return replace(corpus, clips=clips)

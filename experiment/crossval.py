@@ -7,6 +7,7 @@ from pathlib import Path
 
 from ..convert.checkpoints import find_checkpoint
 from ..convert.weights import save_tuned
+from ..core.errors import UserError
 from ..core.progress import note
 from ..core.tables import write_table
 from ..data_prep.clip import Clip
@@ -18,6 +19,7 @@ from ..eval.scoring import Scorer
 from ..eval.untranscribed import scored_texts
 from ..pipeline.manifest import Manifest
 from ..recipes.schema import Eval, Recipe
+from .ctc_settings import uses_ctc
 from .evaluation import Scored
 from .job import Job, fold_recordings, plan_job, resolve_start
 from .resuming import follow_files
@@ -27,7 +29,9 @@ from .run_folder import COMMAND, RunFolder
 
 def run_crossval(recipe: Recipe) -> Path:
     """Return the run folder of the folds' mean, which holds each fold's run."""
-    job = plan_job(resolve_start(recipe))
+    if uses_ctc(recipe := resolve_start(recipe)):
+        raise UserError("crossval averages its folds' weights, which the separate heads of CTC models do not allow.")
+    job = plan_job(recipe)
     recipe, identity = job.recipe, job.identity | {COMMAND: "crossval"}
     fold_recordings(recipe, job.corpus)  # refuses a corpus that is too small for its folds
     run = RunFolder.choose(recipe, f"{recipe.name}-crossval", identity)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from ..convert.checkpoints import public_name
-from ..convert.ctranslate2 import find_export
+from ..convert.exports import find_export
 from ..core.errors import UserError
 from ..core.languages import language_code
 from ..core.progress import note
@@ -22,7 +22,7 @@ from ..eval.results import contrast
 from ..eval.schema import Results
 from ..eval.scoring import Scorer
 from ..eval.untranscribed import scored_texts
-from ..pipeline.manifest import Manifest
+from ..pipeline.manifest import Manifest, weights_file
 from ..recipes.schema import Recipe
 from .pseudo_labels import pseudo_label, read_unlabelled
 from .run_folder import RunFolder
@@ -30,7 +30,7 @@ from .run_folder import RunFolder
 
 @dataclass(frozen=True)
 class Distillation:
-    teacher: Path  # a CTranslate2 folder
+    teacher: Path  # an export
     clips: list[Clip]  # model-labelled, and with their splits
     dropped: Counter[str]  # by the reason
 
@@ -79,7 +79,7 @@ def compare_with_teacher(
     pair = {"teacher": scored_texts(clips, teacher.decode(clips)), "student": [hypotheses[row] for row in rows]}
     scores = contrast(Scorer(clips, scorer.rules), pair, recipe.eval.normalizer)
     for decoder in (teacher, CorpusDecoder.load("student", student, beam_size)):
-        size = (decoder.recognizer.folder / "model.bin").stat().st_size
+        size = weights_file(decoder.recognizer.folder).stat().st_size
         seconds, _ = time_decoder(decoder, clips_to_time(clips), None)
         scores["systems"][decoder.name] |= {"megabytes": size / 1e6, "seconds": seconds}
     labels = {"kept": len(distillation.clips), "dropped": dict(distillation.dropped)}

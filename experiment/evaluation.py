@@ -22,7 +22,7 @@ from ..eval.scoring import Scorer
 from ..eval.stock import transcribe_stock
 from ..eval.untranscribed import scored_texts
 from ..normalizers import get_normalizer
-from ..pipeline.manifest import Manifest
+from ..pipeline.manifest import Manifest, is_ctc_export
 from ..pipeline.vocabulary import read_terms
 from ..recipes.schema import Recipe
 from .corpus import CorpusLoader
@@ -30,7 +30,7 @@ from .replay import read_retained
 from .run_folder import RunFolder
 from .systems import Stages
 
-Models = dict[str, Path]  # CTranslate2 folders by their role, the base model first
+Models = dict[str, Path]  # exports by their role, the base model first
 
 
 def load_decoders(models: Models, beam_size: int, noise: Noise | None = None) -> list[CorpusDecoder]:
@@ -76,6 +76,7 @@ class Evaluation:
         results |= {
             "decoding": {"beam_size": settings.beam_size, "noise": "recorded" if settings.noise else "generated"},
             "export": Manifest.read(models[TUNED]).check if TUNED in models else None,
+            "family": "ctc" if is_ctc_export(decoders[-1].recognizer.folder) else "whisper",
             "shared_speakers": leakage.shared_speakers(clips),
             "retain": list(self._forgetting(decoders, leakage)),
             "stock": [self._beside_stock(scorer, role, models[role], clean[role]) for role in models if settings.stock],
@@ -84,7 +85,8 @@ class Evaluation:
 
     def _forgetting(self, decoders: Sequence[CorpusDecoder], leakage: LeakageFilter) -> Iterator[Record]:
         """Score each `eval.retain` corpus, or else synthetic speech. The domain's normalizer need not suit them."""
-        corpora = self.retained or ([ordinary_speech("test")] if len(decoders) > 1 else [])
+        could_forget = len(decoders) > 1 and not any(is_ctc_export(one.recognizer.folder) for one in decoders)
+        corpora = self.retained or ([ordinary_speech("test")] if could_forget else [])
         for number, clips in enumerate(map(leakage.unseen, corpora), 1):
             if not clips:
                 note(f"eval.retain: corpus {number} is not scored, as the run trained on all of it.")

@@ -1,17 +1,18 @@
-"""Exporting a run, an adapter or a checkpoint as a checked CTranslate2 folder."""
+"""Exporting a run, an adapter or a checkpoint as a folder for the recognizer, which is checked."""
 
 import json
 import shutil
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
 from ..convert.checkpoints import Checkpoint, find_checkpoint, public_name, weights_digest
-from ..convert.ctranslate2 import convert
-from ..convert.weights import merge
+from ..convert.exports import write_export
 from ..core.errors import UserError
 from ..core.files import atomic
+from ..core.languages import language_code
 from ..core.progress import note
 from ..core.tables import read_lines
 from ..data_prep.clip import Clip, stand_ins_of
@@ -21,12 +22,12 @@ from ..eval.validation import ValidationSet
 from ..pipeline.correctors import METHODS
 from ..pipeline.correctors.base import NO_CORRECTION
 from ..pipeline.correctors.plain import Plain
-from ..pipeline.manifest import MANIFEST_FILE, REQUIRED_FILES, STAGE_FILES, Manifest, verify_files
+from ..pipeline.manifest import CTC_FILES, MANIFEST_FILE, STAGE_FILES, WHISPER_FILES, Manifest, verify_files
 from ..pipeline.vocabulary import Term
 from .export_checks import check_export, choose_check_clips, choose_decoding
 from .run_folder import RunFolder
 
-EXPORT_FILES = {*REQUIRED_FILES, *STAGE_FILES, MANIFEST_FILE, "preprocessor_config.json", "vocabulary.json"}
+EXPORT_FILES = {*WHISPER_FILES, *CTC_FILES, *STAGE_FILES, MANIFEST_FILE, "preprocessor_config.json", "vocabulary.json"}
 
 
 class TunedWeights(NamedTuple):
@@ -74,11 +75,12 @@ def export_weights(
     """
     checkpoint, adapter, run = weights
     trained = Manifest.read(adapter or checkpoint.folder)
-    codes = [whisper_language(name, trained.stand_ins) for name in languages] or trained.languages
+    code_of = language_code if checkpoint.is_ctc else partial(whisper_language, stand_ins=trained.stand_ins)
+    codes = [code_of(name) for name in languages] or trained.languages
     manifest = replace(
         trained,
         base_model=trained.base_model or public_name(checkpoint.name),
-        tuned=bool(adapter) or not checkpoint.name.startswith("openai/"),
+        tuned=bool(adapter) or not checkpoint.name.startswith(("openai/", "facebook/")),
         languages=codes,
         fitted_seconds=trained.fitted_seconds if set(codes) <= set(trained.languages) else 0.0,
         vocabulary=list(terms) or trained.vocabulary,
@@ -92,9 +94,9 @@ def export_weights(
     validation = _validation(run) if run else None
     clips = choose_check_clips(manifest, validation, audio)
 
-    note(f"Exporting to CTranslate2 at {quantization}.")
+    note(f"Exporting to {'ONNX' if checkpoint.is_ctc else 'CTranslate2'} at {quantization}.")
     with atomic(out) as draft:
-        convert(merge(checkpoint, adapter, manifest), checkpoint, draft, manifest)
+        write_export(checkpoint, adapter, draft, manifest)
         manifest = replace(manifest, check=check_export(checkpoint, adapter, draft, clips))
         if validation and validation.clips:
             # A corrector that names terms looks for them itself, and a boost would hide their odds from it.

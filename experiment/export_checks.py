@@ -15,10 +15,9 @@ from ..core.window import WINDOW_SECONDS
 from ..eval.decoding import CorpusDecoder
 from ..eval.schema import TUNED
 from ..eval.validation import ValidationSet
-from ..pipeline.manifest import ExportCheck, Manifest
+from ..pipeline.manifest import ExportCheck, Manifest, is_ctc_export
 from ..pipeline.options import BEAM_SIZE
 from ..pipeline.scorers.terms import TermList
-from ..pipeline.vocabulary import prompt_of
 
 CHECKED_SECONDS, CHECKED_CLIPS = 60, 16
 CHECKED_FULL_WINDOWS = 4  # each costs as much as eight short clips
@@ -57,10 +56,7 @@ def choose_check_clips(manifest: Manifest, validation: ValidationSet | None, aud
 
 def check_export(checkpoint: Checkpoint, adapter: Path | None, folder: Path, clips: CheckClips) -> ExportCheck:
     """Compare the export with the unmerged weights, as peft runs them."""
-    from ..train.seq2seq.agreement import measure_agreement
-    from ..train.seq2seq.model import FittedWhisper
-
-    found = measure_agreement(FittedWhisper(load_tuned(checkpoint, adapter)), folder, clips)
+    found = _agreement(checkpoint, adapter, folder, clips)
     if not found["regret"] <= found["tolerated_regret"]:
         advice = "" if found["quantization"] == "float32" else " Try exporting with --quantization float32."
         raise BadExport(
@@ -72,10 +68,22 @@ def check_export(checkpoint: Checkpoint, adapter: Path | None, folder: Path, cli
     return found
 
 
+def _agreement(checkpoint: Checkpoint, adapter: Path | None, folder: Path, clips: CheckClips) -> ExportCheck:
+    if checkpoint.is_ctc:
+        from ..convert.ctc.weights import load_network
+        from ..train.ctc import agreement
+
+        return agreement.measure_agreement(load_network(checkpoint), folder, [audio for audio, _ in clips])
+    from ..train.seq2seq.agreement import measure_agreement
+    from ..train.seq2seq.model import FittedWhisper
+
+    return measure_agreement(FittedWhisper(load_tuned(checkpoint, adapter)), folder, clips)
+
+
 def choose_decoding(folder: Path, manifest: Manifest, validation: ValidationSet, *, tries_vocabulary: bool) -> Manifest:
     """Return the manifest with the decoding options that suit the export on validation."""
     decoder = CorpusDecoder.load(TUNED, folder, BEAM_SIZE)
-    manifest = _choose_windows(decoder, manifest, validation)
+    manifest = manifest if is_ctc_export(folder) else _choose_windows(decoder, manifest, validation)
     if tries_vocabulary and manifest.vocabulary:
         return _choose_vocabulary_use(decoder, manifest, validation)
     return manifest
@@ -102,7 +110,7 @@ def _choose_vocabulary_use(decoder: CorpusDecoder, manifest: Manifest, validatio
     decoder = decoder.with_options(fitted_seconds=manifest.fitted_seconds)
     decode, terms = partial(_decode, validation, decoder), manifest.vocabulary
     plain = decode("no vocabulary", prompt=(), steering=())
-    tried = {(True, 0.0): decode("prompted", prompt=prompt_of(terms, decoder.recognizer.tokens), steering=())}
+    tried = {(True, 0.0): decode("prompted", prompt=decoder.recognizer.family.prompt(terms), steering=())}
     for weight in VOCABULARY_WEIGHTS:
         tried[False, weight] = decode("boosted", prompt=(), steering=(TermList(terms, weight),))
     best = min(tried, key=lambda way: validation.error_rate(tried[way]))

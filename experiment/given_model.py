@@ -4,17 +4,18 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from ..convert.checkpoints import find_checkpoint, public_name
-from ..convert.ctranslate2 import export_untuned
+from ..convert.exports import export_untuned, find_export
 from ..core.errors import UserError
 from ..data_prep.clip import Clip
 from ..data_prep.corpus import Corpus, assigned_clips
 from ..eval.leakage import LeakageFilter
 from ..eval.schema import BASE, TUNED, Results
-from ..pipeline.manifest import Manifest
+from ..pipeline.manifest import Manifest, weights_file
 from ..recipes.loader import load_recipe
 from ..recipes.schema import Recipe
+from .baseline import choose_baseline, describe_baseline
 from .evaluation import Models
-from .run_folder import RunFolder
+from .run_folder import COMMAND, RunFolder
 
 
 def inherit_recipe(settings: Sequence[str]) -> tuple[Recipe, RunFolder | None, bool]:
@@ -25,6 +26,8 @@ def inherit_recipe(settings: Sequence[str]) -> tuple[Recipe, RunFolder | None, b
     recipe, keys = load_recipe(settings), {setting.partition("=")[0] for setting in settings}
     given = Path(recipe.model)
     run = RunFolder.around(given) if given.is_absolute() else None
+    if run and run.read_identity().get(COMMAND) == "pretrain":
+        raise UserError(f"{run.path} is only pretrained, and writes no text. Give it to `whisper-adapt train` first.")
     if run and not run.model.is_dir():
         raise UserError(f"{run.path} has no tuned model. Finish it by running its train command again.")
     if run is None or "recipe" in keys:
@@ -37,19 +40,26 @@ def inherit_recipe(settings: Sequence[str]) -> tuple[Recipe, RunFolder | None, b
     return recipe, run, "data.exclude_speakers" not in keys
 
 
-def find_models(recipe: Recipe, run: RunFolder | None) -> tuple[Models, str]:
-    """Return the CTranslate2 folders to score, and the name of their base model."""
-    folder = Path(recipe.model)
-    if not run and (folder / "model.bin").is_file():
-        manifest = Manifest.read(folder)
-        return {TUNED if manifest.tuned else BASE: folder}, manifest.base_model or folder.name
+def find_models(recipe: Recipe, run: RunFolder | None, clips: Sequence[Clip]) -> tuple[Models, Results]:
+    """Return the exports to score on the clips, and what the results must say of their base model."""
     if run and not run.weights.is_dir():  # `corrector` made it, around another model
-        models, name = find_models(paired := run.read_recipe(), RunFolder.around(Path(paired.model)))
-        return models | {list(models)[-1]: run.model}, name
-    trained = run.read_recipe() if run else recipe
-    checkpoint = find_checkpoint(trained.model)
-    base = export_untuned(checkpoint, trained.export.quantization)
-    return {BASE: base, TUNED: run.model} if run else {BASE: base}, public_name(checkpoint.name)
+        paired = run.read_recipe().changed("eval", baseline=recipe.eval.baseline)
+        models, about = find_models(paired, RunFolder.around(Path(paired.model)), clips)
+        return models | {list(models)[-1]: run.model}, about
+    trained, baseline = run.read_recipe() if run else recipe, recipe.eval.baseline
+    if run:
+        base = find_checkpoint(trained.model)
+        name, own, baseline = base.name, run.model, choose_baseline(recipe, base, run.model)
+    elif weights_file(own := Path(recipe.model)).is_file():
+        name = Manifest.read(own).base_model or own.name
+    else:
+        base = find_checkpoint(recipe.model)
+        name, own = base.name, export_untuned(base, recipe.export.quantization)
+    if not baseline:
+        is_tuned = own == Path(recipe.model) and Manifest.read(own).tuned
+        return {TUNED if is_tuned else BASE: own}, {"base_model": public_name(name)}
+    models = {BASE: find_export(baseline, trained.export.quantization), TUNED: own}
+    return models, describe_baseline(baseline, name, clips, recipe.eval.split)
 
 
 def held_out_clips(corpus: Corpus, recipe: Recipe, leakage: LeakageFilter) -> tuple[Sequence[Clip], Results]:

@@ -11,17 +11,28 @@ from ..core.audio import find_media
 from ..core.files import digest, file_digest
 from ..data_prep.clip import Clip
 from ..data_prep.corpus import corpus_digest
-from ..pipeline.manifest import MANIFEST_FILE, STAGE_FILES, export_in
+from ..pipeline.manifest import MANIFEST_FILE, STAGE_FILES, export_in, weights_file
 from ..recipes.loader import FIELDS, flatten
-from ..recipes.schema import CORPORA, SYNTHETIC, Recipe
+from ..recipes.schema import CORPORA, MODELS, SYNTHETIC, Recipe
 from ..train.correctors.selection import find_denoiser
 from .run_folder import COMMAND, RunFolder
 
 # These change neither the model nor its scores, so a stopped run may go on with others.
 INCIDENTAL = ("out", "train.checkpoint_seconds", "train.gradient_checkpointing", "train.trackers", "sweep.stop_ratio")
-MODELS = ("model", "distill.teacher", "corrector.model")
 # Settings that take effect only once the corpus is read, labelled and cut. The first model aligns for all.
-AFTER_LOADING = ("model", "train", "lora", "windows", "augment", "export", "corrector", "denoiser", "eval", "crossval")
+AFTER_LOADING = (
+    "model",
+    "train",
+    "lora",
+    "ctc",
+    "windows",
+    "augment",
+    "export",
+    "corrector",
+    "denoiser",
+    "eval",
+    "crossval",
+)
 
 
 def identify(command: str, recipe: Recipe, corpora: Mapping[str, Sequence[Clip]]) -> dict[str, object]:
@@ -32,7 +43,7 @@ def identify(command: str, recipe: Recipe, corpora: Mapping[str, Sequence[Clip]]
             identity[key] = corpus_digest(corpora.get(key, ()))
             if key == "train.replay" and SYNTHETIC in recipe.train.replay:
                 identity[key] = digest(identity[key], SYNTHETIC)
-        elif isinstance(value, str) and key in MODELS:
+        elif isinstance(value, str) and key in (*MODELS, "corrector.model"):
             identity[key] = _model_digest(value) if key == "model" or Path(value).is_absolute() else value
         elif isinstance(value, str) and FIELDS[key].annotation == Path | None:
             identity[key] = _path_digest(Path(value))
@@ -58,7 +69,7 @@ def _model_digest(name: str) -> str | None:
     if not (path := Path(name)).is_absolute():
         return find_checkpoint(name).fingerprint
     if folder := export_in(path):
-        files = (folder / name for name in ("model.bin", MANIFEST_FILE, *STAGE_FILES))
+        files = [weights_file(folder), *(folder / name for name in (MANIFEST_FILE, *STAGE_FILES))]
         return digest(sorted(file_digest(file) for file in files if file.is_file()))
     return Checkpoint(name, path).fingerprint if path.is_dir() else _path_digest(path)
 

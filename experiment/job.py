@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Self
 
 from ..convert.checkpoints import Checkpoint, find_checkpoint
+from ..convert.exports import find_export
 from ..core.errors import UserError
 from ..data_prep.clip import Clip
 from ..data_prep.consent import Withdrawal
@@ -12,7 +13,9 @@ from ..data_prep.corpus import Corpus, assigned_clips
 from ..data_prep.folds import assign_folds
 from ..recipes.schema import Lora, Recipe
 from ..train.correctors.selection import CorrectorSelection
+from ..train.task import trains_ctc
 from .corpus import CorpusLoader
+from .ctc_settings import refuse_whisper_settings, uses_ctc, with_ctc_defaults
 from .evaluation import Evaluation
 from .identity import identify
 from .model_size import default_model
@@ -42,6 +45,10 @@ class Job:
         """The run that this one goes on from."""
         return RunFolder(path) if (path := self.recipe.train.start_from) else None
 
+    @property
+    def is_ctc(self) -> bool:
+        return trains_ctc(self.recipe, self.base)
+
     def with_device_checked(self) -> Self:
         if not self.device_checked:
             _check_device(self.recipe, self.base, self.start)
@@ -61,6 +68,8 @@ def plan_job(recipe: Recipe, loader: CorpusLoader | None = None) -> Job:
     """Check all that is quick to check, and load the corpus. Recipes with the same data may share a loader."""
     loader = loader or CorpusLoader(recipe)
     refuse_withdrawn(recipe)
+    if uses_ctc(recipe):
+        refuse_whisper_settings(recipe)
     correctors = CorrectorSelection(recipe)
     # The user's corpus is the likeliest to be wrong, so it is checked before the model is downloaded. Synthesis and
     # pseudo-labelling are slow, so they wait until the model and the device are known to work.
@@ -124,11 +133,12 @@ def refuse_withdrawn(recipe: Recipe) -> None:
 
 def _with_model(recipe: Recipe, model: str) -> tuple[Recipe, Checkpoint]:
     """Return the recipe with this model, its learning rate and its schedule, and the model's checkpoint."""
-    base = find_checkpoint(model)
+    base, recipe = find_checkpoint(model), recipe.model_copy(update={"model": model})
+    if trains_ctc(recipe, base):
+        return with_ctc_defaults(recipe, base), base
     # A rate that the user chose is not scaled down.
     schedule = recipe.train.schedule or ("linear" if recipe.train.lr or recipe.crossval.lr else "adaptive")
-    recipe = recipe.changed("train", lr=_learning_rate(recipe, base), schedule=schedule)
-    return recipe.model_copy(update={"model": model}), base
+    return recipe.changed("train", lr=_learning_rate(recipe, base), schedule=schedule), base
 
 
 def _learning_rate(recipe: Recipe, base: Checkpoint) -> float:
@@ -142,3 +152,5 @@ def _check_device(recipe: Recipe, base: Checkpoint, start: Path | None) -> None:
     from ..train.preflight import check_device  # it imports torch, which takes seconds
 
     check_device(recipe, base, start)
+    if recipe.eval.baseline:
+        find_export(recipe.eval.baseline, recipe.export.quantization)

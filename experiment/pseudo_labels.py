@@ -19,6 +19,7 @@ from ..data_prep.languages import whisper_language
 from ..data_prep.problems import note_problems
 from ..data_prep.sources import Sources
 from ..eval.decoding import CorpusDecoder
+from ..pipeline.manifest import is_ctc_export
 from ..pipeline.matching import words_of
 from ..pipeline.options import BEAM_SIZE
 from ..pipeline.transcript import Segment, Transcript
@@ -36,7 +37,7 @@ def pseudo_label(
     kept, dropped = [], Counter[str]()
     for whole, transcript in zip(clips, decoder.decode(clips), strict=True):
         for clip, segments in _clips(whole, transcript):
-            tokens = len(decoder.recognizer.tokens.encode(clip.text))
+            tokens = 0 if is_ctc_export(model) else len(decoder.recognizer.whisper.tokens.encode(clip.text))
             faults = {
                 "silence": not segments,
                 "loops": any(one.looped or one.end <= one.start for one in segments),

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from ..convert.checkpoints import Checkpoint
-from ..convert.ctranslate2 import export_untuned
+from ..convert.exports import export_untuned
 from ..core.errors import UserError
 from ..core.progress import note
 from ..core.tokens import Tokens

@@ -5,8 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, cast
 
-from ..convert.checkpoints import public_name
-from ..convert.ctranslate2 import export_untuned
+from ..convert.exports import find_export
 from ..core.errors import UserError
 from ..core.files import read_json, write_json
 from ..core.progress import note
@@ -18,6 +17,7 @@ from ..eval.validation import ValidationSet
 from ..recipes.schema import Recipe
 from ..train.processes import with_other_processes
 from ..train.task import Task
+from .baseline import choose_baseline, describe_baseline
 from .distillation import compare_with_teacher
 from .evaluation import Models, Scored, load_decoders
 from .export import export_weights, find_weights
@@ -50,7 +50,7 @@ def run_job(job: Job, run: RunFolder, ceilings: Sequence[float] = ()) -> None:
     job = job if run.training.exists() else job.with_device_checked()
     corpus, stored = job.split_and_cut(), stored_clips(run, job.corpus.clips)
     corpus = replace(corpus, clips=stored or corpus.clips)  # a resumed run keeps its splits
-    check_splits(corpus.clips, job.base)
+    check_splits(corpus.clips, None if job.is_ctc else job.base)
     with run.claim(job.recipe, job.identity):
         follow_files(run, job.recipe, [*job.corpus.clips, *job.replay])
         if not run.training.exists():
@@ -73,7 +73,7 @@ def train_weights(job: Job, corpus: Corpus, run: RunFolder, ceilings: Sequence[f
 
     recipe, given = job.recipe, corpus.split("train")
     _clips_to_score(job, corpus)  # refuses a run that could not be scored
-    replay = choose_replay(recipe, job.replay, job.base, corpus)
+    replay = [] if job.is_ctc else choose_replay(recipe, job.replay, job.base, corpus)
     if not is_resumed:
         run.inherit_splits(job.earlier)
         recorded = [clip for clip in replay if clip.is_model_labelled]  # the user's own audio
@@ -81,8 +81,8 @@ def train_weights(job: Job, corpus: Corpus, run: RunFolder, ceilings: Sequence[f
     counts = [f"{len(corpus.split(split))} {split}" for split in SPLITS]
     counts += [f"{len(replay)} replayed"] if replay else []
     note(f"Clips: {', '.join(counts)}. Run folder: {run.path}")
-    clips, soft_labels = _label(job, given, replay)
-    validation = ValidationSet.for_training(recipe, corpus), ordinary_validation(recipe)
+    clips, soft_labels = (given, []) if job.is_ctc else _label(job, given, replay)
+    validation = ValidationSet.for_training(recipe, corpus), None if job.is_ctc else ordinary_validation(recipe)
     outputs = run.adapter, run.merged, run.checkpoint, run.logs
     inputs = clips, replay, soft_labels, job.evaluation.terms
     task = Task(recipe, job.base, job.start, *inputs, *validation, *outputs, ceilings)
@@ -102,10 +102,11 @@ def _label(job: Job, clips: Sequence[Clip], replay: Sequence[Clip]) -> tuple[lis
 
 
 def export_models(job: Job, run: RunFolder) -> Models:
-    """Convert the tuned and the base model for CTranslate2, unless that is done."""
+    """Convert the tuned model and its baseline for serving, unless that is done."""
     if not run.model.is_dir():
         export_weights(find_weights(run.path), job.recipe.export.quantization, run.model.resolve())
-    return {BASE: export_untuned(job.base, job.recipe.export.quantization), TUNED: run.model}
+    baseline = choose_baseline(job.recipe, job.base, run.model)
+    return {BASE: find_export(baseline, job.recipe.export.quantization), TUNED: run.model}
 
 
 def validate_exports(job: Job, corpus: Corpus, run: RunFolder, models: Models) -> ValidationSummary:
@@ -125,7 +126,8 @@ def score_models(job: Job, corpus: Corpus, run: RunFolder, models: Models) -> Sc
     """Score the tuned model beside the base model, and beside its teacher if it has one."""
     split, clips = job.recipe.eval.split, _clips_to_score(job, corpus)
     scored = job.evaluation.score(clips, models, run, LeakageFilter(run.read_splits(), split))
-    scored.results |= {"data": corpus.summary(), "base_model": public_name(job.base.name), "split": split}
+    scored.results |= {"data": corpus.summary(), "split": split}
+    scored.results |= describe_baseline(choose_baseline(job.recipe, job.base, run.model), job.base.name, clips, split)
     scored.results["left_out"] = len(corpus.split(split)) - len(clips)
     if job.loader.distillation and not job.recipe.crossval.fold:
         student = run.model, scored.scorer, scored.clean[TUNED]

@@ -14,6 +14,7 @@ from ..eval.validation import ValidationSet
 from ..recipes.grid import Grid
 from .comparison import ComparedRun, describe_runs, write_comparison
 from .corpus import CorpusLoader
+from .ctc_settings import uses_ctc
 from .identity import loading_digest
 from .job import Job, plan_job, resolve_start
 from .run import run_job
@@ -24,9 +25,10 @@ MIN_GAP = 0.02  # a run is never given up while it is within this of the best
 
 def run_sweep(grid: Grid) -> Path:
     """Do the grid's runs that are still missing, compare all of them, and return the sweep's folder."""
-    loaders: dict[str, CorpusLoader] = {}
-    recipes = map(resolve_start, grid.recipes)
-    jobs = [plan_job(recipe, loaders.setdefault(loading_digest(recipe), CorpusLoader(recipe))) for recipe in recipes]
+    recipes = [*map(resolve_start, grid.recipes)]
+    # The first recipe's loader serves all, unless a later one has Whisper, whose limits must then hold for all.
+    loaders = {loading_digest(recipe): CorpusLoader(recipe) for recipe in sorted(recipes, key=uses_ctc)[::-1]}
+    jobs = [plan_job(recipe, loaders[loading_digest(recipe)]) for recipe in recipes]
     jobs = list({digest(job.identity): job for job in jobs}.values())
     first, identities = jobs[0].recipe, [job.identity for job in jobs]
     identity = {key: own if all(i[key] == own for i in identities) else VARIES for key, own in identities[0].items()}
@@ -93,7 +95,7 @@ def _ceilings(job: Job, jobs: Sequence[Job], runs: Sequence[RunFolder]) -> list[
     """Return the early-stopping limit for each epoch, from the finished runs with the same model and epoch count."""
     if (ratio := job.recipe.sweep.stop_ratio) is None:
         return []
-    kind = attrgetter("recipe.model", "recipe.train.epochs")
+    kind = attrgetter("recipe.model", "recipe.train.epochs", "is_ctc")
     peers = [run for other, run in zip(jobs, runs, strict=True) if kind(other) == kind(job) and run.results.exists()]
     curves = [run.read_results()["validation"]["epochs"] for run in peers]
     return [max(ratio * min(rates), min(rates) + MIN_GAP) for rates in zip(*curves, strict=True)]

@@ -12,7 +12,7 @@ import numpy as np
 import torch
 
 from ..convert.checkpoints import weights_digest
-from ..convert.ctranslate2 import export_untuned
+from ..convert.exports import export_untuned
 from ..core.files import digest, file_digest
 from ..core.hardware import cores
 from ..core.hypothesis_cache import Entry, HypothesisCache
@@ -92,7 +92,7 @@ class TeacherLabels:
         job, backend = self.job, None
         if self._exported:
             recognizer = Recognizer(export_untuned(job.base, self._exported), device="cpu")
-            backend = recognizer.backends.choose(many=True, fitted=False, steered=False)
+            backend = recognizer.whisper.backends.choose(many=True, fitted=False, steered=False)
         return Teacher(build_teacher(job.base, job.start, job.recipe, training_device()), self._tokenizer, backend)
 
     @property

@@ -70,7 +70,7 @@ class Excerpt:
     def place_word(self, word: Word) -> Word:
         """Move a word to the recording's times, inside its span, as Whisper stretches words over pauses."""
         best = int(np.argmax(self._overlaps(word.start, word.end)))
-        return Word(word.text, self._within(best, word.start), self._within(best, word.end))
+        return word._replace(start=self._within(best, word.start), end=self._within(best, word.end))
 
     def place(self, start: float, end: float) -> Span:
         """Map times in the excerpt to the recording, from the first span that they cover to the last."""

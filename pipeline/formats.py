@@ -7,7 +7,7 @@ from collections.abc import Mapping
 
 from faster_whisper.utils import format_timestamp
 
-from .transcript import Segment, Transcript
+from .transcript import Segment, Transcript, Word
 
 FORMATS = ("txt", "jsonl", "srt", "vtt")
 MIN_CUE = 0.1  # seconds; players skip a cue that has no length
@@ -44,11 +44,15 @@ def _line(record: Mapping[str, object]) -> str:
 
 
 def _record(segment: Segment) -> dict[str, object]:
-    words = [{"word": text.strip(), "start": round(a, 3), "end": round(b, 3)} for text, a, b in segment.words]
     times = {"start": round(segment.start, 3), "end": round(segment.end, 3)}
-    optional = {"words": words, "looped": segment.looped, "doubtful": segment.doubtful}
+    optional = {"words": [*map(_word, segment.words)], "looped": segment.looped, "doubtful": segment.doubtful}
     marks = {name: value for name, value in optional.items() if value}
     return {**times, "language": segment.language, "text": segment.text, **marks, **_slots(segment)}
+
+
+def _word(word: Word) -> dict[str, object]:
+    numbers = {"start": word.start, "end": word.end, "confidence": word.confidence}
+    return {"word": word.text.strip(), **{name: round(own, 3) for name, own in numbers.items() if own is not None}}
 
 
 def _slots(part: Transcript | Segment) -> dict[str, object]:

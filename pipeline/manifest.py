@@ -14,7 +14,9 @@ from .correctors.plain import Plain
 from .vocabulary import Term
 
 MANIFEST_FILE = "whisper_adapt.json"
-REQUIRED_FILES = "model.bin", "config.json", "tokenizer.json"  # an export cannot decode without these
+# An export cannot decode without its family's files. The first holds the weights.
+WHISPER_FILES = "model.bin", "config.json", "tokenizer.json"
+CTC_FILES = CTC_MODEL_FILE, ALPHABET_FILE = "model.onnx", "tokens.txt"
 DENOISER_FILE = "denoiser.tar.gz"
 STAGE_FILES = *dict.fromkeys(method.file for method in METHODS if method.file), DENOISER_FILE
 FORMAT = 1
@@ -73,7 +75,8 @@ class Manifest:
 
     def write(self, folder: Path) -> None:
         """Write the manifest, with a checksum of each file of weights in the folder."""
-        files = [*(folder / name for name in ("model.bin", *STAGE_FILES)), *sorted(folder.glob("*.safetensors"))]
+        names = WHISPER_FILES[0], *CTC_FILES, *STAGE_FILES
+        files = [*(folder / name for name in names), *sorted(folder.glob("*.safetensors"))]
         stored = {"format": FORMAT, "fitted_windows": self.fitted_seconds > 0, **asdict(self)}
         stored |= {key: None for key in ("correction", "corrector") if getattr(self, key) == getattr(Manifest, key)}
         stored["checksums"] = {file.name: file_digest(file) for file in files if file.is_file()}
@@ -92,6 +95,19 @@ def verify_files(folder: Path) -> None:
             raise UserError(f"{folder / name} is damaged: it is not the file that was written. {ADVICE}")
 
 
+def is_ctc_export(folder: Path) -> bool:
+    """Other people's checkpoints may hold an ONNX file too, but no manifest."""
+    return (folder / CTC_MODEL_FILE).is_file() and (folder / MANIFEST_FILE).is_file()
+
+
+def required_files(folder: Path) -> tuple[str, ...]:
+    return CTC_FILES if is_ctc_export(folder) else WHISPER_FILES
+
+
+def weights_file(folder: Path) -> Path:
+    return folder / required_files(folder)[0]
+
+
 def export_in(path: Path) -> Path | None:
-    """Return the path itself if it is a CTranslate2 folder, or the export of the run at that path."""
-    return next((folder for folder in (path, path / "model") if (folder / "model.bin").is_file()), None)
+    """Return the path itself if it is an export, or the export of the run at that path."""
+    return next((folder for folder in (path, path / "model") if weights_file(folder).is_file()), None)

@@ -2,7 +2,7 @@
 
 import os
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import replace
@@ -13,26 +13,25 @@ from typing import NamedTuple
 from ..core.errors import UserError
 from ..core.hardware import cores
 from ..core.languages import language_code
-from ..core.tokens import Tokens
 from ..core.window import SAMPLE_RATE
-from .backends.base import Backend
-from .backends.choice import DEVICES, Backends
+from .backends.choice import DEVICES
 from .backends.cuda import is_gpu_out_of_memory
 from .batching import ahead, in_batches
 from .correctors import METHOD_NAMES, load_corrector
 from .correctors.plain import Plain
 from .correctors.spotter import Spotter
 from .denoiser import Denoiser
-from .manifest import DENOISER_FILE, REQUIRED_FILES, Manifest, export_in, verify_files
+from .families import WhisperFamily, WindowSearch, load_family
+from .manifest import DENOISER_FILE, Manifest, export_in, required_files, verify_files
 from .options import BEAM_SIZE, DecodingOptions
 from .scorers.terms import TermList
 from .scorers.text import DomainText
-from .search import Decoded, Hallucinations, Search
+from .search import Decoded
 from .slots import with_slots
 from .sources import Source, read_pieces
 from .spellings import SpottedTerms
 from .transcript import Transcript
-from .vocabulary import Term, prompt_of
+from .vocabulary import Term
 from .windows import Window, cut_windows
 
 MAX_BEAM_SIZE = 50
@@ -78,7 +77,7 @@ class Recognizer:
     ) -> None:
         if (folder := export_in(Path(model).expanduser())) is None:
             raise UserError(f"{model} is neither an export nor a finished run. `whisper-adapt export` makes one.")
-        if missing := [name for name in REQUIRED_FILES if not (folder / name).is_file()]:
+        if missing := [name for name in required_files(folder) if not (folder / name).is_file()]:
             raise UserError(f"{folder} has no {missing[0]}. Copy all of the export's files, or export it again.")
         if not 1 <= beam_size <= MAX_BEAM_SIZE:
             raise UserError(f"The beam size must be from 1 to {MAX_BEAM_SIZE}.")
@@ -91,7 +90,7 @@ class Recognizer:
         self.folder, self.device = folder, device
         self.manifest = manifest = Manifest.read(folder)
         verify_files(folder)
-        self.tokens = Tokens(folder / "tokenizer.json", manifest.stand_ins)
+        self.family = load_family(folder, manifest, device)
         given = [Term(term) if isinstance(term, str) else term for term in vocabulary or ()]
         self.vocabulary = manifest.vocabulary if vocabulary is None else given
         config = manifest.correction_for(self.vocabulary)
@@ -103,7 +102,7 @@ class Recognizer:
             vad=vad,
             word_times=word_times,
             fitted_seconds=manifest.fitted_seconds,
-            prompt=prompt_of(self.vocabulary, self.tokens) if manifest.prompted else (),
+            prompt=self.family.prompt(self.vocabulary) if manifest.prompted else (),
             denoiser=Denoiser(folder / DENOISER_FILE, manifest.denoiser) if denoise and manifest.denoiser else None,
             # Where the spotter was calibrated, so were the other methods, on the same decodings.
             for_terms=self.correct.reads_scores or Spotter.name in config.rules,
@@ -115,8 +114,18 @@ class Recognizer:
         if text is not None:
             sentences = replace(DomainText.of(text, self.vocabulary), is_learnt=config.text_is_learnt)
         self.options = options.steered(terms, sentences)
-        self.backends = Backends(folder, self.tokens, device)
-        self._hallucinations: Hallucinations = {}
+
+    @property
+    def whisper(self) -> WhisperFamily:
+        """The model, for work that only Whisper can do."""
+        if not isinstance(self.family, WhisperFamily):
+            raise UserError(f"{self.folder} holds a CTC model, and this needs a Whisper.")
+        return self.family
+
+    def add_stand_ins(self, stand_ins: Mapping[str, str]) -> None:
+        """Give tokens to languages that Whisper lacks. A CTC model needs none."""
+        if isinstance(self.family, WhisperFamily):
+            self.family.tokens.add_stand_ins(stand_ins)
 
     def transcribe(self, source: Source, language: Language = None, *, sample_rate: int = SAMPLE_RATE) -> Transcript:
         """Transcribe a file or an array of any length.
@@ -147,22 +156,8 @@ class Recognizer:
     def candidates(self, language: Language) -> tuple[str, ...]:
         """Return the languages among which to detect. An empty tuple stands for all of Whisper's."""
         given = language.split(",") if isinstance(language, str) else language or self.manifest.languages
-        if not given or [name.strip().lower() for name in given] == [ANY]:
-            return () if self.tokens.multilingual else ("en",)
-        codes = tuple(dict.fromkeys(map(language_code, given)))
-        if unknown := [code for code in codes if not self.tokens.knows(code)]:
-            raise UserError(f"This model does not have the language {unknown[0]!r}.")
-        return codes
-
-    def backend(self, languages: Sequence[str], options: DecodingOptions, *, many: bool) -> Backend:
-        """Return the backend that serves these languages, which is loaded on first use."""
-        fitted = self._fitted_seconds(languages, options) > 0
-        # Only our own search spots terms. The other methods use it too, as their thresholds were set on its text.
-        return self.backends.choose(many=many, fitted=fitted, steered=bool(options.steering or options.for_terms))
-
-    def _fitted_seconds(self, languages: Sequence[str], options: DecodingOptions) -> float:
-        """Fitted windows are known to be safe only in the languages that were trained on them."""
-        return options.fitted_seconds if languages and set(languages) <= set(self.manifest.languages) else 0.0
+        is_any = [name.strip().lower() for name in given] == [ANY]
+        return self.family.candidates([] if is_any else [*dict.fromkeys(map(language_code, given))])
 
     def _transcribe(
         self, sources: Iterable[Source], languages: tuple[str, ...], sample_rate: int, options: DecodingOptions
@@ -174,7 +169,7 @@ class Recognizer:
         with _threads(cores()) as readers:
             items = chain.from_iterable(ahead(opened, sources, readers, min(cores(), 8)))
             first = list(islice(items, 3))
-            search = Search(self.backend(languages, options, many=len(first) > 2), options, self._hallucinations)
+            search = self.family.search(languages, options, many=len(first) > 2)
             parts: list[Decoded] = []
             for result in _decode(chain(first, items), search):
                 if isinstance(result, list):
@@ -190,7 +185,7 @@ class Recognizer:
         self, source: Source, sample_rate: int, languages: tuple[str, ...], options: DecodingOptions
     ) -> Iterator[Window | Ending]:
         """Yield a source's windows, and then its ending."""
-        fitted = self._fitted_seconds(languages, options)
+        fitted = self.family.fitted_seconds(languages, options)
         has_terms = self.manifest.correction.mode == "term" or any(term.slot for term in self.vocabulary)
         warnings: list[str] = []
         try:
@@ -200,8 +195,7 @@ class Recognizer:
                 spoken = [window for window in windows if window.speech_seconds != 0]
                 if not languages and spoken and (origin or len(windows) > 1):
                     # With a hundred to choose from, some windows would stray: the first speech decides.
-                    backend = self.backend((), options, many=True)
-                    languages = tuple(backend.detect(backend.encode_padded(spoken[0].excerpt.audio), [()]))
+                    languages = self.family.detect(spoken[0].excerpt.audio, options)
                 yield from (replace(window, languages=languages) for window in windows)
         except UserError as error:
             yield error
@@ -209,7 +203,7 @@ class Recognizer:
             yield Finished(languages, tuple(warnings))
 
 
-def _decode(items: Iterable[Window | Ending], search: Search) -> Iterator[Decoded | Ending]:
+def _decode(items: Iterable[Window | Ending], search: WindowSearch) -> Iterator[Decoded | Ending]:
     """Decode a stream of windows in batches, on all replicas. The order is kept, and endings pass through."""
     backend = search.backend
 
@@ -248,7 +242,7 @@ def _join(parts: Sequence[Decoded], ending: Finished) -> Transcript:
     )
 
 
-def _in_halves(search: Search, windows: list[Window]) -> list[Decoded]:
+def _in_halves(search: WindowSearch, windows: list[Window]) -> list[Decoded]:
     """Decode a batch. Where the GPU's memory runs out, it and all later ones are halved."""
     if len(windows) <= search.backend.batch_size:
         try:

@@ -45,6 +45,13 @@ def token_limit(seconds: float) -> int:
     return min(int(TOKENS_A_SECOND * seconds) + 16, PRINTABLE_TOKENS)
 
 
+def lacks_speech(window: Window) -> bool:
+    """Whether the VAD finds no more than a blip of speech."""
+    if (spoken := window.speech_seconds) is None:
+        spoken = sum(end - start for start, end in window.excerpt.speech)
+    return spoken <= BLIP_SECONDS
+
+
 class Attempt(NamedTuple):
     """One decoding of a window."""
 
@@ -209,12 +216,8 @@ class Search:
         return self._lacks_speech(window) and (doubted or self._is_hallucination(attempt))
 
     def _lacks_speech(self, window: Window) -> bool:
-        """Whether the VAD is in use, and finds no more than a blip of speech."""
-        if not self.options.vad:
-            return False
-        if (spoken := window.speech_seconds) is None:
-            spoken = sum(end - start for start, end in window.excerpt.speech)
-        return spoken <= BLIP_SECONDS
+        """Whether the VAD is in use, and finds no speech."""
+        return self.options.vad and lacks_speech(window)
 
     def _is_hallucination(self, attempt: Attempt) -> bool:
         """Whether the model writes the same for silence or hiss. Some models never predict no speech."""

@@ -8,6 +8,7 @@ class Word(NamedTuple):
     text: str  # with the space before it, if it has one
     start: float
     end: float
+    confidence: float | None = None  # from 0 to 1, where a CTC model wrote it
 
 
 class SlotValue(NamedTuple):

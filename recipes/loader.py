@@ -12,7 +12,7 @@ from pydantic.fields import FieldInfo
 from ..core.errors import UserError, refuse, suggest
 from ..core.tables import TABLE_SUFFIXES, read_lines
 from ..core.yaml_files import parse_yaml
-from .schema import CORPORA, SYNTHETIC, Recipe
+from .schema import CORPORA, MODELS, SYNTHETIC, Recipe
 
 SHIPPED = Path(__file__).parent
 NOTHING = ("", "null", "~", "none", "false")  # as the value of train.replay
@@ -140,7 +140,7 @@ def _anchor(key: str, value: Any, folder: Path) -> Any:
         return FIELDS[key].default
     if FIELDS[key].annotation == Path | None:
         return (folder / Path(value).expanduser()).resolve()
-    if key in ("model", "distill.teacher") and _is_checkpoint(path := folder / Path(value).expanduser()):
+    if key in MODELS and _is_checkpoint(path := folder / Path(value).expanduser()):
         return str(path.resolve())
     if key == "corrector.model" and ((path := folder / Path(value).expanduser()).exists() or path.suffix == ".gguf"):
         return str(path.resolve())
@@ -157,7 +157,7 @@ def _corpus(name: str, folder: Path) -> str:
 
 
 def _is_checkpoint(path: Path) -> bool:
-    return (path / "config.json").is_file() or (path / "recipe.yaml").is_file()
+    return any((path / name).is_file() for name in ("config.json", "recipe.yaml", "whisper_adapt.json"))
 
 
 def _nearest_key(key: str) -> str:

@@ -49,7 +49,8 @@ Quantization = Literal["int8", "float16", "bfloat16", "float32"]
 Layer = Literal["q_proj", "k_proj", "v_proj", "out_proj", "fc1", "fc2"]
 
 
-CORPORA = ("data.path", "train.replay", "eval.retain", "distill.audio")  # the keys that name speech
+CORPORA = ("data.path", "train.replay", "eval.retain", "distill.audio", "pretrain.audio")  # the keys for speech
+MODELS = ("model", "data.aligner", "distill.teacher", "eval.baseline")  # the keys that name a recognizer
 SYNTHETIC = "synthetic"  # in train.replay, it stands for the ordinary speech that we synthesize
 
 
@@ -65,6 +66,7 @@ class Data(Section):
     ] = {}
     language: List[str] = ()
     stand_in: Annotated[dict[str, str], BeforeValidator(_by_language)] = {}
+    aligner: str | None = None
     speaker_labels: List[str] | None = None
     annotations: Literal["drop", "keep"] = "drop"
     exclude_speakers: List[str] = ()
@@ -142,6 +144,16 @@ class Lora(Section):
     alpha: Positive = 64
     layers: Annotated[List[Layer], Field(min_length=1)] = ("q_proj", "k_proj", "v_proj", "out_proj", "fc1", "fc2")
     options: Annotated[dict[str, Any], BeforeValidator(_typed)] = {}
+
+
+class Ctc(Section):
+    enabled: bool = False  # for Whisper. The other models have only a CTC head
+    layers: Count | None = None
+    pitch: Annotated[float, Field(ge=0, le=100)] = 0
+
+
+class Pretrain(Section):
+    audio: Paths = ()
 
 
 class Train(Section):
@@ -279,6 +291,7 @@ class Eval(Section):
     by: List[str] = ()
     retain: Paths = ()
     stock: bool = False
+    baseline: str | None = None
 
 
 class Sweep(Section):
@@ -316,12 +329,14 @@ class Recipe(Section):
     data: Data = Data()
     synth: Synth = Synth()
     lora: Lora = Lora()
+    ctc: Ctc = Ctc()
     train: Train = Train()
     windows: Windows = Windows()
     augment: Augment = Augment()
     export: Export = Export()
     corrector: CorrectorSettings = CorrectorSettings()
     denoiser: DenoiserSettings = DenoiserSettings()
+    pretrain: Pretrain = Pretrain()
     distill: Distill = Distill()
     eval: Eval = Eval()
     normalize: Normalize = Normalize()

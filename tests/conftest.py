@@ -137,10 +137,10 @@ def scripted(run, tmp_path, monkeypatch):
         folder = shutil.copytree(run / "model", tmp_path / "model", dirs_exist_ok=True)
         replace(Manifest.read(folder), **{"fitted_seconds": 30, **manifest}).write(folder)
         recognizer, script, prompts = Recognizer(folder), iter(outputs), []
-        encode = recognizer.tokens.tokenizer.encode
+        encode = recognizer.whisper.tokens.tokenizer.encode
 
         def generate(self, states, given, *_):
-            prompts.extend(recognizer.tokens.tokenizer.decode(prompt, False) for prompt in given)
+            prompts.extend(recognizer.whisper.tokens.tokenizer.decode(prompt, False) for prompt in given)
             written = (encode(next(script), add_special_tokens=False).ids for _ in given)
             return [Hypothesis(tokens, log_probability, no_speech) for tokens in written]
 

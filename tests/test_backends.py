@@ -9,7 +9,7 @@ import soundfile
 from support import RATE
 
 from whisper_adapt.commands.transcribe import transcribe
-from whisper_adapt.convert.ctranslate2 import export_untuned, find_export
+from whisper_adapt.convert.exports import export_untuned, find_export
 from whisper_adapt.core.window import FULL_FRAMES
 from whisper_adapt.data_prep.synth.voices import Synthesizer
 from whisper_adapt.pipeline.backends import graph
@@ -32,16 +32,16 @@ def recognizer():
 
 
 def both(recognizer):
-    own = recognizer.backend(["en"], recognizer.options, many=True)
+    own = recognizer.family.backend(["en"], recognizer.options, many=True)
     assert isinstance(own, OnnxRuntime)
-    return own, recognizer.backends.ctranslate2(many=True)
+    return own, recognizer.whisper.backends.ctranslate2(many=True)
 
 
 @pytest.mark.parametrize("timed", [False, True])
 def test_without_scorers_our_search_is_that_of_ctranslate2(checkpoint, audios, timed):
     """In float32, where rounding decides nothing. The model is random, so its hypotheses test every rule."""
     recognizer = Recognizer(export_untuned(checkpoint, "float32"))
-    prompts = [recognizer.tokens.prefix("en", timed=timed)] * len(audios)
+    prompts = [recognizer.whisper.tokens.prefix("en", timed=timed)] * len(audios)
     ours, theirs = (one.generate(one.encode(audios, 400), prompts, 3, 12) for one in both(recognizer))
     for own, other in zip(ours, theirs, strict=True):
         assert own.tokens == other.tokens
@@ -49,7 +49,7 @@ def test_without_scorers_our_search_is_that_of_ctranslate2(checkpoint, audios, t
 
 
 def test_a_sketched_window_gives_what_a_true_one_does_in_ctranslate2(recognizer, audios):
-    (own, other), prompts = both(recognizer), [recognizer.tokens.prefix("en", timed=False)]
+    (own, other), prompts = both(recognizer), [recognizer.whisper.tokens.prefix("en", timed=False)]
     sketched, true = own.encode_padded(audios[1]), other.encode(audios[1:2], FULL_FRAMES)
     assert sketched.counts.sum() == FULL_FRAMES // 2 > 4 * sketched.values.shape[1]
     assert own.detect(sketched, [()]) == other.detect(true, [()])

@@ -22,8 +22,8 @@ from whisper_adapt.pipeline.search import Search
 from whisper_adapt.recipes.loader import load_recipe
 from whisper_adapt.train import device as launch
 from whisper_adapt.train.device import is_out_of_memory, precision_of, to_device
+from whisper_adapt.train.feeding import feed
 from whisper_adapt.train.seq2seq import attention
-from whisper_adapt.train.seq2seq.feeding import feed
 
 
 def test_attention_off_the_cpu_never_uses_cudnn(monkeypatch):
@@ -54,7 +54,7 @@ def test_cublas_is_installed_on_linux_and_loaded_before_ctranslate2_asks_for_it(
     monkeypatch.setattr(ctypes, "CDLL", lambda path, _: events.append(path))
     monkeypatch.setattr(ctranslate2, "get_supported_compute_types", lambda _: {"int8_float16", "float16"})
     monkeypatch.setattr(served, "WhisperModel", on_gpu)
-    Recognizer(run, device="cuda").backends.ctranslate2(many=True)
+    Recognizer(run, device="cuda").whisper.backends.ctranslate2(many=True)
     libraries = ["site/cublas/lib/libcublasLt.so.12", "site/cublas/lib/libcublas.so.12"]
     assert events == [*libraries, ("cuda", "int8_float16")]
     assert cuda.compute_type("float32") == "default"
@@ -82,12 +82,12 @@ def test_threads_feed_a_device_and_an_error_in_one_ends_the_feeding():
         threads.add(threading.current_thread())
         if group.frames == 3:
             raise UserError("a.wav is gone")
-        return SimpleNamespace(on=lambda device: (group.frames, device.type))
+        return group.frames
 
     threads, steps = set(), [[SimpleNamespace(frames=number, windows=[0])] for number in range(9)]
     accelerator = SimpleNamespace(device=torch.device("meta"), process_index=0, num_processes=1)
-    fed = feed(steps, SimpleNamespace(collate=draft), accelerator)
-    assert [next(fed) for _ in range(3)] == [[(number, "meta")] for number in range(3)]
+    fed = feed(steps, draft, accelerator)
+    assert [next(fed) for _ in range(3)] == [[number] for number in range(3)]
     with pytest.raises(UserError, match="is gone"):
         next(fed)
     assert threads and threading.current_thread() not in threads
@@ -99,7 +99,7 @@ def test_launching_with_cpu_rules_out_a_gpu_that_is_there(run, monkeypatch):
     monkeypatch.setattr(ctranslate2, "get_cuda_device_count", lambda: 1)
     monkeypatch.setattr(cuda, "preload_cublas", None)
     monkeypatch.setattr(launch, "PartialState", lambda cpu=False: SimpleNamespace(device="cpu" if cpu else "cuda"))
-    assert (launch.training_device(), Recognizer(run).backends.ctranslate2(many=False).device) == ("cpu", "cpu")
+    assert (launch.training_device(), Recognizer(run).whisper.backends.ctranslate2(many=False).device) == ("cpu", "cpu")
     assert default_model() in ("tiny", "base")
 
 

@@ -38,7 +38,7 @@ def test_a_student_with_fewer_layers_learns_from_both_and_stands_beside_its_teac
     assert json.loads((student / "merged/config.json").read_text())["decoder_layers"] == 1
     report = (student / "report.html").read_text("utf-8")
     assert "beside its teacher" in report and "not accuracy" not in report and str(run) not in report
-    backend = Recognizer(student).backends.ctranslate2(many=False)
+    backend = Recognizer(student).whisper.backends.ctranslate2(many=False)
     assert backend.align(backend.encode([tone(1)], 200), tone(1), "en", backend.tokens.encode("zebra crossing"))
 
 

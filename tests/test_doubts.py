@@ -13,7 +13,7 @@ from support import RATE, SHARED, needs_shared, speak, tone, wer
 
 from whisper_adapt.commands.transcribe import transcribe
 from whisper_adapt.convert.checkpoints import find_checkpoint
-from whisper_adapt.convert.ctranslate2 import export_untuned
+from whisper_adapt.convert.exports import export_untuned
 from whisper_adapt.pipeline import windows
 from whisper_adapt.pipeline.recognizer import Recognizer
 from whisper_adapt.pipeline.segment_times import whole_words
@@ -149,7 +149,7 @@ def test_a_cue_starts_with_its_speech(tiny):
 def test_no_word_starts_with_a_combining_mark():
     pieces = ["น", "้", "ำ", "ด", "ี", " e", "\u0301", "."]
     words = whole_words(Word(piece, place, place + 1) for place, piece in enumerate(pieces))
-    assert words == [("น้ำ", 0, 3), ("ดี", 3, 5), (" e\u0301.", 5, 7)]
+    assert [word[:3] for word in words] == [("น้ำ", 0, 3), ("ดี", 3, 5), (" e\u0301.", 5, 7)]
 
 
 @pytest.mark.parametrize("timed", [False, True])

@@ -16,7 +16,7 @@ from whisper_adapt.commands.export import export
 from whisper_adapt.commands.fetch import fetch
 from whisper_adapt.commands.train import train
 from whisper_adapt.convert.checkpoints import find_checkpoint
-from whisper_adapt.convert.ctranslate2 import export_untuned
+from whisper_adapt.convert.exports import export_untuned
 from whisper_adapt.convert.weights import merge
 from whisper_adapt.core.errors import UserError
 from whisper_adapt.data_prep.synth import ordinary
@@ -103,7 +103,7 @@ def test_an_adapter_for_another_model_is_refused(foreign, make_model, tmp_path):
 
 def test_an_export_that_lost_its_adapter_fails_and_leaves_nothing(foreign, checkpoint, tmp_path, monkeypatch):
     monkeypatch.setattr(
-        "whisper_adapt.experiment.export.merge", lambda checkpoint, _, manifest: merge(checkpoint, None, manifest)
+        "whisper_adapt.convert.exports.merge", lambda checkpoint, _, manifest: merge(checkpoint, None, manifest)
     )
     with pytest.raises(UserError, match="does not match the weights"):
         export(foreign, out=tmp_path / "exports/out", base=checkpoint.name)

@@ -100,7 +100,7 @@ def test_a_full_disk_gets_one_message_and_the_run_goes_on_from_its_last_checkpoi
 
 def test_a_failed_export_never_costs_the_training(run, settings, tmp_path, monkeypatch, capsys, heard):
     with monkeypatch.context() as patch, pytest.raises(TypeError):
-        patch.setattr("whisper_adapt.experiment.export.convert", None)
+        patch.setattr("whisper_adapt.experiment.export.write_export", None)
         train(*settings, f"out={tmp_path / 'run'}")
     assert "The training is saved" in capsys.readouterr().err and not (tmp_path / "run/model").exists()
     monkeypatch.setattr(Stepper, "step", None)

@@ -43,7 +43,7 @@ def test_a_run_and_an_export_transcribe_with_their_corrector(model):
     recognizer = Recognizer(model, 2, vad=False, corrector="ngram")
     assert (recognizer.manifest.quantization, recognizer.vocabulary[0].text) == ("int8", "zebra")
     assert recognizer.transcribe(tone(1)).language == "en"
-    backend = recognizer.backends.ctranslate2(many=False)
+    backend = recognizer.whisper.backends.ctranslate2(many=False)
     assert backend.generate(backend.encode([tone(1)], 150), [backend.tokens.prefix("en", timed=False)], 2, 8)[0].tokens
 
 

@@ -49,11 +49,11 @@ def test_the_stand_in_is_trained_and_exported_while_users_see_their_own_code(igb
     monkeypatch.setattr(LabelTokenizer, "label", noted)
     run = train(*igbo, "data.stand_in={ig: yo}", "corrector.mode=ngram", f"out={tmp_path / 'run'}")
     recognizer = Recognizer(folder := export(run, "float32"), corrector="ngram", vad=False)
-    token = recognizer.tokens.tokenizer.token_to_id("<|yo|>")
-    assert token in trained and token in recognizer.tokens.prefix("ig", timed=False)
+    token = recognizer.whisper.tokens.tokenizer.token_to_id("<|yo|>")
+    assert token in trained and token in recognizer.whisper.tokens.prefix("ig", timed=False)
     assert (Manifest.read(folder).stand_ins, sorted(Manifest.read(folder).languages)) == ({"ig": "yo"}, ["en", "ig"])
     assert recognizer.transcribe(tone(1), "Igbo").language == "ig"
-    backend = recognizer.backends.ctranslate2(many=False)
+    backend = recognizer.whisper.backends.ctranslate2(many=False)
     states = backend.encode([tone(1)], 200)
     assert {backend.detect(states, [[other, "ig"]])[0] for other in ("en", "de", "fr", "ja", "it", "sw")} >= {"ig"}
     assert results(run)["corpus"]["languages"] == ["en", "ig"] and "yo stands in" in (run / "README.md").read_text()

@@ -154,7 +154,7 @@ def test_language_detection_is_limited_to_the_trained_languages(run):
 @pytest.mark.parametrize("seconds", [0.02, 0.1, 30.01])
 def test_words_are_timed_in_tiny_windows_and_with_another_models_alignment_heads(run, seconds):
     found = Recognizer(run, 1, word_times=True, vad=False).transcribe(tone(seconds), "en")
-    times = [time for segment in found.segments for word in segment.words for time in word[1:]]
+    times = [time for segment in found.segments for word in segment.words for time in (word.start, word.end)]
     assert times or seconds < 0.1
     assert all(a <= b + 1e-6 for a, b in pairwise([0, *times, seconds]))
 

@@ -17,7 +17,7 @@ from whisper_adapt.commands.export import export
 from whisper_adapt.commands.synth import synth
 from whisper_adapt.commands.train import train
 from whisper_adapt.commands.transcribe import transcribe
-from whisper_adapt.convert.ctranslate2 import export_untuned
+from whisper_adapt.convert.exports import export_untuned
 from whisper_adapt.core.cache import cache_root
 from whisper_adapt.core.errors import UserError
 from whisper_adapt.core.hypothesis_cache import HypothesisCache

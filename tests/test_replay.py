@@ -8,7 +8,7 @@ from support import RATE, results, rows, said, speak, weights, write_tone
 
 from whisper_adapt.commands.train import train
 from whisper_adapt.convert.checkpoints import find_checkpoint
-from whisper_adapt.convert.ctranslate2 import export_untuned
+from whisper_adapt.convert.exports import export_untuned
 from whisper_adapt.core.errors import UserError
 from whisper_adapt.core.files import file_digest
 from whisper_adapt.data_prep.clip import Clip

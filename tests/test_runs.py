@@ -17,7 +17,7 @@ from whisper_adapt.commands.evaluate import evaluate
 from whisper_adapt.commands.score import score
 from whisper_adapt.commands.train import train
 from whisper_adapt.convert.checkpoints import find_checkpoint
-from whisper_adapt.convert.ctranslate2 import export_untuned
+from whisper_adapt.convert.exports import export_untuned
 from whisper_adapt.core.errors import UserError
 from whisper_adapt.eval.decoding import CorpusDecoder
 from whisper_adapt.eval.report.summary import Summary

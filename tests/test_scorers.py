@@ -107,7 +107,7 @@ def test_the_text_favours_its_sentences_and_yields_to_other_speech(tokenizer):
 
 def test_a_stored_text_gains_as_much_times_its_weight(tokenizer, tmp_path):
     write_arpa(estimate_model(SENTENCES), tmp_path / "text.arpa")
-    stored, fresh = DomainText.read(tmp_path / "text.arpa", 0.5, is_learnt=False), DomainText.of(SENTENCES)
+    stored, fresh = DomainText.read(tmp_path / "text.arpa", 0.5, 0, is_learnt=False), DomainText.of(SENTENCES)
     halves = [gain / 2 for gain in gains(fresh, tokenizer, SENTENCES[5])]
     assert gains(stored, tokenizer, SENTENCES[5]) == pytest.approx(halves, abs=0.01)
 

@@ -9,7 +9,7 @@ from support import RATE, results, wer
 from whisper_adapt.commands.evaluate import evaluate
 from whisper_adapt.commands.export import export
 from whisper_adapt.convert.checkpoints import find_checkpoint
-from whisper_adapt.convert.ctranslate2 import export_untuned
+from whisper_adapt.convert.exports import export_untuned
 from whisper_adapt.convert.weights import load_tuned
 from whisper_adapt.core.features import log_mel, pad_mel
 from whisper_adapt.core.tables import write_table
@@ -79,7 +79,7 @@ def test_adapter_merged_and_exported_models_agree_with_and_without_timestamps(la
     exact, rounded = Manifest.read(out).check, Manifest.read(launched[0] / "model").check
     assert exact["token_difference"] == 0 and exact["regret"] <= rounded["regret"] < TOLERATED_REGRET["int8"]
 
-    backend = Recognizer(out).backends.ctranslate2(many=False)
+    backend = Recognizer(out).whisper.backends.ctranslate2(many=False)
     adapter = load_tuned(find_checkpoint("tiny"), launched[0] / "adapter")
     merged = load_tuned(find_checkpoint(str(tmp_path / "merged")), None)
     for clip, timed in zip(spoken, (True, False), strict=False):

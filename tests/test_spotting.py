@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from support import speak
 
-from whisper_adapt.convert.ctranslate2 import export_untuned, find_export
+from whisper_adapt.convert.exports import export_untuned, find_export
 from whisper_adapt.pipeline.backends import term_search
 from whisper_adapt.pipeline.correctors.base import CorrectorConfig, TermRule
 from whisper_adapt.pipeline.correctors.spotter import Spotter
@@ -48,8 +48,8 @@ def spells(spellings, tokens):
     ],
 )
 def test_a_term_is_spelled_by_any_tokens_that_write_it(recognizer, term, language, written):
-    spellings = Spellings([Term(term)], recognizer.tokens, language)
-    encode = recognizer.tokens.special.encode if language == "zh" else recognizer.tokens.encode
+    spellings = Spellings([Term(term)], recognizer.whisper.tokens, language)
+    encode = recognizer.whisper.tokens.special.encode if language == "zh" else recognizer.whisper.tokens.encode
     assert [spells(spellings, encode(text)) for text in (term, *written)] == [term] * (1 + len(written))
     assert spells(spellings, encode(term[:-1])) is None
 
@@ -71,7 +71,10 @@ def test_only_a_term_that_is_said_whole_is_named(recognizer, text, term):
 def test_a_branch_has_the_probability_of_reading_its_tokens_in_a_row(checkpoint, monkeypatch):
     """In float32, with a random model, and a term that has one spelling."""
     recognizer = Recognizer(export_untuned(checkpoint, "float32"))
-    tokens, backend = recognizer.tokens, recognizer.backends.choose(many=True, fitted=False, steered=True)
+    tokens, backend = (
+        recognizer.whisper.tokens,
+        recognizer.whisper.backends.choose(many=True, fitted=False, steered=True),
+    )
     prompt, text, term = tokens.prefix("en", timed=False), tokens.encode("a b"), tokens.encode("裂")
     nodes = [ROOT, *(bytes([number]) for number in range(len(term)))]
     path = {

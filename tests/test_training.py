@@ -21,16 +21,16 @@ from whisper_adapt.eval.validation import ValidationSet
 from whisper_adapt.recipes.loader import load_recipe
 from whisper_adapt.train.checkpoint import History, copy_adapter, read_history
 from whisper_adapt.train.device import choose_precision
+from whisper_adapt.train.feeding import share_out
 from whisper_adapt.train.finetune import TrainingLoop, learning_rate
+from whisper_adapt.train.sampler import Group, Part, TrainingWindow
 from whisper_adapt.train.seq2seq import attention
 from whisper_adapt.train.seq2seq.build import build_model
 from whisper_adapt.train.seq2seq.collate import Collator
 from whisper_adapt.train.seq2seq.features import lay_out
-from whisper_adapt.train.seq2seq.feeding import share_out
 from whisper_adapt.train.seq2seq.greedy import decode_clips
 from whisper_adapt.train.seq2seq.loss import Batch, summed_loss
 from whisper_adapt.train.seq2seq.objective import WhisperObjective
-from whisper_adapt.train.seq2seq.sampler import Group, Part, TrainingWindow
 from whisper_adapt.train.step import Stepper
 from whisper_adapt.train.task import Task
 

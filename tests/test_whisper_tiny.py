@@ -8,7 +8,7 @@ from faster_whisper import WhisperModel
 from support import RATE, wer
 
 from whisper_adapt.convert.checkpoints import find_checkpoint
-from whisper_adapt.convert.ctranslate2 import export_untuned
+from whisper_adapt.convert.exports import export_untuned
 from whisper_adapt.core.hardware import cores
 from whisper_adapt.eval.report.summary import Summary
 

@@ -20,10 +20,10 @@ from whisper_adapt.data_prep.checks.audio import check_audio
 from whisper_adapt.data_prep.clip import SentenceTime
 from whisper_adapt.recipes.loader import load_recipe
 from whisper_adapt.recipes.schema import Chances
+from whisper_adapt.train.sampler import EpochSampler, Group, Part, TrainingWindow
 from whisper_adapt.train.seq2seq.collate import Collator
 from whisper_adapt.train.seq2seq.labels import SoftLabel
 from whisper_adapt.train.seq2seq.loss import IGNORED
-from whisper_adapt.train.seq2seq.sampler import EpochSampler, Group, Part, TrainingWindow
 
 EVERY_KIND = ("windows={packed: 0.5, padded: 0.1, sketched: 0.2, no_speech: 0.1, prompted: 0.5}",)
 

@@ -11,7 +11,7 @@ import torch
 from ..core.errors import UserError
 from ..core.files import atomic
 from ..eval.selection import selection_costs
-from .seq2seq.model import FittedWhisper
+from .model import TrainedModel
 from .step import Stepper
 
 # About the chance difference of two epochs on a few hundred clips: a share of the error rate, and at least so much.
@@ -30,8 +30,9 @@ class History:
     seconds: float = 0.0  # spent on training clips
     summed_lr: float = 0.0  # over the steps
     losses: list[float] = field(default_factory=list)  # one a step
-    validation: list[float] = field(default_factory=list)  # one error rate an epoch
+    validation: list[float] = field(default_factory=list)  # one error rate an epoch; in pretraining, a loss
     ordinary: list[float] = field(default_factory=list)  # the same for ordinary speech, if any is replayed
+    codebook_use: list[float] = field(default_factory=list)  # in pretraining, one share an epoch
     best: Weights = field(default_factory=dict)
 
     @property
@@ -42,7 +43,7 @@ class History:
         return max(epoch for epoch, cost in enumerate(costs, 1) if cost <= enough)
 
 
-def copy_adapter(model: FittedWhisper) -> Weights:
+def copy_adapter(model: TrainedModel) -> Weights:
     return {name: weight.detach().to("cpu", copy=True) for name, weight in model.adapter().items()}
 
 

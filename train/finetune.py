@@ -19,11 +19,11 @@ from ..recipes.schema import Train
 from .checkpoint import History, copy_adapter, read_history, resume, save_checkpoint
 from .device import managed_memory, precision_of
 from .interpolation import EncoderInterpolation
-from .seq2seq.objective import WhisperObjective
-from .seq2seq.sampler import Step
+from .objective import Objective
+from .sampler import Step
 from .signals import held_signals
 from .step import Stepper
-from .task import Task
+from .task import Task, trains_ctc
 
 LOSS_STEPS = 10  # on a GPU, losses are read back this many steps at a time
 # The adaptive schedule: the loss a token from which the whole rate is used, the least share of it, and its memory.
@@ -42,7 +42,7 @@ def finetune(task: Task) -> Results:
     settings = {**dict(recipe.train), **dict(recipe.lora)}
     accelerator.init_trackers("whisper-adapt", {k: v for k, v in settings.items() if isinstance(v, int | float)})
     try:
-        objective = WhisperObjective(task, accelerator)
+        objective = _objective(task, accelerator)
         interpolation = EncoderInterpolation(objective.model, task)
         history = TrainingLoop(objective).fit()
     except Diverged as error:
@@ -81,18 +81,35 @@ def finetune(task: Task) -> Results:
         losses=[round(loss, 4) for loss in history.losses],
     )
     curves = ValidationSummary(epochs=history.validation, ordinary_epochs=history.ordinary)
+    if task.is_pretraining:
+        curves["codebook_use"] = history.codebook_use
     return {"train": summary, "validation": curves | {"best_epoch": history.best_epoch}}
+
+
+def _objective(task: Task, accelerator: Accelerator) -> Objective:
+    """Each family imports its own part of transformers, which takes seconds."""
+    if task.is_pretraining:
+        from .ctc.pretraining import PretrainingObjective
+
+        return PretrainingObjective(task, accelerator)
+    if trains_ctc(task.recipe, task.base):
+        from .ctc.objective import CtcObjective
+
+        return CtcObjective(task, accelerator)
+    from .seq2seq.objective import WhisperObjective
+
+    return WhisperObjective(task, accelerator)
 
 
 class TrainingLoop:
     """Trains an objective's model, from the saved training state if there is one."""
 
-    def __init__(self, objective: WhisperObjective) -> None:
+    def __init__(self, objective: Objective) -> None:
         self.objective, self.accelerator, self.task = objective, objective.accelerator, objective.task
         self.settings, self.on_cpu = self.task.recipe.train, self.accelerator.device.type == "cpu"
         torch.set_num_threads(cores())
         keep_freed_memory()
-        self.total_steps = sum(len(objective.sampler.epoch(epoch)) for epoch in range(self.settings.epochs))
+        self.total_steps = sum(len(objective.steps(epoch)) for epoch in range(objective.epochs))
         self.stepper = Stepper(objective.model, self.accelerator, self.settings.weight_decay)
         self.history = resume(self.task.state_file, self.stepper)
 
@@ -103,20 +120,16 @@ class TrainingLoop:
             note(f"Resuming after step {len(history.losses)} of {self.total_steps}.")
         bar = progress("Training", self.total_steps, len(history.losses), quiet=not main)
         with bar as advance, threadpool_limits({"libscipy_openblas": 1}):  # its threads would spin against torch's
-            while history.epoch < self.settings.epochs:
+            while history.epoch < self.objective.epochs:
                 if 0 < history.epoch <= len(ceilings) and history.validation[-1] > ceilings[history.epoch - 1]:
                     raise StoppedEarly(
                         f"stopped after epoch {history.epoch}, at {history.validation[-1]:.1%} on validation"
                     )
-                self._train(self.objective.sampler.epoch(history.epoch)[history.step :], advance)
-                history.validation.append(self.objective.validate(self.task.validation))
-                if self.task.ordinary:
-                    history.ordinary.append(self.objective.validate(self.task.ordinary))
+                self._train(self.objective.steps(history.epoch)[history.step :], advance)
+                found = self.objective.review(history)
                 history.epoch, history.step = history.epoch + 1, 0
-                self.accelerator.log({"validation/error_rate": history.validation[-1]}, step=len(history.losses))
                 if main:
-                    ordinary = f"; on synthetic ordinary speech {history.ordinary[-1]:.1%}" if history.ordinary else ""
-                    note(f"Epoch {history.epoch}: validation error rate {history.validation[-1]:.1%}{ordinary}")
+                    note(f"Epoch {history.epoch}: {found}")
                     if history.best_epoch == history.epoch:
                         history.best = copy_adapter(self.objective.model)
                     save_checkpoint(self.task.state_file, self.stepper, history)

@@ -5,6 +5,7 @@ The decoder learns the domain's text, which is real. The encoder learns the nois
 
 import torch
 
+from .model import TrainedModel
 from .seq2seq.model import FittedWhisper
 from .task import Task
 
@@ -12,9 +13,10 @@ from .task import Task
 class EncoderInterpolation:
     """Made before training, so that it holds the weights at which the encoder starts."""
 
-    def __init__(self, model: FittedWhisper, task: Task) -> None:
+    def __init__(self, model: TrainedModel, task: Task) -> None:
         self._kept = task.recipe.train.encoder_kept
-        applies = self._kept < 1 and all(clip.is_synthetic for clip in task.clips)
+        # A CTC head is learnt anew, and suits only the encoder that it was learnt with.
+        applies = self._kept < 1 and isinstance(model, FittedWhisper) and all(clip.is_synthetic for clip in task.clips)
         # LoRA's change is the product of two matrices, and so is scaled by scaling the second.
         self._starts = [
             (weight, weight.detach().to("cpu", copy=True))

@@ -8,14 +8,14 @@ from functools import wraps
 from pathlib import Path
 from types import SimpleNamespace
 
-from ..core.errors import Diverged, Interrupted, StoppedEarly, UserError
+from ..core.errors import Collapsed, Diverged, Interrupted, StoppedEarly, UserError
 from ..core.hardware import refuse_sharding
 from ..core.runtime import tune_torch
 from .task import Task
 
 # This covers only the wait between trainings. A process that is lost in one is noticed within torch's own limit.
 IDLE_TIMEOUT = timedelta(days=20)
-SHARED_ENDINGS = Diverged, StoppedEarly, Interrupted  # all processes raise these at the same step
+SHARED_ENDINGS = Collapsed, Diverged, StoppedEarly, Interrupted  # all processes raise these at the same step
 
 _launch = SimpleNamespace(group=None, others_wait=False)
 

@@ -31,3 +31,8 @@ class Task:
     state_file: Path  # the training state, from which a stopped run resumes
     logs: Path
     ceilings: Sequence[float] = ()  # for each epoch, the validation error rate above which the run stops early
+    is_pretraining: bool = False
+
+
+def trains_ctc(recipe: Recipe, base: Checkpoint) -> bool:
+    return recipe.ctc.enabled or base.is_ctc

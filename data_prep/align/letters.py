@@ -43,7 +43,7 @@ def letters(word: str) -> str:
 def align(words: Sequence[str], recognized: Sequence[Word]) -> Alignment:
     spelled = [letters(word) for word in words]
     written = "".join(spelled)
-    sounds = [(letters(text), start, end) for text, start, end in recognized]
+    sounds = [(letters(word.text), word.start, word.end) for word in recognized]
     spoken = "".join(text for text, _, _ in sounds)
     clock = np.array([a + (b - a) * (n + 0.5) / len(text) for text, a, b in sounds for n in range(len(text))])
     times, reliable = np.full(len(written), np.nan), np.zeros(len(written), bool)

@@ -63,6 +63,8 @@ def section_warnings(results: Results) -> list[str]:
 
 def style_note(results: Results) -> str:
     """Say whose capitals and punctuation the model was trained to write."""
+    if results.get("family") == "ctc":
+        return "The model writes lower case, without punctuation."
     if count := results.get("train", {}).get("restyled_clips"):
         return (
             f"The base model supplied the capitals or punctuation that {count} training transcripts lack, so the "

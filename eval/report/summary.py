@@ -95,6 +95,10 @@ class Summary:
                 "The references are model-labelled, so these scores show agreement with that model, not accuracy. "
                 "Give data.path a few transcribed clips."
             )
+        if baseline := results.get("baseline"):
+            found.append(f"The scores of the base model are those of {baseline['model']}, which was set in its place.")
+            if baseline["seen_clips"]:
+                found.append(f"That model learnt from {baseline['seen_clips']} of the scored clips, which flatters it.")
         validation = results.get("validation")
         if validation and not validation["beats_base"]:
             found.append(

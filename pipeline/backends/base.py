@@ -1,6 +1,6 @@
-"""The interface of a backend: a runtime with a loaded model, which encodes windows and searches for their text."""
+"""The interface of a backend for Whisper: a runtime that encodes windows and searches for their text."""
 
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -10,17 +10,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...core.audio import Audio
-from ...core.errors import UserError
-from ...core.hardware import cores
 from ...core.tokens import Tokens
 from ...core.window import FRAME_STEP, FULL_FRAMES, MAX_TOKENS, SAMPLE_RATE
 from ..scorers.base import Scorer
 from ..spellings import Spellings
 from ..transcript import Word
-
-MAX_REPLICAS, MAX_THREADS = 16, 8
-BYTES_A_THREAD = 2**25  # of weights; with less, threads mostly wait for each other
-CPU_BATCH = 8  # windows
+from .runtime import Runtime
 
 Floats = NDArray[np.float32]
 Spotted = dict[tuple[str, int], float]  # the probability that a term follows so many tokens of a text
@@ -58,15 +53,10 @@ class States:
         return States(self.as_array()[row : row + 1], self.counts)
 
 
-class Backend(ABC):
-    """With `many`, it runs a replica on each core for throughput. Without, it runs one for the lowest latency."""
-
+class Backend(Runtime):
     def __init__(self, folder: Path, tokens: Tokens, *, many: bool) -> None:
-        self.folder, self.tokens = folder, tokens
-        # Replicas with few threads decode more a second than one with many, and share their weights.
-        self.device, self.replicas, self.batch_size = "cpu", min(cores(), MAX_REPLICAS) if many else 1, CPU_BATCH
-        worthwhile = (folder / "model.bin").stat().st_size // BYTES_A_THREAD
-        self.threads = max(1, min(cores() // self.replicas, MAX_THREADS, worthwhile))
+        super().__init__(folder / "model.bin", many=many)
+        self.tokens = tokens
 
     @abstractmethod
     def encode(self, audios: Sequence[Audio], frames: int, *, sketched: bool = False) -> States:
@@ -117,7 +107,6 @@ class Backend(ABC):
         raise NotImplementedError
 
     def warm_up(self) -> None:
-        """Decode a moment of silence, which loads what is loaded on first use, and shows whether the device works."""
         silence = np.zeros(SAMPLE_RATE // 4, np.float32)
         frames = self.sketched_frames(silence)
         states = self.encode([silence], frames or FRAME_STEP, sketched=bool(frames))
@@ -137,6 +126,3 @@ class Backend(ABC):
         banned: Sequence[int],
         scorers: Sequence[Scorer],
     ) -> list[Hypothesis]: ...
-
-    def _unloadable(self, error: Exception) -> UserError:
-        return UserError(f"{self.folder} does not load ({error}). Copy or export the model again.")

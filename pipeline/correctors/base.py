@@ -37,6 +37,7 @@ class CorrectorConfig:
     bonus: float = 0.0  # the word insertion bonus, as a language model prefers fewer words
     margin: float = 0.0  # the lead that another text needs over Whisper's best
     text_weight: float = 1.0  # of the text's model in the beam search
+    text_bonus: float = 0.0  # for each word, in a CTC model's search
     text_is_learnt: bool = False  # whether Whisper was tuned on that text
 
 

@@ -11,7 +11,8 @@ class TextFusion(TextCorrector):
     name, modes, file = "text", ("ngram", "command"), "text.arpa"
 
     def load(self, file: Path, device: str) -> None:
-        self.steering = DomainText.read(file, self.config.text_weight, is_learnt=self.config.text_is_learnt)
+        config = self.config
+        self.steering = DomainText.read(file, config.text_weight, config.text_bonus, is_learnt=config.text_is_learnt)
 
     def __call__(self, transcript: Transcript) -> Transcript:
         return self.name_terms(transcript)

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from .tables import START, NgramTables
+from .tables import END, START, NgramTables
 
 ROOT = 0
 LAST_LETTER = chr(0x10FFFF)
@@ -23,7 +23,7 @@ class Lookahead:
     """
 
     def __init__(self, model: NgramTables) -> None:
-        self._vocabulary, size = sorted(model.vocabulary), len(model.vocabulary)
+        self.vocabulary, size = sorted(model.vocabulary), len(model.vocabulary)
         ranks = np.argsort(sorted(range(size), key=model.vocabulary.__getitem__))
         keys, probabilities, backoffs, kept = np.array([-1]), np.zeros(1), np.ones(1), np.zeros(1)  # of the root
 
@@ -49,7 +49,7 @@ class Lookahead:
 
     def probability(self, context: Context, letters: str, *, whole: bool) -> float:
         """Return the probability that the next word is `letters`, or if not `whole`, that it starts with them."""
-        first, stop = places(self._vocabulary, letters, whole=whole)
+        first, stop = places(self.vocabulary, letters, whole=whole)
         total, share = 0.0, 1.0
         for node in context if first < stop else ():
             low = bisect_left(self._words, first, self._children[node], last := self._children[node + 1])
@@ -57,8 +57,14 @@ class Lookahead:
             share *= self._backoffs[node]
         return max(total, 0.0)
 
+    def continuation(self, context: Context, letters: str, *, whole: bool) -> tuple[float, bool]:
+        """Like `probability`, where a new sentence may also start. Return too whether that is the likelier way."""
+        within = self.probability(context, letters, whole=whole)
+        anew = self.probability(context, END, whole=True) * self.probability(self.start, letters, whole=whole)
+        return within + anew, anew > within
+
     def after(self, context: Context, word: str) -> Context:
-        first, stop = places(self._vocabulary, word, whole=True)
+        first, stop = places(self.vocabulary, word, whole=True)
         longer = []
         for node in context if first < stop else ():
             child = bisect_left(self._words, first, self._children[node], last := self._children[node + 1])

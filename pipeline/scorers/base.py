@@ -1,11 +1,13 @@
-"""The interface of a scorer, which adds to Whisper's log-probabilities in the beam search."""
+"""The interface of a scorer, which adds to a model's log-probabilities in the beam search."""
 
 from collections.abc import Sequence
 from typing import Any, Protocol
 
+from ...core.alphabet import Alphabet
 from ...core.tokens import Tokens
 
 State = Any  # what a scorer remembers of a hypothesis
+Symbols = Tokens | Alphabet  # what a model writes with
 
 
 class Scorer(Protocol):
@@ -41,4 +43,4 @@ class Steering(Protocol):
     def fingerprint(self) -> str:
         """A hash of all that its gains depend on."""
 
-    def scorer(self, tokens: Tokens, language: str) -> Scorer: ...
+    def scorer(self, tokens: Symbols, language: str) -> Scorer: ...

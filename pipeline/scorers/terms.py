@@ -6,10 +6,9 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 
 from ...core.files import digest
-from ...core.tokens import Tokens
 from ..ngrams.lookahead import places
 from ..vocabulary import Term, spoken_in
-from .base import Scorer
+from .base import Scorer, Symbols
 from .words import CACHE_SIZE, WordScorer, plain_words
 
 LIST_NATS = 1.5  # the surprisal at a term, beyond that at choosing it from the list
@@ -24,13 +23,13 @@ Memory = tuple[tuple[str, ...], frozenset[str]]
 class TermList:
     terms: Sequence[Term]
     weight: float = 1.0
-    _scorers: dict[tuple[Tokens, str], Scorer] = field(default_factory=dict, init=False, compare=False)
+    _scorers: dict[tuple[Symbols, str], Scorer] = field(default_factory=dict, init=False, compare=False)
 
     @property
     def fingerprint(self) -> str:
         return digest("terms", self.terms, self.weight)
 
-    def scorer(self, tokens: Tokens, language: str) -> Scorer:
+    def scorer(self, tokens: Symbols, language: str) -> Scorer:
         if (key := (tokens, language)) not in self._scorers:
             spellings = (spelling for term in spoken_in(self.terms, language) for spelling in term.spellings)
             self._scorers[key] = TermScorer(spellings, tokens, self.weight)
@@ -43,7 +42,7 @@ class TermScorer(WordScorer):
     A term gains once in a window, or it would pay to say it again and again.
     """
 
-    def __init__(self, spellings: Iterable[str], tokens: Tokens, weight: float) -> None:
+    def __init__(self, spellings: Iterable[str], tokens: Symbols, weight: float) -> None:
         self._phrases = {" ".join(words) + " " for words in map(plain_words, spellings) if words}
         self._sorted = sorted(self._phrases)
         self._most = min(MAX_GAIN, CROWDED_NATS - math.log(1 + len(self._phrases)))

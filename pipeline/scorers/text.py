@@ -20,7 +20,8 @@ from ..ngrams.kneser_ney import estimate_ngrams
 from ..ngrams.lookahead import Context, Lookahead
 from ..ngrams.tables import END, NgramTables
 from ..vocabulary import Term
-from .base import Scorer
+from .base import Scorer, Symbols
+from .open_vocabulary import OpenVocabularyScorer
 from .words import CACHE_SIZE, WordScorer, plain_words
 
 ORDERS = (4, 1_000_000), (3, 3_000_000)  # each with the most words that get it. A longer text gets bigrams
@@ -51,11 +52,12 @@ def read_sentences(file: Path, terms: Sequence[Term] = ()) -> list[str]:
     return lines
 
 
-def estimate_model(sentences: Iterable[str]) -> NgramTables:
+def estimate_model(sentences: Iterable[str], *, for_ctc: bool = False) -> NgramTables:
+    """A CTC model has no language model of its own, and gets n-grams that are one word longer."""
     plain = [*map(plain_words, sentences)]
     if not (words := sum(map(len, plain))):
         raise UserError("The text has no words. Give sentences of the domain.")
-    return estimate_ngrams(plain, next((order for order, most in ORDERS if words <= most), 2))
+    return estimate_ngrams(plain, next((order for order, most in ORDERS if words <= most), 2) + for_ctc)
 
 
 @dataclass(frozen=True)
@@ -65,7 +67,8 @@ class DomainText:
     weight: float = 1.0
     # A model that was tuned on the text has learnt it, and would add words to gain from it again. So it only loses.
     is_learnt: bool = False
-    _scorers: dict[Tokens, Scorer] = field(default_factory=dict, init=False, compare=False)
+    bonus: float = 0.0  # nats for each word, in a CTC model's search
+    _scorers: dict[Symbols, Scorer] = field(default_factory=dict, init=False, compare=False)
 
     @classmethod
     def of(cls, text: str | os.PathLike[str] | Sequence[str], terms: Sequence[Term] = ()) -> Self:
@@ -76,17 +79,21 @@ class DomainText:
         return cls(Lookahead(estimate_model(sentences)), digest(sentences))
 
     @classmethod
-    def read(cls, arpa: Path, weight: float, *, is_learnt: bool) -> Self:
+    def read(cls, arpa: Path, weight: float, bonus: float, *, is_learnt: bool) -> Self:
         """Read what `estimate_model` gave."""
-        return cls(Lookahead(read_arpa(arpa)), file_digest(arpa), weight, is_learnt)
+        return cls(Lookahead(read_arpa(arpa)), file_digest(arpa), weight, is_learnt, bonus)
 
     @property
     def fingerprint(self) -> str:
-        return digest("text", self.source, self.weight, self.is_learnt)
+        return digest("text", self.source, self.weight, self.is_learnt, self.bonus)
 
-    def scorer(self, tokens: Tokens, language: str) -> Scorer:
+    def scorer(self, tokens: Symbols, language: str) -> Scorer:
         if tokens not in self._scorers:
-            self._scorers[tokens] = TextScorer(self.model, tokens, self.weight, 0 if self.is_learnt else math.inf)
+            self._scorers[tokens] = (
+                TextScorer(self.model, tokens, self.weight, 0 if self.is_learnt else math.inf)
+                if isinstance(tokens, Tokens)
+                else OpenVocabularyScorer(self.model, tokens, self.weight, self.bonus)
+            )
         return self._scorers[tokens]
 
 
@@ -116,13 +123,11 @@ class TextScorer(WordScorer):
 
     def _ratio(self, context: Context, letters: str, whole: bool) -> tuple[float, bool]:
         """Return how much likelier the domain makes a word than Whisper does, and whether it starts a new sentence."""
-        model = self._model
-        within = model.probability(context, letters, whole=whole)
-        anew = model.probability(context, END, whole=True) * model.probability(model.start, letters, whole=whole)
-        if not within + anew:
+        probability, starts_anew = self._model.continuation(context, letters, whole=whole)
+        if not probability:
             return 0.0, False
         surprisal = DIGIT_SURPRISAL if letters.isdecimal() else min(self.rarity(letters) - CONTEXT_NATS, MAX_SURPRISAL)
-        return (within + anew) * math.exp(surprisal), anew > within
+        return probability * math.exp(surprisal), starts_anew
 
 
 def _mixed(ratio: float, belief: float) -> float:

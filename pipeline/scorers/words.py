@@ -1,4 +1,4 @@
-"""Words as the scorers compare them, and the part of a scorer that reads them out of Whisper's tokens."""
+"""Words as the scorers compare them, and the part of a scorer that reads them out of a model's tokens."""
 
 import codecs
 import math
@@ -13,11 +13,12 @@ import regex
 from ...core.numbers import is_in_number, to_digits
 from ...core.text import UNSPACED, printed
 from ...core.tokens import Tokens
-from .base import State
+from .base import State, Symbols
 
 CACHE_SIZE = 2**16
 MAX_OPEN_WORDS = 12  # of one number; a longer run of them is settled as it stands
 FIRST_MERGE, LEAST_RANK = 220, 30  # a token's rank by frequency is about its number less the first of these
+LETTER_NATS = 2.0  # a CTC model's surprisal at a letter
 _WORD = regex.compile(rf"{UNSPACED}\p{{M}}*|\d+|(?:(?!{UNSPACED})[\p{{L}}\p{{M}}])+")
 _FOLDED = str.maketrans({**dict.fromkeys("'’‘ʼ´`\u200c\u200d"), "İ": "i", "ı": "i"})
 
@@ -44,8 +45,10 @@ def plain_words(text: str) -> Words:
     return _plain(_WORD.findall(_fold(text)))
 
 
-def rarity(text: str, tokens: Tokens) -> float:
+def rarity(text: str, tokens: Symbols) -> float:
     """Estimate Whisper's surprisal at the text without context, in nats, from its tokens' ranks by Zipf's law."""
+    if not isinstance(tokens, Tokens):
+        return LETTER_NATS * len(text)
     text = unicodedata.normalize("NFC", text)
     spellings = map(tokens.encode, (text, text.title()))
     return min(sum(math.log(max(token - FIRST_MERGE, LEAST_RANK)) for token in own) for own in spellings)
@@ -82,8 +85,8 @@ class WordScorer(ABC):
     `reach`, are multiplied by the `weight`.
     """
 
-    def __init__(self, tokens: Tokens, memory: State, weight: float, reach: float) -> None:
-        self._tokens, self._end, self._weight, self.reach = tokens, tokens.special.eot, weight, weight * reach
+    def __init__(self, tokens: Symbols, memory: State, weight: float, reach: float) -> None:
+        self._tokens, self._end, self._weight, self.reach = tokens, tokens.end, weight, weight * reach
         self.start = memory, b"", 0.0
         self._read_all = lru_cache(CACHE_SIZE)(self._read_all)  # type: ignore[method-assign]
         self.rarity = lru_cache(CACHE_SIZE)(partial(rarity, tokens=tokens))

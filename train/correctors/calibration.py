@@ -108,11 +108,11 @@ def calibrate_rescoring(
 
 def calibrate_fusion(
     decoded: DecodedValidation, decoder: CorpusDecoder, text: DomainText, trainer: CorrectorTrainer
-) -> tuple[float, list[str]]:
-    """Return the text's weight with the lowest error rate, and the texts that it gives. Each needs a decoding."""
+) -> tuple[DomainText, list[str]]:
+    """Return the text with the weight and bonus of the lowest error rate, and what it gives. Each needs a decoding."""
     tried = []
-    for weight in trainer.weights:
-        steered = decoder.steered(replace(text, weight=weight))
+    for weight, bonus in product(trainer.weights, trainer.bonuses):
+        steered = decoder.steered(weighted := replace(text, weight=weight, bonus=bonus))
         again = DecodedValidation(decoded.validation).extended(steered, decoded.snrs)
-        tried.append((weight, [transcript.text for transcript in again.transcripts]))
+        tried.append((weighted, [transcript.text for transcript in again.transcripts]))
     return min(tried, key=lambda pair: decoded.repeated.error_rate(pair[1]))

@@ -117,8 +117,9 @@ class CorrectorSelection:
             elif isinstance(corrector, Rescorer):
                 config, texts[method] = calibrate_rescoring(decoded, corrector, trainer)
             elif corrector and corrector.steering:
-                weight, texts[method] = calibrate_fusion(decoded, decoder, corrector.steering, trainer)
-                config = replace(config, text_weight=weight)
+                with decoder.recognizer.family.repeating():
+                    text, texts[method] = calibrate_fusion(decoded, decoder, corrector.steering, trainer)
+                config = replace(config, text_weight=text.weight, text_bonus=text.bonus)
         if texts:
             best = min(texts, key=lambda method: decoded.repeated.error_rate(texts[method]))
             if not self.trainers[best].needs_gain:

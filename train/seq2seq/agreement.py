@@ -24,7 +24,7 @@ TOLERATED_REGRET = {"float32": 0.005, "float16": 0.01, "bfloat16": 0.05, "int8":
 @torch.no_grad()
 def measure_agreement(model: FittedWhisper, folder: Path, clips: Sequence[tuple[Audio, str]]) -> ExportCheck:
     """Decode each clip, in its language, greedily with both."""
-    backend, manifest = Recognizer(folder).backends.ctranslate2(many=False), Manifest.read(folder)
+    backend, manifest = Recognizer(folder).whisper.backends.ctranslate2(many=False), Manifest.read(folder)
     suppressed = read_json(folder / "config.json", "Export it again.")["suppress_ids"]
     end = backend.tokens.special.eot
     special = range(end + 1, model.whisper.config.vocab_size)

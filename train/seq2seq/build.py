@@ -1,24 +1,19 @@
 """Building the model to train: which weights learn, and in what form the rest are held."""
 
-import dataclasses
 from pathlib import Path
 from typing import Any
 
 import torch
-from peft import LoraConfig, get_peft_model
 from torch import nn
 
 from ...convert.checkpoints import Checkpoint
 from ...convert.weights import load_tuned, with_adapter
-from ...core.errors import UserError, suggest
+from ...core.errors import UserError
 from ...recipes.schema import Recipe
+from ..adapters import with_lora
 from ..device import DTYPES, precision_of, quantized
 from ..layers import prepare_layers
 from .model import FittedWhisper
-
-OWN_OPTIONS = {"r": "lora.rank", "lora_alpha": "lora.alpha", "target_modules": "lora.layers"}
-# The others, such as PiSSA, also change the base weights, into which the adapter could then not be merged.
-INITS = (True, "gaussian", "orthogonal")
 
 
 def build_model(checkpoint: Checkpoint, adapter: Path | None, recipe: Recipe, device: torch.device) -> FittedWhisper:
@@ -69,18 +64,5 @@ def _keep_decoder_layers(whisper: Any, count: int) -> None:
 
 
 def _with_lora(whisper: Any, recipe: Recipe) -> Any:
-    lora, parts = recipe.lora, recipe.train.parts
-    known = [field.name for field in dataclasses.fields(LoraConfig)]
-    for name in lora.options:
-        if name in OWN_OPTIONS:
-            raise UserError(f"lora.options: set {OWN_OPTIONS[name]} instead of {name}.")
-        if name not in known:
-            raise UserError(f"lora.options: peft's LoraConfig has no {name}.{suggest(name, known)}")
-    if lora.options.get("init_lora_weights", True) not in INITS:
-        raise UserError("lora.options: init_lora_weights must be true, gaussian or orthogonal, which keep the base.")
-    layers = list(lora.layers) if parts == "both" else rf".*\.{parts}\..*\.({'|'.join(lora.layers)})"
-    try:
-        config = LoraConfig(r=lora.rank, lora_alpha=lora.alpha, target_modules=layers, **lora.options)  # type: ignore[arg-type]
-        return get_peft_model(whisper, config)
-    except (AttributeError, NotImplementedError, TypeError, ValueError) as error:
-        raise UserError(f"lora.options: peft refuses them ({error}).") from None
+    names, parts = recipe.lora.layers, recipe.train.parts
+    return with_lora(whisper, recipe.lora, list(names) if parts == "both" else rf".*\.{parts}\..*\.({'|'.join(names)})")

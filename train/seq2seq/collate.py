@@ -10,25 +10,20 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from ...core.audio import Audio
-from ...core.window import HOP, MAX_LABEL_TOKENS, SAMPLE_RATE, WINDOW_SECONDS
+from ...core.window import HOP, MAX_LABEL_TOKENS, WINDOW_SECONDS
 from ...data_prep.augment.augmenter import Augmenter
-from ...data_prep.augment.noise import clatter
 from ...data_prep.clip import Clip
+from ..mixing import Mixer
+from ..sampler import Group, Part, TrainingWindow
 from .features import RawBatch, Waveforms, lay_out
 from .labels import Label, LabelTokenizer, SoftLabel
 from .loss import IGNORED, Batch
-from .sampler import Group, Part, TrainingWindow
 
 LABEL_STEP = 4  # label lengths are multiples of this
-KEPT_AUDIO_SECONDS = 3600  # decoded audio held between epochs: 230 MB
-CLATTER_CHANCE = 0.6  # for a window without speech
 PROMPT_TOKENS, PACKED_PROMPT_TOKENS = 24, 160  # at most
 
 
-class Collator:
-    """Builds any window from its seed alone, so batches do not depend on their order or on the process."""
-
+class Collator(Mixer):
     def __init__(
         self,
         clips: Sequence[Clip],
@@ -38,15 +33,14 @@ class Collator:
         soft_labels: Mapping[int, SoftLabel] | None = None,
     ) -> None:
         """`soft_labels` are those of the replayed clips, by their index."""
-        self.clips, self.tokenizer, self.augmenter, self.bins = clips, tokenizer, augmenter, bins
+        super().__init__(clips, augmenter)
+        self.tokenizer, self.bins = tokenizer, bins
         self._soft_labels = soft_labels or {}
         # With the timestamps between a clip's sentences.
         self.token_counts = [len(self._tokens(n)) + 2 * len(clip.sentences[1:]) for n, clip in enumerate(clips)]
         self._by_language = defaultdict(list)
         for index, clip in enumerate(clips):
             self._by_language[clip.language].append(index)
-        self._kept: dict[int, Audio] = {}
-        self._keeps = int(np.searchsorted(np.cumsum([clip.seconds for clip in clips]), KEPT_AUDIO_SECONDS))
 
     def collate(self, group: Group, rows: Sequence[int] | None = None) -> RawBatch:
         """Collate some rows of a group, or all. They are padded alike, whichever rows are chosen."""
@@ -70,24 +64,6 @@ class Collator:
             audio[row, : len(own)], lengths[row] = own, len(own) // HOP
             self.augmenter.mask(hidden[row, :, : lengths[row]], spans, np.random.default_rng([window.seed, 1]))
         return Waveforms(*map(torch.from_numpy, (audio, lengths, hidden)))
-
-    def audio(self, window: TrainingWindow) -> Audio:
-        rng = np.random.default_rng([window.seed, 0])
-        samples = round(window.seconds * SAMPLE_RATE)
-        if not window.parts:
-            level = 0 if rng.random() < 0.1 else 10 ** (rng.uniform(-70, -15) / 20)
-            noise = self.augmenter.noise.draw(samples, rng)
-            if rng.random() < CLATTER_CHANCE:
-                noise = clatter(samples, rng) + noise * np.float32(10 ** rng.uniform(-1.5, 0))
-            return noise * np.float32(level)
-        audio = np.zeros(samples, np.float32)
-        for part in (*window.parts, window.cut) if window.cut else window.parts:
-            first = round(part.start * SAMPLE_RATE)
-            source = self._read(part.clip)[round(part.skipped * SAMPLE_RATE) :]
-            source = source[: round(part.seconds * part.speed * SAMPLE_RATE)]
-            voice = self.augmenter.voice(source, part.speed, rng)[: samples - first]
-            audio[first : first + len(voice)] += voice
-        return self.augmenter.channel(audio, rng)
 
     def label(self, window: TrainingWindow) -> Label:
         stamp = self.tokenizer.timestamp
@@ -153,9 +129,3 @@ class Collator:
     def _some_words(self, index: int, rng: np.random.Generator) -> list[str]:
         words = self.clips[index].text.split()
         return [words[rng.integers(len(words))].strip(".,;:!?")] if words else []
-
-    def _read(self, index: int) -> Audio:
-        audio = self._kept[index] if index in self._kept else self.clips[index].read()
-        if index < self._keeps:
-            self._kept[index] = audio
-        return audio

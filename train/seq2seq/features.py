@@ -12,8 +12,8 @@ from transformers.audio_utils import mel_filter_bank
 
 from ...core.window import FFT, FRAME_STEP, FULL_FRAMES, HOP, SAMPLE_RATE, fitted_frames
 from ..device import to_device
+from ..sampler import Padding
 from .loss import Batch
-from .sampler import Padding
 
 MIN_SKETCH = 12  # encoder positions that stand for all the padding of a 30 s window, at least
 EDGE_POSITIONS = 2  # of padding that the convolutions mix with the audio, and that are kept as they are

@@ -7,10 +7,10 @@ import torch
 from ...core.text import cut_loops
 from ...core.window import MAX_LABEL_TOKENS
 from ...data_prep.clip import Clip
+from ..sampler import Padding
 from .inference import Read, encode_clips
 from .labels import LabelTokenizer
 from .model import FittedWhisper
-from .sampler import Padding
 
 
 def decode_clips(

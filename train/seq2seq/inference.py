@@ -16,9 +16,9 @@ from ...core.window import FRAME_RATE, fitted_frames
 from ...data_prep.clip import Clip
 from ...pipeline.backends.base import Backend
 from ..device import to_device
+from ..sampler import Padding
 from .features import lay_out
 from .model import FittedWhisper
-from .sampler import Padding
 
 BATCH, BATCH_FRAMES = 16, 12_000
 # Positions of padding in a sketched window here: those that are kept, and those that stand for the rest. With

@@ -35,6 +35,13 @@ class Batch(NamedTuple):
         wanted = pad(targets.flatten()[labelled], extra, value=IGNORED)
         return cls(features, inputs, pad(labelled, extra), wanted, *rest, **named)
 
+    @property
+    def shape(self) -> tuple[int, int]:
+        return len(self.features), self.features.shape[2]
+
+    def loss(self, model: FittedWhisper) -> tuple[Tensor, Tensor]:
+        return summed_loss(model, self), (self.targets != IGNORED).sum()
+
     def split(self, frames: float) -> list[Self]:
         """Divide the batch into parts of at most this many frames in all, but of at least one window."""
         if len(self.features) * self.features.shape[2] <= frames:

@@ -4,7 +4,6 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
-import psutil
 import torch
 from peft import PeftModel
 from torch import Tensor, nn
@@ -12,25 +11,21 @@ from torch.nn.functional import gelu
 from torch.utils.checkpoint import checkpoint
 from transformers import DynamicCache, EncoderDecoderCache
 
+from ..model import ACTIVATIONS_A_LAYER, TrainedModel
 from .attention import ATTENTION
 
-ACTIVATIONS_A_LAYER = 20  # tensors of the model's width that a layer keeps for its backward pass
 
-
-class FittedWhisper(nn.Module):
+class FittedWhisper(TrainedModel):
     """Runs Whisper's layers itself, as transformers insists on 3,000 frames.
 
-    It takes a Whisper or a peft model of one, and computes in `dtype`; the weights that are trained stay in fp32.
-    With `checkpointing=None`, activations are recomputed only for batches that would otherwise take a quarter of
-    the device's memory.
+    It takes a Whisper or a peft model of one.
     """
 
     def __init__(self, model: Any, dtype: torch.dtype = torch.float32, checkpointing: bool | None = None) -> None:
-        super().__init__()
-        self.tuned, self.dtype, self.checkpointing = model, dtype, checkpointing
+        super().__init__(dtype, checkpointing)
+        self.tuned = model
         self.whisper.config._attn_implementation = ATTENTION
         self.eval()
-        self.encoder_frozen = False
         # Only what lora.options may ask for drops out, and only in a training step.
         self._dropouts = [layer for layer in self.modules() if isinstance(layer, nn.Dropout)]
 
@@ -38,21 +33,9 @@ class FittedWhisper(nn.Module):
     def whisper(self) -> Any:
         return self.tuned.get_base_model() if isinstance(self.tuned, PeftModel) else self.tuned
 
-    @property
-    def device(self) -> torch.device:
-        return next(self.parameters()).device
-
-    def adapter(self) -> dict[str, nn.Parameter]:
-        """Return the trainable weights: the LoRA matrices, or in full fine-tuning nearly all."""
-        return {name: weight for name, weight in self.named_parameters() if weight.requires_grad}
-
     def set_dropout(self, on: bool) -> None:
         for layer in self._dropouts:
             layer.train(on)
-
-    def autocast(self) -> torch.autocast:
-        half = self.dtype != torch.float32
-        return torch.autocast(self.device.type, self.dtype if half else None, enabled=half)
 
     def encode(
         self, features: Tensor, positions: Tensor | None = None, bias: Tensor | None = None, depth: float = 1.0
@@ -120,13 +103,10 @@ class FittedWhisper(nn.Module):
         return None if bias is None else bias.to(self.dtype)[None, None, None]
 
     def _recomputes(self, states: Tensor) -> bool:
-        if self.checkpointing is not None or not torch.is_grad_enabled():
-            return bool(self.checkpointing) and torch.is_grad_enabled()
         config = self.whisper.config
-        held = states.nbytes * (ACTIVATIONS_A_LAYER * config.encoder_layers + 4 * config.decoder_layers)
-        gpu = torch.cuda.get_device_properties(states.device) if states.is_cuda else None
-        memory = gpu.total_memory if gpu else psutil.virtual_memory().total
-        return bool(held > memory / 4)
+        return self.recomputes(
+            states.nbytes * (ACTIVATIONS_A_LAYER * config.encoder_layers + 4 * config.decoder_layers)
+        )
 
 
 def _run(layer: nn.Module, recompute: bool, *inputs: object) -> Tensor:

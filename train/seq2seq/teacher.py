@@ -9,10 +9,10 @@ from torch.nn.utils.rnn import pad_sequence
 
 from ...data_prep.clip import Clip
 from ...pipeline.backends.base import Backend
+from ..sampler import Padding
 from .inference import Encoded, encode_clips, encode_exported
 from .labels import LabelTokenizer
 from .model import FittedWhisper
-from .sampler import Padding
 
 TOP_TOKENS = 12  # that a soft label keeps at each position
 SMALLEST_PROBABILITY = 1e-6

@@ -5,12 +5,9 @@ from concurrent.futures import Executor, ThreadPoolExecutor
 
 from accelerate import Accelerator
 
-from ...core.hardware import cores
-from ...pipeline.batching import ahead
-from .collate import Collator
-from .features import RawBatch
-from .loss import Batch
-from .sampler import Step
+from ..core.hardware import cores
+from ..pipeline.batching import ahead
+from .sampler import Group, Step
 
 MAX_WORKERS, BURST_STEPS = 12, 12
 
@@ -27,18 +24,18 @@ def share_out(step: Step, processes: int) -> list[list[list[int]]]:
     return shares
 
 
-def feed(steps: Sequence[Step], collator: Collator, accelerator: Accelerator) -> Iterator[list[Batch]]:
+def feed[T](
+    steps: Sequence[Step], collate: Callable[[Group, list[int]], T], accelerator: Accelerator
+) -> Iterator[list[T]]:
     """Yield each step's batches. Threads build them, as worker processes need shared memory, which containers lack."""
     device = accelerator.device
 
-    def build(step: Step) -> list[RawBatch]:
+    def build(step: Step) -> list[T]:
         own = share_out(step, accelerator.num_processes)[accelerator.process_index]
-        return [collator.collate(group, rows) for group, rows in zip(step, own, strict=True) if rows]
+        return [collate(group, rows) for group, rows in zip(step, own, strict=True) if rows]
 
     with ThreadPoolExecutor(workers := min(cores(), MAX_WORKERS)) as pool:
-        built = _in_bursts(build, steps, pool) if device.type == "cpu" else ahead(build, steps, pool, 2 * workers)
-        for raw_batches in built:
-            yield [raw.on(device) for raw in raw_batches]
+        yield from _in_bursts(build, steps, pool) if device.type == "cpu" else ahead(build, steps, pool, 2 * workers)
 
 
 def _in_bursts[T](build: Callable[[Step], T], steps: Sequence[Step], pool: Executor) -> Iterator[T]:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 
-from ...core.window import (
+from ..core.window import (
     FRAME_RATE,
     FRAMING_TOKENS,
     FULL_FRAMES,
@@ -20,8 +20,8 @@ from ...core.window import (
 )
 
 if TYPE_CHECKING:
-    from ...data_prep.clip import Clip
-    from ...recipes.schema import Train, Windows
+    from ..data_prep.clip import Clip
+    from ..recipes.schema import Train, Windows
 
 Padding = Literal["fitted", "sketched", "full"]  # a margin only; subsampled up to 30 s; all of it up to 30 s
 
@@ -96,16 +96,17 @@ class EpochSampler:
     """Plans epochs in which each clip comes up as often as its weight says: once, unless corpora are mixed."""
 
     clips: Sequence["Clip"]
-    token_counts: Sequence[int]
+    token_counts: Sequence[int]  # of each clip, if any are packed
     shares: "Windows"
     settings: "Train"
     draw_speed: Callable[[np.random.Generator], float]
+    wanted_steps: int = WANTED_STEPS
 
     @property
     def batch_size(self) -> int:
-        """The recipe's, or else one small enough that a small corpus gets WANTED_STEPS steps, with room for replay."""
+        """The recipe's, or else one small enough that a small corpus gets the wanted steps, with room for replay."""
         own = sum(not clip.replayed for clip in self.clips)
-        size = min(max(own * self.settings.epochs // WANTED_STEPS, MIN_BATCH), MAX_BATCH)
+        size = min(max(own * self.settings.epochs // self.wanted_steps, MIN_BATCH), MAX_BATCH)
         replayed = sum(clip.weight for clip in self.clips if clip.replayed)
         return self.settings.batch_size or round(size * (1 + min(replayed / own, 1)))
 

@@ -1,0 +1,1 @@
+"""CTC models: their networks, their checkpoints and their export to ONNX."""
