@@ -34,10 +34,10 @@ def pseudo_label(
     A long recording gives a clip for each segment. A clip that names no language gets the one that the model detects.
     """
     decoder = CorpusDecoder.load("labelling", model, BEAM_SIZE, cached=True)
-    kept, dropped = [], Counter[str]()
+    is_ctc, kept, dropped = is_ctc_export(model), [], Counter[str]()
     for whole, transcript in zip(clips, decoder.decode(clips), strict=True):
         for clip, segments in _clips(whole, transcript):
-            tokens = 0 if is_ctc_export(model) else len(decoder.recognizer.whisper.tokens.encode(clip.text))
+            tokens = 0 if is_ctc else len(decoder.recognizer.whisper.tokens.encode(clip.text))
             faults = {
                 "silence": not segments,
                 "loops": any(one.looped or one.end <= one.start for one in segments),

@@ -43,6 +43,7 @@ class Aligner:
     ) -> None:
         self._find_whisper, self._find_ctc, self._count_tokens = cache(find_whisper), cache(find_ctc), count_tokens
         self._timer = cache(lambda: WordTimer(Recognizer(self._find_whisper())))
+        self._ctc = cache(lambda: Recognizer(self._find_ctc(), corrector=Plain.name, denoise=False))
         self._prefers_ctc = prefers_ctc
 
     def __call__(self, clip: Clip) -> Segmented:
@@ -59,15 +60,13 @@ class Aligner:
             return first
 
     def _by_force(self, clip: Clip) -> Segmented:
-        folder = self._find_ctc()
-
         def work() -> Recognition:
-            recognizer = Recognizer(folder, corrector=Plain.name, denoise=False)
+            recognizer = self._ctc()
             if not isinstance(family := recognizer.family, CtcFamily):
                 raise UserError("data.aligner must be a CTC model, such as a wav2vec 2.0 that was tuned to spell.")
             return align_by_force(clip, family.backend((), recognizer.options, many=True), family.alphabet)
 
-        return segment(clip, _cached(clip, folder, work, clip.text), self._count_tokens)
+        return segment(clip, _cached(clip, self._find_ctc(), work, clip.text), self._count_tokens)
 
     def _by_whisper(self, clip: Clip) -> Segmented:
         """Where words stay unplaced, the speech around them is decoded again."""

@@ -13,15 +13,12 @@ from ...core.window import WINDOW_SECONDS
 from ...pipeline.ctc.backend import CtcBackend
 from ...pipeline.ctc.prefix_search import best_path
 from ...pipeline.manifest import ExportCheck, Manifest
-
-# As for Whisper, rounding may decide near ties, and must not choose a symbol that the weights find much less likely
-# than their best. These are mean regrets in nats a symbol.
-TOLERATED_REGRET = {"float32": 0.005, "int8": 0.2}
+from ..seq2seq.agreement import TOLERATED_REGRET
 
 
 @torch.no_grad()
 def measure_agreement(network: CtcNetwork, folder: Path, sounds: Sequence[Audio]) -> ExportCheck:
-    """Decode each clip greedily with both."""
+    """Decode each clip greedily with both. The regret is in nats a symbol, and has the same limits as Whisper's."""
     backend, quantization = CtcBackend(folder, WINDOW_SECONDS, many=False), Manifest.read(folder).quantization
     edits, length, regret = [], 0, 0.0
     for audio in sounds:
