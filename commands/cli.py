@@ -33,6 +33,13 @@ Settings = Annotated[list[str] | None, typer.Argument(metavar="[KEY=VALUE]...", 
 Language = Annotated[str, typer.Option(help="The language of text that names none.")]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 RecipeOption = Annotated[str | None, typer.Option("--recipe", help="A recipe whose `normalize` rules apply.")]
+Model = Annotated[str, typer.Argument(help="A run, an export, a size or a checkpoint.")]
+Languages = Annotated[str | None, typer.Option(help="Codes, or any. [default: those it was trained on]")]
+Vocabulary = Annotated[Path | None, typer.Option(help="Terms, one a line, to steer decoding towards.")]
+DomainText = Annotated[Path | None, typer.Option(help="Sentences, one a line, or a grammar, to do the same.")]
+Corrector = Annotated[str, typer.Option(help="auto, none, fuzzy, spotter, gguf, ngram or text.")]
+Denoise = Annotated[bool, typer.Option(help="Use the export's denoiser, if it has one.")]
+Device = Annotated[str, typer.Option(help="auto, cpu or cuda.")]
 
 
 def add_run_command(name: str, summary: str) -> None:
@@ -68,32 +75,69 @@ def compare(
 
 @app.command()
 def transcribe(
-    model: Annotated[str, typer.Argument(help="A run, an export, a size or a checkpoint.")],
-    audio: Annotated[list[str], typer.Argument(help="Recordings, or folders of them.")],
-    language: Annotated[str | None, typer.Option(help="Codes, or any. [default: those it was trained on]")] = None,
+    model: Model,
+    audio: Annotated[list[str] | None, typer.Argument(help="Recordings, folders of them, or - for a pipe.")] = None,
+    microphone: Annotated[bool, typer.Option("--microphone", help="Listen to it, in place of recordings.")] = False,
+    language: Languages = None,
     beam_size: int = 5,
     format: Annotated[str, typer.Option(help="txt, jsonl, srt or vtt.")] = "txt",
     out: Annotated[Path | None, typer.Option(help="A folder, for a file for each recording.")] = None,
-    vocabulary: Annotated[Path | None, typer.Option(help="Terms, one a line, to steer decoding towards.")] = None,
-    text: Annotated[Path | None, typer.Option(help="Sentences, one a line, or a grammar, to do the same.")] = None,
+    vocabulary: Vocabulary = None,
+    text: DomainText = None,
     word_times: Annotated[bool, typer.Option("--word-times", help="Time each word.")] = False,
+    channels: Annotated[bool, typer.Option("--channels", help="Transcribe each apart, and label it.")] = False,
+    partials: Annotated[bool, typer.Option("--partials", help="In live jsonl, also the text so far.")] = False,
     vad: Annotated[bool, typer.Option(help="Skip what the voice detector takes for noise.")] = True,
-    corrector: Annotated[str, typer.Option(help="auto, none, fuzzy, spotter, gguf, ngram or text.")] = "auto",
-    denoise: Annotated[bool, typer.Option(help="Use the export's denoiser, if it has one.")] = True,
-    device: Annotated[str, typer.Option(help="auto, cpu or cuda.")] = "auto",
+    corrector: Corrector = "auto",
+    denoise: Denoise = True,
+    device: Device = "auto",
 ) -> None:
-    """Turn recordings into text or subtitles, offline."""
+    """Turn recordings or live audio into text or subtitles, offline."""
+    options: Any = {"word_times": word_times, "vad": vad, "corrector": corrector, "denoise": denoise, "device": device}
+    options |= {"beam_size": beam_size, "vocabulary": vocabulary, "text": text, "channels": channels}
+    if not audio and not microphone:
+        raise UserError("Name recordings after the model, or give - for a pipe, or --microphone.")
+    if microphone or "-" in (audio or ()):
+        from .listen import listen
+
+        if len(audio or ()) + microphone > 1 or out:
+            raise UserError("Live audio is transcribed alone, and to stdout. Give no other recording, and no --out.")
+        return listen(model, language, format, microphone=microphone, partials=partials, **options)
     from .transcribe import transcribe
 
-    options: Any = {"word_times": word_times, "vad": vad, "corrector": corrector, "denoise": denoise, "device": device}
-    if errors := transcribe(model, audio, language, format, out, vocabulary, beam_size=beam_size, text=text, **options):
+    if errors := transcribe(model, audio or (), language, format, out, **options):
         raise UserError(f"{len(errors)} file(s) could not be read.")
+
+
+@app.command()
+def serve(
+    model: Model,
+    host: Annotated[str, typer.Option(help="Any but loopback needs WHISPER_ADAPT_API_KEY.")] = "127.0.0.1",
+    port: int = 8000,
+    max_upload_mb: Annotated[float, typer.Option(help="A larger request is refused.")] = 100,
+    max_requests: Annotated[int, typer.Option(help="At a time. One more is refused.")] = 64,
+    language: Languages = None,
+    beam_size: int = 5,
+    vocabulary: Vocabulary = None,
+    text: DomainText = None,
+    corrector: Corrector = "auto",
+    denoise: Denoise = True,
+    device: Device = "auto",
+) -> None:
+    """Answer OpenAI's transcription API over HTTP."""
+    from .serve import serve
+
+    options: Any = {"vocabulary": vocabulary, "text": text, "corrector": corrector, "denoise": denoise}
+    serve(model, host, port, language, max_upload_mb, max_requests, beam_size=beam_size, device=device, **options)
 
 
 @app.command()
 def export(
     source: Annotated[str, typer.Argument(help="A run, a peft adapter or a checkpoint.")],
-    quantization: Annotated[str, typer.Option(help="int8, float16, bfloat16 or float32.")] = "int8",
+    format: Annotated[str | None, typer.Option(help="ggml or sherpa-onnx. [default: our recognizer's]")] = None,
+    quantization: Annotated[
+        str | None, typer.Option(help="int8, float16, bfloat16 or float32; for ggml, q8_0, q5 or float16.")
+    ] = None,
     out: Annotated[Path | None, typer.Option(help="[default: in the run, or else in runs/]")] = None,
     merged: Annotated[Path | None, typer.Option(help="A folder for a transformers model too.")] = None,
     base: Annotated[str | None, typer.Option(help="The adapter's model, if not the one it names.")] = None,
@@ -101,10 +145,10 @@ def export(
     vocabulary: Annotated[Path | None, typer.Option(help="Terms, one a line, to record.")] = None,
     audio: Annotated[Path | None, typer.Option(help="Recordings to check it on. [default: validation]")] = None,
 ) -> None:
-    """Merge, convert for CTranslate2 or ONNX Runtime, and check the result against the weights."""
+    """Merge, convert for our recognizer, whisper.cpp or sherpa-onnx, and check the result against the weights."""
     from .export import export
 
-    print(export(source, quantization, out, merged, base, language, vocabulary, audio))
+    print(export(source, quantization, out, merged, base, language, vocabulary, audio, format))
 
 
 @app.command()

@@ -35,8 +35,7 @@ def _show_run(run: RunFolder, results: Results) -> None:
         print(f"\n{summary.style()}")
     print(f"\nReport  {run.report}")
     if run.model.is_dir():
-        manifest = Manifest.read(run.model)
-        language = manifest.stand_ins.get(manifest.languages[0], manifest.languages[0])
+        language = Manifest.read(run.model).whisper_language
         print(f"Model   {run.model}")
         print(f"Use     whisper-adapt transcribe {shlex.quote(str(run.path))} audio.wav")
         if not is_ctc_export(run.model):

@@ -7,16 +7,15 @@ from itertools import compress
 from pathlib import Path
 from typing import Any, BinaryIO
 
+from ..convert.served import load_recognizer
 from ..core.audio import find_media
 from ..core.errors import UserError
 from ..core.files import digest, file_digest, write_text
 from ..core.progress import note, progress
-from ..pipeline.formats import FORMATS, render, render_error
-from ..pipeline.manifest import export_in, weights_file
+from ..pipeline.formats import SUBTITLES, check_format, needs_word_times, render, render_error
+from ..pipeline.manifest import weights_file
 from ..pipeline.out_folder import claim_targets, release
-from ..pipeline.recognizer import Recognizer
 from ..pipeline.transcript import Transcript
-from ..pipeline.vocabulary import read_terms
 
 
 def transcribe(
@@ -33,19 +32,17 @@ def transcribe(
 
     A folder stands for the recordings in it. `options` go to the `Recognizer`. Returns the errors of unreadable files.
     """
-    if format not in FORMATS:
-        raise UserError(f"The format must be one of {', '.join(FORMATS)}.")
+    check_format(format)
     files = _files(audio)
-    if len(files) > 1 and format in ("srt", "vtt") and out is None:
+    if len(files) > 1 and format in SUBTITLES and out is None:
         raise UserError(f"Each recording needs its own {format} file. Give --out FOLDER.")
-    terms = read_terms(vocabulary) or None
-    recognizer = Recognizer(_export(model), vocabulary=terms, **options)
+    recognizer = load_recognizer(model, vocabulary, **options | needs_word_times(format))
     named, targets = len(files) > 1 and not out, []
     if out:
         targets = [out / place.with_suffix(f".{format}") for _, place in files]
         steering = [one.fingerprint for one in recognizer.options.steering]
         # A stopped command may go on, on another device.
-        settings = recognizer.candidates(language), terms, steering, options | {"device": None}
+        settings = recognizer.candidates(language), recognizer.vocabulary, steering, options | {"device": None}
         command = digest(file_digest(weights_file(recognizer.folder)), recognizer.manifest, settings, format, files)
         missing = claim_targets(out, targets, command)
         files, targets = [*compress(files, missing)], [*compress(targets, missing)]
@@ -74,18 +71,6 @@ def transcribe(
     if out:
         release(out)
     return errors
-
-
-def _export(model: Path | str) -> Path:
-    if folder := export_in(path := Path(model).expanduser()):
-        return folder
-    if (path / "adapter_config.json").is_file() or (path / "recipe.yaml").is_file():
-        raise UserError(f"{model} has no export. Make one with: whisper-adapt export {model}")
-    if path.is_file():
-        raise UserError(f"{model} is a file. The model comes first: whisper-adapt transcribe MODEL AUDIO...")
-    from ..convert.exports import find_export
-
-    return find_export(str(path.resolve()) if path.is_dir() else str(model), "int8")
 
 
 def _files(audio: Sequence[Path | str]) -> list[tuple[str, Path]]:

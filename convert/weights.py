@@ -52,7 +52,10 @@ def merge(checkpoint: Checkpoint, adapter: Path | None, manifest: Manifest) -> A
 def save_merged(model: Any, like: Checkpoint, folder: Path, manifest: Manifest) -> None:
     """Write a model that transformers loads, with the tokenizer of the checkpoint that it came from."""
     model.save_pretrained(folder)
-    like.load_tokenizer().save_pretrained(folder)
+    (tokenizer := like.load_tokenizer()).save_pretrained(folder)
+    # whisper.cpp's converter reads the older files: vocab.json and the added tokens.
+    tokenizer.backend_tokenizer.model.save(str(folder))
+    write_json(folder / "added_tokens.json", tokenizer.get_added_vocab())
     write_descriptions(folder, model.config.num_mel_bins, manifest)
 
 

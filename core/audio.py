@@ -1,6 +1,7 @@
 """Audio and video files as 16 kHz mono samples, decoded by PyAV's own FFmpeg."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from itertools import chain
 from pathlib import Path
 
 import av
@@ -9,7 +10,7 @@ import soxr
 from av.container import InputContainer
 from numpy.typing import NDArray
 
-from .container import open_container, origin_of, read_index, seek
+from .container import Media, Pipe, open_container, origin_of, read_index, seek
 from .errors import UserError
 from .truncation import is_cut_short
 from .window import SAMPLE_RATE
@@ -32,7 +33,7 @@ def find_media(path: Path) -> list[Path]:
     return [file for file in found if file.suffix.lower() in MEDIA_SUFFIXES and file.is_file()]
 
 
-def audio_seconds(path: Path) -> float:
+def audio_seconds(path: Media) -> float:
     """Return a file's duration, which is measured from its packets and not read from its header."""
     return read_index(path).seconds
 
@@ -54,6 +55,16 @@ def resample(samples: Audio, rate: float) -> Audio:
     return resampled
 
 
+def resampled_stream(chunks: Iterable[Audio], rate: float) -> Iterator[Audio]:
+    """Bring consecutive chunks at `rate` Hz to 16 kHz."""
+    if rate == SAMPLE_RATE:
+        yield from chunks
+        return
+    resampler = soxr.ResampleStream(rate, SAMPLE_RATE, 1)
+    yield from map(resampler.resample_chunk, chunks)
+    yield resampler.resample_chunk(np.zeros(0, np.float32), last=True)
+
+
 def to_mono(samples: Channels, channel: int | None = None) -> Audio:
     """Return one channel, or the mean of all. One that opposes the loudest is inverted, or the two would cancel."""
     if channel is not None or len(samples) == 1:
@@ -71,8 +82,10 @@ class AudioStream:
     Packets that cannot be decoded become silence, so that later times stay right.
     """
 
-    def __init__(self, path: Path, start: float = 0.0, end: float | None = None) -> None:
-        self.path, self.start, self.end = path, start, end
+    def __init__(
+        self, path: Media, start: float = 0.0, end: float | None = None, block_seconds: float = BLOCK_SECONDS
+    ) -> None:
+        self.path, self.start, self.end, self._block_seconds = path, start, end, block_seconds
         self.rate = SAMPLE_RATE
         self.damaged: list[tuple[float, float]] = []  # the start and end of each such packet, in seconds
         self.cut_short = False  # known once the file has been read to its end
@@ -91,7 +104,14 @@ class AudioStream:
                     return
             if self.damaged and sum(b - a for a, b in self.damaged) >= self._position / self.rate - GAP_SECONDS:
                 raise UserError(f"{self.path} cannot be read as audio or video (none of it can be decoded)")
-            self.cut_short = is_cut_short(self.path, container, self._position / self.rate)
+            if not isinstance(self.path, Pipe):
+                self.cut_short = is_cut_short(self.path, container, self._position / self.rate)
+
+    def mono(self, channel: int | None = None) -> Iterator[Audio]:
+        """Yield blocks at 16 kHz, of one channel or of their mix."""
+        blocks = (to_mono(block, channel) for block in self)
+        if (first := next(blocks, None)) is not None:  # the rate is known from then on
+            yield from resampled_stream(chain([first], blocks), self.rate)
 
     def warnings(self) -> list[str]:
         """Return what was wrong with the file. Call it after the file has been read."""
@@ -112,7 +132,7 @@ class AudioStream:
                 held = round(reached * self.rate)
             own = frame and (frame.sample_rate, frame.format.name, frame.layout.name)
             has_gap = time - reached > GAP_SECONDS or (time > reached and not fifo.samples_written)
-            if own != form or has_gap or fifo.samples > BLOCK_SECONDS * self.rate or reached > limit:
+            if own != form or has_gap or fifo.samples > self._block_seconds * self.rate or reached > limit:
                 yield held, (block := self._drain(fifo))
                 fifo, form, held = av.AudioFifo(), own, held + block.shape[1]
             if has_gap or frame is None:

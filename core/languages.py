@@ -1,7 +1,7 @@
 """Language codes."""
 
 import re
-from functools import cache
+from functools import lru_cache
 
 from .errors import UserError, suggest
 
@@ -10,7 +10,7 @@ ALIASES = {"nb": "no", "jv": "jw", "fil": "tl", "ger": "de", "igbo": "ig", "ibo"
 ALIASES |= {"tgl": "tl", "deutsch": "de", "englisch": "en", "italiano": "it", "español": "es", "français": "fr"}
 
 
-@cache
+@lru_cache(maxsize=1024)
 def language_code(name: str) -> str:
     """Return `de` for de, DE, de-AT, deu or German. A code is returned even if Whisper lacks the language."""
     plain = re.split(r"[-_(]", name.lower())[0].strip()

@@ -1,8 +1,11 @@
 """Files that were cut short, as by a broken download. FFmpeg reads what is left of them without a word."""
 
+import os
 from pathlib import Path
 
 from av.container import InputContainer
+
+from .container import Upload
 
 MISSING_SECONDS = 0.5  # by which the samples may fall short of the header
 # FFmpeg estimates the length of these from their size, so their headers promise nothing.
@@ -12,7 +15,7 @@ MISSING_BYTES = 1024  # some writers count their own header twice
 OGG_PAGE_BYTES, OGG_HEADER_BYTES = 65_307, 27  # the largest page, and the fixed part of its header
 
 
-def is_cut_short(path: Path, container: InputContainer, seconds: float) -> bool:
+def is_cut_short(path: Path | Upload, container: InputContainer, seconds: float) -> bool:
     """Whether the file says that it holds more than the `seconds` that could be decoded."""
     name, stream = container.format.name, container.streams.audio[0]
     if name == "wav":
@@ -27,16 +30,16 @@ def is_cut_short(path: Path, container: InputContainer, seconds: float) -> bool:
     return len(container.streams) == 1 and seconds < (container.duration or 0) / 1e6 - MISSING_SECONDS
 
 
-def _wav_is_cut(path: Path) -> bool:
+def _wav_is_cut(path: Path | Upload) -> bool:
     with path.open("rb") as file:
         promised = int.from_bytes(header[4:], "little") if (header := file.read(8)).startswith(b"RIFF") else 0
-    return path.stat().st_size + MISSING_BYTES < promised < UNKNOWN_SIZE
+        return file.seek(0, os.SEEK_END) + MISSING_BYTES < promised < UNKNOWN_SIZE
 
 
-def _ogg_is_cut(path: Path) -> bool:
+def _ogg_is_cut(path: Path | Upload) -> bool:
     """By the last page being incomplete. Many recorders never flag the end of a stream, so that proves nothing."""
     with path.open("rb") as file:
-        file.seek(max(0, path.stat().st_size - OGG_PAGE_BYTES))
+        file.seek(max(0, file.seek(0, os.SEEK_END) - OGG_PAGE_BYTES))
         _, found, rest = file.read().rpartition(b"OggS\0")
     if len(page := found + rest) < OGG_HEADER_BYTES:
         return True

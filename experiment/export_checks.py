@@ -2,15 +2,20 @@
 
 from dataclasses import replace
 from functools import partial
+from itertools import groupby
+from operator import itemgetter
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from ..convert.checkpoints import Checkpoint
+from ..convert.runtimes import ForeignRuntime
 from ..convert.weights import load_tuned
 from ..core.audio import Audio, find_media, read_audio
 from ..core.errors import BadExport, UserError
 from ..core.progress import note
+from ..core.tokens import Tokens
 from ..core.window import WINDOW_SECONDS
 from ..eval.decoding import CorpusDecoder
 from ..eval.schema import TUNED
@@ -56,15 +61,33 @@ def choose_check_clips(manifest: Manifest, validation: ValidationSet | None, aud
 
 def check_export(checkpoint: Checkpoint, adapter: Path | None, folder: Path, clips: CheckClips) -> ExportCheck:
     """Compare the export with the unmerged weights, as peft runs them."""
-    found = _agreement(checkpoint, adapter, folder, clips)
+    return _judged(_agreement(checkpoint, adapter, folder, clips), "float32")
+
+
+def check_foreign_export(
+    runtime: ForeignRuntime, model: Any, like: Checkpoint, folder: Path, manifest: Manifest, clips: CheckClips
+) -> ExportCheck:
+    """Compare the text from the real runtime with the merged weights'."""
+    from ..train.seq2seq.agreement import FOREIGN_REGRET, compare_decodings
+    from ..train.seq2seq.model import FittedWhisper
+
+    tokens, clips, texts = Tokens(like.tokenizer_file, manifest.stand_ins), sorted(clips, key=itemgetter(1)), []
+    for language, own in groupby(clips, itemgetter(1)):
+        texts += runtime.transcribe(folder, [audio for audio, _ in own], tokens.token_of(language))
+    decoded, suppressed = [*map(tokens.encode, texts)], model.generation_config.suppress_tokens
+    found = compare_decodings(FittedWhisper(model), tokens, manifest, clips, decoded, suppressed, FOREIGN_REGRET)
+    return _judged(found, runtime.quantizations[-1])
+
+
+def _judged(found: ExportCheck, finest: str) -> ExportCheck:
     if not found["regret"] <= found["tolerated_regret"]:
-        advice = "" if found["quantization"] == "float32" else " Try exporting with --quantization float32."
+        advice = "" if found["quantization"] == finest else f" Try exporting with --quantization {finest}."
         raise BadExport(
             f"The export does not match the weights, so it was not written. {found['token_difference']:.0%} of the "
             f"tokens differ, and the weights find the export's {found['regret']:.3f} nats less likely than their own "
             f"choice; {found['quantization']} explains {found['tolerated_regret']}.{advice}"
         )
-    note(f"Export and weights agree on {found['identical_clips']} of {len(clips)} clips; rounding explains the rest.")
+    note(f"The export decodes as its weights do, within rounding, on {found['clips']} clips.")
     return found
 
 

@@ -24,6 +24,7 @@ from ..recipes.loader import dump_recipe, load_recipe
 from ..recipes.schema import Recipe
 
 RUNS = Path("runs")
+IGNORED = "# Transcripts, audio and names. git and the Hugging Face Hub leave them out.\nprivate/\n"
 COMMAND = "the command"  # a key of every identity
 PRECISION = "train.precision"  # a stopped run may go on in another, as on another GPU
 VARIES = "(several)"  # in a sweep's identity, for a value that its runs do not share
@@ -77,12 +78,14 @@ class RunFolder:
         return cast(Results, results)
 
     def finish(self, results: Results) -> None:
-        """Write the report and the model card, and then results.json."""
+        """Write the report and the model cards, and then results.json."""
         from ..eval.report.pages import write_model_card, write_report  # matplotlib is slow to import
 
         write_report(self.report, results)
         if "train" in results:
-            write_model_card(self.path / "README.md", results)
+            write_model_card(self.path, results)
+            for part in filter(Path.is_dir, (self.model, self.weights)):
+                write_model_card(part, results, part.name)
         write_json(self.results, results)
 
     def is_finished(self) -> bool:
@@ -148,6 +151,8 @@ class RunFolder:
             remove_drafts(self.private)
             if not self.identity.exists() or self.checkpoint.exists():
                 self.write_identity(identity)
+            if not (self.path / ".gitignore").exists():
+                write_text(self.path / ".gitignore", IGNORED)
             if recipe and not self.recipe.exists():
                 write_text(self.recipe, dump_recipe(recipe))
             yield

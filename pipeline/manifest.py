@@ -13,7 +13,7 @@ from .correctors.base import NO_CORRECTION, CorrectorConfig, TermRule
 from .correctors.plain import Plain
 from .vocabulary import Term
 
-MANIFEST_FILE = "whisper_adapt.json"
+MANIFEST_FILE, CARD_FILE = "whisper_adapt.json", "README.md"
 # An export cannot decode without its family's files. The first holds the weights.
 WHISPER_FILES = "model.bin", "config.json", "tokenizer.json"
 CTC_FILES = CTC_MODEL_FILE, ALPHABET_FILE = "model.onnx", "tokens.txt"
@@ -81,6 +81,12 @@ class Manifest:
         stored |= {key: None for key in ("correction", "corrector") if getattr(self, key) == getattr(Manifest, key)}
         stored["checksums"] = {file.name: file_digest(file) for file in files if file.is_file()}
         write_json(folder / MANIFEST_FILE, stored)
+
+    @property
+    def whisper_language(self) -> str:
+        """The code that other programs need for the commonest language."""
+        language = [*self.languages, "en"][0]
+        return self.stand_ins.get(language, language)
 
     def correction_for(self, terms: Sequence[Term]) -> CorrectorConfig:
         """Return the correctors' settings, unless they were fitted to another vocabulary."""

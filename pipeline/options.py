@@ -18,6 +18,7 @@ class DecodingOptions:
     beam_size: int = BEAM_SIZE
     vad: bool = True  # without it, all audio is decoded, and only the model says where there is no speech
     word_times: bool = False
+    channels: bool = False  # whether each is transcribed apart
     fitted_seconds: float = 0.0  # the longest audio that gets a fitted window; the rest is padded to 30 s
     prompt: tuple[int, ...] = ()  # tokens that go before the start token
     steering: tuple[Steering, ...] = ()  # what takes part in the beam search

@@ -3,42 +3,44 @@
 import os
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
 from dataclasses import replace
 from itertools import chain, islice
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
+from numpy.typing import NDArray
+
+from ..core.audio import Audio
 from ..core.errors import UserError
 from ..core.hardware import cores
 from ..core.languages import language_code
 from ..core.window import SAMPLE_RATE
 from .backends.choice import DEVICES
-from .backends.cuda import is_gpu_out_of_memory
-from .batching import ahead, in_batches
+from .batching import ahead, thread_pool
 from .correctors import METHOD_NAMES, load_corrector
 from .correctors.plain import Plain
 from .correctors.spotter import Spotter
 from .denoiser import Denoiser
-from .families import WhisperFamily, WindowSearch, load_family
+from .dispatch import decode_batch, decode_in_order
+from .endpointing import Utterance
+from .families import WhisperFamily, load_family
+from .live import live_segments
 from .manifest import DENOISER_FILE, Manifest, export_in, required_files, verify_files
 from .options import BEAM_SIZE, DecodingOptions
 from .scorers.terms import TermList
 from .scorers.text import DomainText
 from .search import Decoded
 from .slots import with_slots
-from .sources import Source, read_pieces
+from .sources import Source, count_channels, read_chunks, read_pieces
 from .spellings import SpottedTerms
-from .transcript import Transcript
+from .transcript import Segment, Transcript
+from .vad import Span
 from .vocabulary import Term
 from .windows import Window, cut_windows
 
 MAX_BEAM_SIZE = 50
 ANY = "any"  # as a language: detect it among all of Whisper's
 PIECE_SECONDS = 120  # of a long recording are read at a time
-BATCH_FRAMES = 1500  # the backend's batch size counts windows of this length; longer ones go in smaller batches
-READ_AHEAD_BATCHES = 12  # for each replica: how far the reader may run ahead to fill batches
 
 Language = str | Sequence[str] | None
 
@@ -58,6 +60,7 @@ class Recognizer:
 
     `text` and `vocabulary` steer the beam search towards the domain's sentences and terms. `text` is a list of
     sentences, a file with one on each line, or a grammar. Unset, the export's own are used, if it serves any.
+    With `channels`, each is transcribed apart, and the segments of all are put in the order of their starts.
     Without `vad`, all of the audio is decoded, and only the model says where there is no speech.
     `corrector` and `denoise` default to what validation chose. The export's corrector knows only its own terms.
     """
@@ -70,6 +73,7 @@ class Recognizer:
         vocabulary: Sequence[str | Term] | None = None,
         text: str | os.PathLike[str] | Sequence[str] | None = None,
         word_times: bool = False,
+        channels: bool = False,
         vad: bool = True,
         corrector: str = "auto",
         denoise: bool = True,
@@ -101,6 +105,7 @@ class Recognizer:
             beam_size=beam_size,
             vad=vad,
             word_times=word_times,
+            channels=channels,
             fitted_seconds=manifest.fitted_seconds,
             prompt=self.family.prompt(self.vocabulary) if manifest.prompted else (),
             denoiser=Denoiser(folder / DENOISER_FILE, manifest.denoiser) if denoise and manifest.denoiser else None,
@@ -159,77 +164,99 @@ class Recognizer:
         is_any = [name.strip().lower() for name in given] == [ANY]
         return self.family.candidates([] if is_any else [*dict.fromkeys(map(language_code, given))])
 
+    def stream(
+        self,
+        chunks: Iterable[NDArray[Any]],
+        language: Language = None,
+        *,
+        sample_rate: int = SAMPLE_RATE,
+        partials: bool = True,
+    ) -> Iterator[Segment]:
+        """Transcribe consecutive arrays as they come, and yield an utterance's segments at the pause that ends it.
+
+        Before that, `partial` segments give its text so far. Each is replaced by the next segment.
+        """
+        if self.options.channels or not self.options.vad:
+            raise UserError("Live audio is cut by the VAD, and its channels are mixed. Neither can be changed.")
+        languages = self.candidates(language)
+        self.family.backend(languages, self.options, many=False).warm_up()
+
+        def decode(utterance: Utterance, options: DecodingOptions) -> Transcript:
+            search = self.family.search(languages, options, many=False)
+            windows = self._cut(utterance.audio, utterance.origin, languages, options, utterance.speech)
+            parts = [part for window in windows for part in decode_batch(search, [search.sketch(window)])]
+            return self.transcript_of(parts, Finished(languages, ()))
+
+        return live_segments(read_chunks(chunks, sample_rate), decode, self.options, partials=partials)
+
     def _transcribe(
         self, sources: Iterable[Source], languages: tuple[str, ...], sample_rate: int, options: DecodingOptions
     ) -> Iterator[Transcript | UserError]:
         def opened(source: Source) -> Iterator[Window | Ending]:
-            items = self._windows(source, sample_rate, languages, options)
+            items = self.windows(source, sample_rate, languages, options)
             return chain([next(items)], items)
 
-        with _threads(cores()) as readers:
+        with thread_pool(cores()) as readers:
             items = chain.from_iterable(ahead(opened, sources, readers, min(cores(), 8)))
             first = list(islice(items, 3))
             search = self.family.search(languages, options, many=len(first) > 2)
             parts: list[Decoded] = []
-            for result in _decode(chain(first, items), search):
+            for result in decode_in_order(chain(first, items), search):
                 if isinstance(result, list):
                     parts.append(result)
                 else:
-                    yield result if isinstance(result, UserError) else self._understood(_join(parts, result))
+                    yield result if isinstance(result, UserError) else self.transcript_of(parts, result)
                     parts = []
 
-    def _understood(self, transcript: Transcript) -> Transcript:
-        return with_slots(self.correct(transcript), self.correct.matchers)
+    def transcript_of(self, parts: Sequence[Decoded], ending: Finished) -> Transcript:
+        """Join and correct the segments of a source's windows."""
+        return with_slots(self.correct(_join(parts, ending)), self.correct.matchers)
 
-    def _windows(
+    def windows(
         self, source: Source, sample_rate: int, languages: tuple[str, ...], options: DecodingOptions
     ) -> Iterator[Window | Ending]:
-        """Yield a source's windows, and then its ending."""
-        fitted = self.family.fitted_seconds(languages, options)
-        has_terms = self.manifest.correction.mode == "term" or any(term.slot for term in self.vocabulary)
+        """Yield a source's windows, a channel at a time, and then its ending."""
         warnings: list[str] = []
         try:
-            for origin, audio in read_pieces(source, PIECE_SECONDS, sample_rate, warnings):
-                audio = options.denoiser(audio) if options.denoiser else audio
-                windows = cut_windows(audio, origin, fitted, languages, vad=options.vad, for_terms=has_terms)
-                spoken = [window for window in windows if window.speech_seconds != 0]
-                if not languages and spoken and (origin or len(windows) > 1):
-                    # With a hundred to choose from, some windows would stray: the first speech decides.
-                    languages = self.family.detect(spoken[0].excerpt.audio, options)
-                yield from (replace(window, languages=languages) for window in windows)
+            for channel in range(count_channels(source)) if options.channels else [None]:
+                own, number = languages, None if channel is None else channel + 1
+                for origin, audio in read_pieces(source, PIECE_SECONDS, sample_rate, warnings, channel):
+                    windows = self._cut(audio, origin, languages, options)
+                    spoken = [window for window in windows if window.speech_seconds != 0]
+                    if not own and spoken and (origin or len(windows) > 1):
+                        # With a hundred to choose from, some windows would stray: the first speech decides.
+                        own = self.family.detect(spoken[0].excerpt.audio, options)
+                    yield from (replace(window, languages=own, channel=number) for window in windows)
         except UserError as error:
             yield error
         else:
-            yield Finished(languages, tuple(warnings))
+            yield Finished(own, tuple(dict.fromkeys(warnings)))
 
-
-def _decode(items: Iterable[Window | Ending], search: WindowSearch) -> Iterator[Decoded | Ending]:
-    """Decode a stream of windows in batches, on all replicas. The order is kept, and endings pass through."""
-    backend = search.backend
-
-    def batch_size() -> int:
-        return 1 if search.options.word_times else backend.batch_size
-
-    def batch_key(item: Window | Ending) -> tuple[object, int]:
-        # The model attends to padding, so only windows of one length go together.
-        if not isinstance(item, Window):
-            return None, 1
-        size = min(batch_size(), max(1, batch_size() * BATCH_FRAMES // item.frames))
-        return (item.frames, item.fitted, item.timed), size
-
-    def work(batch: list[Window | Ending]) -> Sequence[Decoded | Ending]:
-        windows = [item for item in batch if isinstance(item, Window)]
-        return _in_halves(search, windows) if windows else [item for item in batch if not isinstance(item, Window)]
-
-    with _threads(backend.replicas) as pool:
-        sketched = (search.sketch(item) if isinstance(item, Window) else item for item in items)
-        held = 2 * READ_AHEAD_BATCHES * batch_size() * backend.replicas
-        yield from in_batches(work, sketched, batch_key, pool, backend.replicas, held)
+    def _cut(
+        self,
+        audio: Audio,
+        origin: float,
+        languages: tuple[str, ...],
+        options: DecodingOptions,
+        speech: Sequence[Span] | None = None,
+    ) -> list[Window]:
+        return cut_windows(
+            options.denoiser(audio) if options.denoiser else audio,
+            origin,
+            self.family.fitted_seconds(languages, options),
+            languages,
+            vad=options.vad,
+            for_terms=self.manifest.correction.mode == "term" or any(term.slot for term in self.vocabulary),
+            in_turns=options.channels,
+            speech=speech,
+        )
 
 
 def _join(parts: Sequence[Decoded], ending: Finished) -> Transcript:
     """Join the segments of a source's windows into its transcript."""
     segments, languages = [segment for part in parts for segment in part if segment.text], ending.languages
+    if any(segment.channel for segment in segments):
+        segments.sort(key=lambda segment: segment.start)
     characters: Counter[str] = Counter()
     for segment in segments:
         characters[segment.language] += len(segment.text)
@@ -240,28 +267,3 @@ def _join(parts: Sequence[Decoded], ending: Finished) -> Transcript:
         skipped=tuple((one.start, one.end) for part in parts for one in part if not one.text),
         warnings=ending.warnings,
     )
-
-
-def _in_halves(search: WindowSearch, windows: list[Window]) -> list[Decoded]:
-    """Decode a batch. Where the GPU's memory runs out, it and all later ones are halved."""
-    if len(windows) <= search.backend.batch_size:
-        try:
-            return search.decode(windows)
-        except RuntimeError as error:
-            if not is_gpu_out_of_memory(error):
-                raise
-            if len(windows) == 1:
-                raise UserError("The GPU's memory ran out. Give a smaller beam size, or the device cpu.") from None
-            search.backend.batch_size = len(windows) // 2
-    half = len(windows) // 2
-    return _in_halves(search, windows[:half]) + _in_halves(search, windows[half:])
-
-
-@contextmanager
-def _threads(count: int) -> Iterator[ThreadPoolExecutor]:
-    """Yield a thread pool that drops its queue when the caller stops early."""
-    pool = ThreadPoolExecutor(count)
-    try:
-        yield pool
-    finally:
-        pool.shutdown(cancel_futures=True)

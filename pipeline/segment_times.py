@@ -81,7 +81,7 @@ def whole_words(words: Iterable[Word]) -> list[Word]:
     joined: list[Word] = []
     for word in words:
         if joined and _DEPENDENT.match(word.text):
-            joined[-1] = Word(joined[-1].text + word.text, joined[-1].start, word.end)
+            joined[-1] = _as_one(joined[-1], word)
         elif not joined or word.text[0].isspace():
             joined.append(word)
         elif not regex.search(r"\w", joined[-1].text):
@@ -89,7 +89,12 @@ def whole_words(words: Iterable[Word]) -> list[Word]:
         elif not regex.search(r"\w", word.text):
             joined[-1] = joined[-1]._replace(text=joined[-1].text + word.text)
         elif not regex.match(UNSPACED, word.text):  # the rest of "cross-checked" or "118.7"
-            joined[-1] = Word(joined[-1].text + word.text, joined[-1].start, word.end)
+            joined[-1] = _as_one(joined[-1], word)
         else:
             joined.append(word)
     return joined
+
+
+def _as_one(first: Word, second: Word) -> Word:
+    known = [word.confidence for word in (first, second) if word.confidence is not None]
+    return Word(first.text + second.text, first.start, second.end, min(known, default=None))

@@ -1,19 +1,20 @@
 """Files and arrays of any length, as pieces of 16 kHz audio."""
 
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import soxr
 from numpy.typing import NDArray
 
-from ..core.audio import Audio, AudioStream, resample, to_mono
+from ..core.audio import Audio, AudioStream, Channels, resample, resampled_stream, to_mono
+from ..core.container import Upload, open_container
 from ..core.errors import UserError
 from ..core.window import SAMPLE_RATE
 
-Source = str | os.PathLike[str] | NDArray[Any] | Callable[[], Audio]  # a function is called when its turn comes
+# A function is called when its turn comes.
+Source = str | os.PathLike[str] | Upload | NDArray[Any] | Callable[[], Audio]
 
 QUIET_SAMPLES = SAMPLE_RATE // 4
 SEARCH_SECONDS = 10  # before a cut, for its quietest moment
@@ -26,45 +27,63 @@ def quietest(audio: Audio) -> float:
     return (int(blocks.var(axis=1).argmin()) + 0.5) * QUIET_SAMPLES / SAMPLE_RATE
 
 
+def count_channels(source: Source) -> int:
+    if isinstance(source, str | os.PathLike | Upload):
+        with open_container(_media(source)) as container:
+            return container.streams.audio[0].channels
+    return 1 if callable(source) else len(as_channels(source))
+
+
 def read_pieces(
-    source: Source, seconds: float, sample_rate: int = SAMPLE_RATE, warnings: list[str] | None = None
+    source: Source,
+    seconds: float,
+    sample_rate: int = SAMPLE_RATE,
+    warnings: list[str] | None = None,
+    channel: int | None = None,
 ) -> Iterator[tuple[float, Audio]]:
     """Yield the start time and samples of pieces that last at most `seconds`, and end at quiet moments.
 
     One piece is in memory at a time. Damage that did not stop the reading is added to `warnings`.
     """
-    if isinstance(source, str | os.PathLike):
-        name, blocks = str(source), _blocks(AudioStream(Path(source)), [] if warnings is None else warnings)
+    if isinstance(source, str | os.PathLike | Upload):
+        stream = AudioStream(_media(source))
+        name, blocks = str(source), stream.mono(channel)
     else:
-        name, blocks = "The array", iter([_mono(source() if callable(source) else source, sample_rate)])
+        samples = to_mono(as_channels(source() if callable(source) else source), channel)
+        stream, name, blocks = None, "The array", iter([resample(samples, sample_rate)])
     start, audio = 0.0, np.zeros(0, np.float32)
     for block in blocks:
-        if not np.isfinite(block).all():
-            raise UserError(f"{name} holds samples that are not numbers")
-        audio = np.concatenate([audio, block]) if len(audio) else block
+        audio = np.concatenate([audio, _finite(block, name)]) if len(audio) else _finite(block, name)
         while len(audio) > seconds * SAMPLE_RATE:
             cut = seconds - SEARCH_SECONDS + quietest(_stretch(audio, seconds - SEARCH_SECONDS, seconds))
             yield start, _stretch(audio, 0, cut)
             start, audio = start + cut, audio[round(cut * SAMPLE_RATE) :]
+    if stream and warnings is not None:
+        warnings += stream.warnings()
     yield start, audio
 
 
-def _blocks(stream: AudioStream, warnings: list[str]) -> Iterator[Audio]:
-    resampler = None
-    for block in stream:
-        if stream.rate != SAMPLE_RATE:
-            resampler = resampler or soxr.ResampleStream(stream.rate, SAMPLE_RATE, 1)
-        yield resampler.resample_chunk(to_mono(block)) if resampler else to_mono(block)
-    if resampler:
-        yield resampler.resample_chunk(np.zeros(0, np.float32), last=True)
-    warnings += stream.warnings()
+def read_chunks(chunks: Iterable[NDArray[Any]], sample_rate: int) -> Iterator[Audio]:
+    """Yield consecutive arrays as 16 kHz mono audio."""
+    return resampled_stream((_finite(to_mono(as_channels(chunk)), "The stream") for chunk in chunks), sample_rate)
+
+
+def _media(source: str | os.PathLike[str] | Upload) -> Path | Upload:
+    return source if isinstance(source, Upload) else Path(source)
+
+
+def _finite(audio: Audio, name: str) -> Audio:
+    if not np.isfinite(audio).all():
+        raise UserError(f"{name} holds samples that are not numbers")
+    return audio
 
 
 def _stretch(audio: Audio, start: float, end: float) -> Audio:
     return audio[round(start * SAMPLE_RATE) : round(end * SAMPLE_RATE)]
 
 
-def _mono(samples: NDArray[Any], sample_rate: int) -> Audio:
+def as_channels(samples: NDArray[Any]) -> Channels:
+    """Return a user's array as floats. The shorter of two axes is that of the channels."""
     shaped = isinstance(samples, np.ndarray) and samples.ndim in (1, 2)
     if not shaped or (samples.ndim == 2 and min(samples.shape) > MAX_CHANNELS):
         raise UserError("Audio must be a path, or a NumPy array of samples with at most an axis of channels")
@@ -72,6 +91,6 @@ def _mono(samples: NDArray[Any], sample_rate: int) -> Audio:
         samples = samples / np.float32(2**15)
     elif samples.dtype.kind != "f":
         raise UserError(f"Samples must be floats from -1 to 1, or int16, and these are {samples.dtype}")
-    if samples.ndim == 2:
-        samples = to_mono((samples.T if np.argmin(samples.shape) else samples).astype(np.float32, copy=False))
-    return resample(samples.astype(np.float32, copy=False), sample_rate)
+    if samples.ndim == 1 or not samples.size:
+        return samples.astype(np.float32, copy=False).reshape(1, -1)
+    return (samples.T if np.argmin(samples.shape) else samples).astype(np.float32, copy=False)

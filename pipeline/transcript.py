@@ -1,6 +1,8 @@
 """What a recognizer returns. Times are seconds into the audio."""
 
+import math
 from dataclasses import dataclass, field
+from statistics import fmean
 from typing import NamedTuple
 
 
@@ -8,7 +10,7 @@ class Word(NamedTuple):
     text: str  # with the space before it, if it has one
     start: float
     end: float
-    confidence: float | None = None  # from 0 to 1, where a CTC model wrote it
+    confidence: float | None = None  # from 0 to 1
 
 
 class SlotValue(NamedTuple):
@@ -30,6 +32,14 @@ class Segment:
     spotted: tuple[tuple[str, float], ...] = ()  # the likeliest terms with their log-odds, if it was searched for them
     term: str | None = None
     slots: dict[str, SlotValue] = field(default_factory=dict, hash=False)
+    channel: int | None = None  # from 1, where channels are transcribed apart
+    partial: bool = False  # in a live stream: whether the next segment replaces this one
+
+    @property
+    def confidence(self) -> float:
+        """The mean confidence of its words, if they were timed; or else its window's mean probability of a token."""
+        known = [word.confidence for word in self.words if word.confidence is not None]
+        return fmean(known) if known else math.exp(self.log_probability)
 
 
 @dataclass(frozen=True)
@@ -46,3 +56,7 @@ class Transcript:
     @property
     def looped(self) -> bool:
         return any(segment.looped for segment in self.segments)
+
+
+def channel_label(channel: int | None) -> str:
+    return f"[{channel}] " if channel else ""

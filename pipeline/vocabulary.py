@@ -100,6 +100,12 @@ def spoken_in(terms: Sequence[Term], language: str) -> list[Term]:
     return [term for term in terms if term.language in ("", language)] or list(terms)
 
 
+def prompt_of_text(text: str, tokens: Tokens) -> tuple[int, ...]:
+    """Return the prompt's tokens, with as much of the text's end as fits."""
+    prompt = [token for token in tokens.encode(text.strip()) if token < tokens.special.eot][-PROMPT_TOKENS:]
+    return (tokens.special.sot_prev, *prompt) if prompt else ()
+
+
 def prompt_of(vocabulary: Sequence[Term], tokens: Tokens) -> tuple[int, ...]:
     """Return the prompt's tokens, with as many of the first terms as fit."""
     prompt: list[int] = []

@@ -90,8 +90,8 @@ def test_letters_that_may_have_been_joined_are_decoded_again_with_timestamps(scr
 
 
 def test_a_word_alone_gets_a_window_as_long_as_the_training_clips():
-    assert [served_frames(tone(0.3), longest) for longest in (8, 1.25)] == [300, 150]
-    assert served_frames(tone(4), 8) == 450
+    assert [served_frames(30, longest) for longest in (8, 1.25)] == [300, 150]
+    assert served_frames(400, 8) == 450
 
 
 def test_the_vad_needs_the_models_doubt_to_drop_text(scripted):

@@ -94,15 +94,15 @@ def test_no_window_has_80_or_128_positions():
     assert not {fitted_frames(frames) // 2 for frames in range(FULL_FRAMES + 1)} & {80, 128}
 
 
-@given(st.lists(st.text("ab <>&{}\\/i-\n1:", min_size=1).map(lambda text: f"x{text}x"), max_size=4))
+@given(st.lists(st.text("ab <>&{}\\/i-\n1:", min_size=1, max_size=30).map(lambda text: f"x{text}x"), max_size=4))
 def test_any_text_stays_one_cue_or_one_line(texts):
-    segments = tuple(Segment(text, 3599.5 + n, 3599.5 + n, "en") for n, text in enumerate(texts))
+    segments = tuple(Segment(text, 3599.5 + 2 * n, 3599.5 + 2 * n, "en") for n, text in enumerate(texts))
     transcript = Transcript(" ".join(texts), "en", segments)
     for format in ("srt", "vtt"):
         written = render(transcript, "a.wav", format)
         cues = pysubs2.SSAFile.from_string(written, format)
         assert [(cue.start, cue.end) for cue in cues] == [
-            (3599500 + 1000 * n, 3599600 + 1000 * n) for n in range(len(texts))
+            (3599500 + 2000 * n, 3600500 + 2000 * n) for n in range(len(texts))
         ]
         assert "<i" not in written and (format == "vtt" or "{\\" not in written)
     assert render(transcript, "a.wav", "txt").count("\n") == 1

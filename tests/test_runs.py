@@ -27,7 +27,7 @@ from whisper_adapt.experiment import evaluation
 def test_the_run_folder(run, checkpoint):
     from peft import PeftModel
 
-    names = {"recipe.yaml", "adapter", "model", "results.json", "report.html", "README.md", "private"}
+    names = {"recipe.yaml", "adapter", "model", "results.json", "report.html", "README.md", "private", ".gitignore"}
     assert {path.name for path in run.iterdir()} == names
     assert (run / "private").stat().st_mode & 0o077 == 0
     found = results(run)
@@ -46,7 +46,7 @@ def test_no_features_are_stored(run, cache):
 
 
 def test_public_files_quote_nothing(run, corpus):
-    for name in ("report.html", "README.md", "results.json", "model/whisper_adapt.json"):
+    for name in ("report.html", "README.md", "results.json", "model/whisper_adapt.json", "model/README.md"):
         text = (run / name).read_text(encoding="utf-8")
         assert not [secret for secret in ("zebra", "Earhart", "Yeager", "acme", "audio/mpeg") if secret in text]
         assert str(corpus.parent) not in text

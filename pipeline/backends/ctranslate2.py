@@ -69,7 +69,7 @@ class CTranslate2(Backend):
             values = ctranslate2.StorageView.from_array(values.repeat(repeats, axis=1))
         frames = max(len(audio) // HOP, MIN_ALIGNED_FRAMES)
         (words,) = self.model.find_alignment(self.tokens.speaking(language), [tokens], values, frames)
-        return [Word(word["word"], float(word["start"]), float(word["end"])) for word in words]
+        return [Word(word["word"], *(float(word[key]) for key in ("start", "end", "probability"))) for word in words]
 
     def _rank_languages(self, states: States) -> list[list[str]]:
         return [[token for token, _ in ranked] for ranked in self.model.model.detect_language(states.values)]

@@ -1,13 +1,14 @@
 """Building an ONNX graph of Transformer layers from an export's weights, and loading it in ONNX Runtime."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import cache
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import onnxruntime
 from numpy.typing import ArrayLike, NDArray
-from onnx import TensorProto, helper, numpy_helper
+from onnx import ModelProto, TensorProto, helper, numpy_helper
 
 from .model_file import Weights
 
@@ -21,10 +22,10 @@ Value = str  # the name of a tensor in the graph
 
 
 class Graph:
-    """Activations are (rows, width) throughout."""
+    """Activations are (rows, width) throughout. A `portable` graph is right on any CPU, and not only on this one."""
 
-    def __init__(self, weights: Weights) -> None:
-        self.weights = weights
+    def __init__(self, weights: Weights, *, portable: bool = False) -> None:
+        self.weights, self._portable = weights, portable
         self._nodes: list[Any] = []
         self._inputs: list[Any] = []
         self._constants: Weights = {}
@@ -79,7 +80,7 @@ class Graph:
 
     def _columns(self, weight: NDArray[np.int8]) -> tuple[Value, ArrayLike]:
         """Return the transposed weights and their zero point. They lose their sign where sums would be clipped."""
-        if not _saturates():
+        if not (self._portable or _saturates()):
             return self("Transpose", weight), np.int8(0)
         # The session's option x64quantprecision does the same, but doubles the time of loading.
         return self.constant(np.bitwise_xor(weight.view(np.uint8).T, ZERO_POINT, order="C")), np.uint8(ZERO_POINT)
@@ -102,13 +103,7 @@ class Graph:
     def load(self, outputs: Sequence[Value], threads: int) -> onnxruntime.InferenceSession:
         """Return a session, which any number of threads may run at once."""
         large = {name: value for name, value in self._constants.items() if value.nbytes > INLINE_BYTES}
-        constants = [(_external if n in large else numpy_helper.from_array)(v, n) for n, v in self._constants.items()]
-        results = [helper.make_empty_tensor_value_info(name) for name in outputs]
-        model = helper.make_model(
-            helper.make_graph(self._nodes, "whisper", self._inputs, results, constants),
-            ir_version=IR_VERSION,
-            opset_imports=[helper.make_opsetid("", OPSET), helper.make_opsetid(CONTRIB, 1)],
-        )
+        model = self._model([helper.make_empty_tensor_value_info(name) for name in outputs], large)
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads, options.log_severity_level = threads, 3
         options.enable_mem_pattern = False  # it plans for each shape, and few recur
@@ -118,6 +113,21 @@ class Graph:
         values = [onnxruntime.OrtValue.ortvalue_from_numpy(np.ascontiguousarray(value)) for value in large.values()]
         options.add_external_initializers(list(large), values)
         return onnxruntime.InferenceSession(model.SerializeToString(), options, ["CPUExecutionProvider"])
+
+    def save(self, outputs: Mapping[str, Value], metadata: dict[str, str], file: Path) -> None:
+        """Write the graph with all of its weights. Its outputs, which are floats, get these names."""
+        self._nodes += [helper.make_node("Identity", [value], [name]) for name, value in outputs.items()]
+        model = self._model([helper.make_tensor_value_info(name, FLOAT, None) for name in outputs], {})
+        helper.set_model_props(model, metadata)
+        file.write_bytes(model.SerializeToString())
+
+    def _model(self, results: Sequence[Any], external: Weights) -> ModelProto:
+        tensors = [(_external if n in external else numpy_helper.from_array)(v, n) for n, v in self._constants.items()]
+        return helper.make_model(
+            helper.make_graph(self._nodes, "whisper", self._inputs, results, tensors),
+            ir_version=IR_VERSION,
+            opset_imports=[helper.make_opsetid("", OPSET), helper.make_opsetid(CONTRIB, 1)],
+        )
 
 
 @cache

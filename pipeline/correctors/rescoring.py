@@ -64,7 +64,7 @@ def best_candidate(candidates: Sequence[Candidate], config: CorrectorConfig) -> 
 
 
 def rewritten(segment: Segment, text: str) -> Segment:
-    """Return the segment with another text. New words share the time of the words that they replace."""
+    """Return the segment with another text. New words share the time, and the doubt, of those that they replace."""
     if text == segment.text or not segment.words:
         return replace(segment, text=text)
     old, new = segment.words, text.split()
@@ -76,7 +76,9 @@ def rewritten(segment: Segment, text: str) -> Segment:
         elif kind != "delete":
             start = old[first].start if first < len(old) else segment.end
             step = (old[last - 1].end - start) / (stop - begin) if last > first else 0.0
-            words += [Word(f" {w}", start + n * step, start + (n + 1) * step) for n, w in enumerate(new[begin:stop])]
+            sure = min((word.confidence or 0 for word in old[first:last]), default=segment.confidence)
+            for place, word in enumerate(new[begin:stop]):
+                words.append(Word(f" {word}", start + place * step, start + (place + 1) * step, sure))
     return replace(segment, text=text, words=tuple(words))
 
 

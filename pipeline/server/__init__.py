@@ -1,0 +1,1 @@
+"""An HTTP server that answers as OpenAI's transcription API does."""
