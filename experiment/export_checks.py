@@ -2,8 +2,6 @@
 
 from dataclasses import replace
 from functools import partial
-from itertools import groupby
-from operator import itemgetter
 from pathlib import Path
 from typing import Any
 
@@ -68,14 +66,17 @@ def check_foreign_export(
     runtime: ForeignRuntime, model: Any, like: Checkpoint, folder: Path, manifest: Manifest, clips: CheckClips
 ) -> ExportCheck:
     """Compare the text from the real runtime with the merged weights'."""
-    from ..train.seq2seq.agreement import FOREIGN_REGRET, compare_decodings
+    from ..train.seq2seq.agreement import FOREIGN_REGRET, Decoding, compare_decodings
     from ..train.seq2seq.model import FittedWhisper
 
-    tokens, clips, texts = Tokens(like.tokenizer_file, manifest.stand_ins), sorted(clips, key=itemgetter(1)), []
-    for language, own in groupby(clips, itemgetter(1)):
-        texts += runtime.transcribe(folder, [audio for audio, _ in own], tokens.token_of(language))
-    decoded, suppressed = [*map(tokens.encode, texts)], model.generation_config.suppress_tokens
-    found = compare_decodings(FittedWhisper(model), tokens, manifest, clips, decoded, suppressed, FOREIGN_REGRET)
+    tokens, decodings = Tokens(like.tokenizer_file, manifest.stand_ins), []
+    for language in dict.fromkeys(language for _, language in clips):
+        audios = [audio for audio, own in clips if own == language]
+        for audio, text in zip(audios, runtime.transcribe(folder, audios, tokens.token_of(language)), strict=True):
+            features = runtime.features(audio, model.config.num_mel_bins, manifest)
+            decodings.append(Decoding(audio, language, features, tokens.encode(text)))
+    suppressed, kind = model.generation_config.suppress_tokens, manifest.quantization
+    found = compare_decodings(FittedWhisper(model), tokens, decodings, suppressed, kind, FOREIGN_REGRET)
     return _judged(found, runtime.quantizations[-1])
 
 

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any, ClassVar
 
 from ...core.audio import Audio
+from ...core.features import Mel
 from ...pipeline.manifest import Manifest
 from ..checkpoints import Checkpoint
 
@@ -27,6 +28,10 @@ class ForeignRuntime(ABC):
     @abstractmethod
     def transcribe(self, folder: Path, audios: Sequence[Audio], language: str) -> list[str]:
         """Decode clips of up to 30 s greedily. `language` is a code that Whisper has."""
+
+    @abstractmethod
+    def features(self, audio: Audio, bins: int, manifest: Manifest) -> Mel:
+        """Return the window that the model gets for a clip there."""
 
     @abstractmethod
     def usage(self, folder: Path, manifest: Manifest) -> str:

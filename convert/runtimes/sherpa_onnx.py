@@ -15,6 +15,7 @@ import numpy as np
 
 from ...core.audio import Audio
 from ...core.errors import UserError
+from ...core.features import Mel, log_mel, pad_mel
 from ...core.hardware import cores
 from ...core.tokens import Tokens
 from ...core.window import FRAME_RATE, FULL_FRAMES, MAX_TOKENS, SAMPLE_RATE
@@ -29,6 +30,7 @@ from ..checkpoints import Checkpoint
 from .base import ForeignRuntime
 
 FILES = ENCODER, DECODER, TOKENS = "encoder.onnx", "decoder.onnx", "tokens.txt"
+TOKEN_LIMIT = "max_tokens_per_second", "30"  # its own 6 cuts off fast speech, and languages that need many tokens
 MAX_FLOAT_PARAMETERS = 800e6  # a decoder of a larger model passes the 2 GB of an ONNX file
 
 
@@ -59,14 +61,30 @@ class SherpaOnnx(ForeignRuntime):
         texts = []
         for audio in audios:
             stream = recognizer.create_stream()
+            stream.set_option(*TOKEN_LIMIT)
             stream.accept_waveform(SAMPLE_RATE, audio)
             recognizer.decode_stream(stream)
             texts.append(stream.result.text.strip())
         return texts
 
+    def features(self, audio: Audio, bins: int, manifest: Manifest) -> Mel:
+        return pad_mel(mel := log_mel(audio, bins), _window(mel.shape[1], manifest.fitted_seconds))
+
     def usage(self, folder: Path, manifest: Manifest) -> str:
         arguments = [*(repr(str(folder / name)) for name in FILES), f"language={manifest.whisper_language!r}"]
-        return f"```python\nrecognizer = sherpa_onnx.OfflineRecognizer.from_whisper({', '.join(arguments)})\n```"
+        lines = (
+            f"recognizer = sherpa_onnx.OfflineRecognizer.from_whisper({', '.join(arguments)})",
+            "stream = recognizer.create_stream()",
+            f"stream.set_option{TOKEN_LIMIT}  # or some texts are cut off",
+            f"stream.accept_waveform({SAMPLE_RATE}, samples)",
+            "recognizer.decode_stream(stream)",
+            "print(stream.result.text)",
+        )
+        return "\n".join(["```python", *lines, "```"])
+
+
+def _window(audio_frames: int, fitted_seconds: float) -> int:
+    return served_frames(audio_frames, fitted_seconds) if audio_frames < fitted_seconds * FRAME_RATE else FULL_FRAMES
 
 
 def _metadata(model: Any, tokens: Tokens) -> dict[str, str]:
@@ -100,8 +118,7 @@ def _write_encoder(weights: Weights, fitted_seconds: float, metadata: dict[str, 
     padded = graph("Slice", padded, [0], [FULL_FRAMES], [2])
     is_audio = graph("Greater", graph("ReduceMax", graph("Abs", padded), [0, 1], keepdims=0), np.float32(0))
     length = graph("ReduceMax", graph("Where", is_audio, np.array(lengths[1:]), 0))
-    windows = [served_frames(n, fitted_seconds) if n < fitted_seconds * FRAME_RATE else FULL_FRAMES for n in lengths]
-    frames = graph("Gather", np.array(windows), length)
+    frames = graph("Gather", np.array([_window(one, fitted_seconds) for one in lengths]), length)
     positions = graph("Range", 0, graph("Squeeze", graph("Div", frames, 2)), 1)
     states, _ = add_encoder(graph, graph("Slice", padded, [0], frames, [2]), positions)
     memory = [graph("Unsqueeze", one, [0]) for one in add_memory(graph, states)]

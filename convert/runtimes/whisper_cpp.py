@@ -18,9 +18,10 @@ from numpy.typing import NDArray
 
 from ...core.audio import Audio
 from ...core.errors import BadExport
+from ...core.features import Mel, log_mel
 from ...core.hardware import cores
 from ...core.tokens import Tokens
-from ...core.window import FRAME_RATE, SAMPLE_RATE, fitted_frames
+from ...core.window import FRAME_RATE, SAMPLE_RATE, WINDOW_SECONDS, fitted_frames
 from ...pipeline.manifest import Manifest
 from ..checkpoints import Checkpoint
 from .base import ForeignRuntime
@@ -72,6 +73,10 @@ class WhisperCpp(ForeignRuntime):
     def transcribe(self, folder: Path, audios: Sequence[Audio], language: str) -> list[str]:
         greedy = "--beam-size", "1", "--best-of", "1", "--no-fallback", "--threads", str(cores())
         return run_whisper_cli([*command(folder, language), *greedy], audios)
+
+    def features(self, audio: Audio, bins: int, manifest: Manifest) -> Mel:
+        """It pads the samples, and not their features."""
+        return log_mel(np.pad(audio, (0, WINDOW_SECONDS * SAMPLE_RATE - len(audio))), bins)
 
     def usage(self, folder: Path, manifest: Manifest) -> str:
         plain = command(folder, manifest.whisper_language)
