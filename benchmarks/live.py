@@ -42,9 +42,9 @@ class Speaker:
             yield self.audio[first:given]
 
 
-def utterances_of(audio):
+def utterances_of(audio, fitted_seconds):
     """Each utterance, with the time at which it is known to have ended."""
-    endpointer, found = Endpointer(), []
+    endpointer, found = Endpointer(fitted_seconds), []
     for end in range(FRAME, len(audio) + FRAME, FRAME):
         found += [(one, end / SAMPLE_RATE) for one in endpointer.feed(audio[end - FRAME : end])]
     return [*found, (endpointer.finish(), len(audio) / SAMPLE_RATE)]
@@ -68,7 +68,8 @@ def main():
         clips = clips[: int(np.searchsorted(np.cumsum([clip.seconds + 0.8 for clip in clips]), 60 * args.minutes))]
         audio, _ = join(clips)
     recognizer, language, said = Recognizer(args.run), clips[0].language, [" ".join(clip.text for clip in clips)]
-    utterances, speaker, texts, delays = utterances_of(audio), Speaker(audio), [], {}
+    longest = recognizer.manifest.fitted_seconds
+    utterances, speaker, texts, delays = utterances_of(audio, longest), Speaker(audio), [], {}
     origins = [utterance.origin for utterance, _ in utterances]
     for segment in recognizer.stream(speaker, language, partials=args.partials):
         if not segment.partial:
@@ -81,7 +82,6 @@ def main():
     from_file = recognizer.transcribe(audio, language).text
     print(f"WER: live {wer(said, [' '.join(texts)], language):.1f}, file {wer(said, [from_file], language):.1f}")
 
-    longest = recognizer.manifest.fitted_seconds
     sample = [one.audio for one, _ in utterances if one.speech and len(one.audio) <= longest * SAMPLE_RATE]
     for name, options in {"30 s windows": [], "audio_ctx": fitted_options(longest)}.items() if args.ggml else ():
         started, some = time.perf_counter(), sample[:TIMED_UTTERANCES]

@@ -12,7 +12,7 @@ from .sound import cut_at_pauses
 from .vad import FRAME, PAUSE_MS, LiveVad, Span
 
 ENDING_PAUSE = 0.6  # seconds
-LONGEST = 20.0  # seconds, after which speech that runs on is cut at its best pause
+SHORTEST, LONGEST = 5.0, 20.0  # bounds on the seconds after which speech that runs on is cut
 UNHEARD_SECONDS = 10.0  # of audio without speech are passed on at a time, as the VAD may be wrong
 
 
@@ -27,10 +27,13 @@ class Utterance(NamedTuple):
 
 
 class Endpointer:
-    """Holds the audio since the last utterance ended, which is never more than half a minute."""
+    """Holds the audio since the last utterance ended, which is never more than half a minute.
 
-    def __init__(self) -> None:
-        self._vad = LiveVad()
+    An utterance that outgrows the model's longest fitted window is cut at its best pause, or its quietest moment.
+    """
+
+    def __init__(self, fitted_seconds: float = 0.0) -> None:
+        self._vad, self._longest = LiveVad(), min(max(fitted_seconds or LONGEST, SHORTEST), LONGEST) - 2 * MARGIN
         self._audio = np.zeros(0, np.float32)
         self._passed, self._heard = 0, 0  # samples before the audio that is held, and those of it that the VAD has had
         self._speech: list[Span] = []
@@ -59,8 +62,8 @@ class Endpointer:
                 self._speech.append((self._speech.pop()[0] if goes_on else start, now))
             if self.pause >= ENDING_PAUSE:
                 yield self._release(self.current())
-            elif self._speech and now - self._speech[0][0] > LONGEST:
-                _, cut = next(cut_at_pauses((self._speech[0][0], now), self._audio, self._speech, LONGEST))
+            elif self._speech and self._speech[-1][1] - self._speech[0][0] > self._longest:
+                _, cut = next(cut_at_pauses((self._speech[0][0], now), self._audio, self._speech, self._longest))
                 yield self._release(self._before(cut))
             elif not self._speech and now > UNHEARD_SECONDS:
                 _, cut = next(cut_at_pauses((0, now), self._audio, (), UNHEARD_SECONDS - 1))

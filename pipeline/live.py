@@ -16,6 +16,7 @@ PARTIAL_SECONDS = 1.0  # of audio between two partial segments
 
 def live_segments(
     chunks: Iterable[Audio],
+    endpointer: Endpointer,
     decode: Callable[[Utterance, DecodingOptions], Transcript],
     options: DecodingOptions,
     *,
@@ -25,7 +26,7 @@ def live_segments(
 
     An utterance is decoded as soon as a pause begins. If the pause then ends it, its text is there already.
     """
-    endpointer, quick = Endpointer(), replace(options, beam_size=1, word_times=False)
+    quick = replace(options, beam_size=1, word_times=False, is_draft=True)
     ready: dict[tuple[float, int], Transcript] = {}  # at most one, by its utterance's extent
     shown: Segment | None = None
     unshown = 0.0  # seconds of the utterance

@@ -24,6 +24,7 @@ class DecodingOptions:
     steering: tuple[Steering, ...] = ()  # what takes part in the beam search
     denoiser: Denoiser | None = None
     for_terms: bool = False  # terms are looked for in noise, so doubtful text is kept, and not decoded again
+    is_draft: bool = False  # the text will soon be replaced, so no window is decoded again
     spotted: SpottedTerms | None = None  # the terms whose odds each segment is given
 
     def steered(self, *more: Steering | None) -> Self:

@@ -22,7 +22,7 @@ from .correctors.plain import Plain
 from .correctors.spotter import Spotter
 from .denoiser import Denoiser
 from .dispatch import decode_batch, decode_in_order
-from .endpointing import Utterance
+from .endpointing import Endpointer, Utterance
 from .families import WhisperFamily, load_family
 from .live import live_segments
 from .manifest import DENOISER_FILE, Manifest, export_in, required_files, verify_files
@@ -187,7 +187,8 @@ class Recognizer:
             parts = [part for window in windows for part in decode_batch(search, [search.sketch(window)])]
             return self.transcript_of(parts, Finished(languages, ()))
 
-        return live_segments(read_chunks(chunks, sample_rate), decode, self.options, partials=partials)
+        endpointer = Endpointer(self.family.fitted_seconds(languages, self.options))
+        return live_segments(read_chunks(chunks, sample_rate), endpointer, decode, self.options, partials=partials)
 
     def _transcribe(
         self, sources: Iterable[Source], languages: tuple[str, ...], sample_rate: int, options: DecodingOptions

@@ -129,7 +129,7 @@ class Search:
         Without timestamps, Whisper joins letters that are spelled out into words, and misses some of them.
         """
         window = attempt.window
-        if window.fitted or window.timed or not _CAPITALS.search(attempt.text):
+        if window.fitted or window.timed or self.options.is_draft or not _CAPITALS.search(attempt.text):
             return attempt
         second = self._again(attempt, window)
         return attempt if self._is_in_doubt(second) or self._is_silent(second) else second
@@ -158,6 +158,8 @@ class Search:
         window = first.window
         if not self._is_in_doubt(first):
             return first
+        if self.options.is_draft:
+            return None if first.runs_away or self._lacks_speech(window) else first._replace(disputed=True)
         # Spotting finds terms in noise that hides them from the VAD, and needs the text only to keep its place.
         is_for_terms = self.options.for_terms and window.fitted
         if is_for_terms and words_of(first.text) and not (first.runs_away or repeats(first.text)):
