@@ -29,9 +29,9 @@ def listen(
     With `partials`, JSON has lines for those too. Text on a terminal always shows them, below the finished lines.
     """
     check_format(format)
-    recognizer = load_recognizer(model, **options | needs_word_times(format))
     is_watched, stop = format == "txt" and sys.stdout.isatty(), threading.Event()
-    chunks = caught_up(microphone_audio() if microphone else piped_audio(), stop)
+    chunks = caught_up(microphone_audio() if microphone else piped_audio(), stop)  # no audio is lost while it loads
+    recognizer = load_recognizer(model, **options | needs_word_times(format))
     segments = recognizer.stream(chunks, language, partials=is_watched or (partials and format == "jsonl"))
     writer = LiveWriter(format, term=bool(recognizer.vocabulary), chosen=recognizer.correct.config.mode == "term")
 

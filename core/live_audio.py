@@ -3,6 +3,7 @@
 import queue
 import threading
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 
 import numpy as np
 
@@ -11,14 +12,16 @@ from .container import Pipe
 from .errors import UserError
 from .progress import note
 
-BACKLOG = 2000  # chunks that are read ahead; a minute or more
+BACKLOG = 2000  # chunks that are read ahead, before their source has to wait
 MICROPHONE_SECONDS = 0.032  # in a chunk
 POLL_SECONDS = 0.1
 
 
 def piped_audio() -> Iterator[Audio]:
     """Yield the standard input's audio as it arrives."""
-    return AudioStream(Pipe(), block_seconds=0).mono()
+    yield from (stream := AudioStream(Pipe(), block_seconds=0)).mono()
+    for warning in stream.warnings():
+        note(f"Warning: {warning}")
 
 
 def microphone_audio() -> Iterator[Audio]:
@@ -46,7 +49,7 @@ def microphone_audio() -> Iterator[Audio]:
 
 
 def caught_up(chunks: Iterable[Audio], stop: threading.Event) -> Iterator[Audio]:
-    """Read the chunks in a thread, and yield all that have arrived as one. After `stop` is set, those are the last."""
+    """Start to read chunks in a thread. Each step gives all that have arrived as one, until `stop` is set."""
     arrived: queue.Queue[Audio] = queue.Queue(BACKLOG)
     errors: list[Exception] = []
 
@@ -61,15 +64,15 @@ def caught_up(chunks: Iterable[Audio], stop: threading.Event) -> Iterator[Audio]
         finally:
             stop.set()
 
+    def gathered() -> Iterator[Audio]:
+        is_last = False
+        while not is_last:
+            is_last = stop.is_set()
+            with suppress(queue.Empty):
+                waiting = [arrived.get(not is_last, POLL_SECONDS)]
+                yield np.concatenate(waiting + [arrived.get() for _ in range(arrived.qsize())])
+        if errors:
+            raise errors[0]
+
     threading.Thread(target=read, daemon=True).start()
-    while True:
-        is_last = stop.is_set()
-        try:
-            waiting = [arrived.get(not is_last, POLL_SECONDS)]
-            yield np.concatenate(waiting + [arrived.get() for _ in range(arrived.qsize())])
-        except queue.Empty:
-            pass
-        if is_last:
-            break
-    if errors:
-        raise errors[0]
+    return gathered()

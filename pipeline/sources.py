@@ -52,8 +52,8 @@ def read_pieces(
         samples = to_mono(as_channels(source() if callable(source) else source), channel)
         stream, name, blocks = None, "The array", iter([resample(samples, sample_rate)])
     start, audio = 0.0, np.zeros(0, np.float32)
-    for block in blocks:
-        audio = np.concatenate([audio, _finite(block, name)]) if len(audio) else _finite(block, name)
+    for block in (_finite(one, name) for one in blocks):
+        audio = np.concatenate([audio, block]) if len(audio) else block
         while len(audio) > seconds * SAMPLE_RATE:
             cut = seconds - SEARCH_SECONDS + quietest(_stretch(audio, seconds - SEARCH_SECONDS, seconds))
             yield start, _stretch(audio, 0, cut)

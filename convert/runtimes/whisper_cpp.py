@@ -71,8 +71,8 @@ class WhisperCpp(ForeignRuntime):
         return shutil.which(PROGRAM) is not None
 
     def transcribe(self, folder: Path, audios: Sequence[Audio], language: str) -> list[str]:
-        greedy = "--beam-size", "1", "--best-of", "1", "--no-fallback", "--threads", str(cores())
-        return run_whisper_cli([*command(folder, language), *greedy], audios)
+        greedy = "--beam-size", "1", "--best-of", "1", "--no-fallback", "--no-timestamps"
+        return run_whisper_cli([*command(folder, language), *greedy, "--threads", str(cores())], audios)
 
     def features(self, audio: Audio, bins: int, manifest: Manifest) -> Mel:
         """It pads the samples, and not their features."""
@@ -88,12 +88,12 @@ class WhisperCpp(ForeignRuntime):
 
 
 def command(folder: Path, language: str) -> list[str]:
-    return [PROGRAM, "--model", str(folder / FILE), "--language", language, "--no-timestamps"]
+    return [PROGRAM, "--model", str(folder / FILE), "--language", language]
 
 
 def fitted_options(seconds: float) -> list[str]:
     """Return the options for a window that just holds so many seconds."""
-    return ["--audio-ctx", str(fitted_frames(round(seconds * FRAME_RATE)) // 2)]
+    return ["--no-timestamps", "--audio-ctx", str(fitted_frames(round(seconds * FRAME_RATE)) // 2)]
 
 
 def run_whisper_cli(arguments: Sequence[str], audios: Sequence[Audio]) -> list[str]:
