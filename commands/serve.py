@@ -1,6 +1,8 @@
 """`serve`: answer OpenAI's transcription API over HTTP."""
 
 import os
+import signal
+import sys
 from pathlib import Path
 from typing import Any
 
@@ -36,4 +38,5 @@ def serve(
         name = Path(model).resolve().name if Path(model).exists() else str(model)
         server = make_server(make_app(Service(load_recognizer(model, **options), language), name, access))
         note(f"Serving {name} at {url_of(listener)}")
+        signal.signal(signal.SIGTERM, lambda *_: sys.exit())  # Uvicorn raises it again, once all are answered
         server.run([listener])

@@ -67,7 +67,7 @@ def open_container(media: Media) -> Iterator[InputContainer]:
                 raise UserError(f"{media} cannot be read as audio or video (its codec is unknown)")
             yield container
     except av.FFmpegError as error:
-        advice = ". Raw samples need a WAV header before them." if isinstance(media, Pipe) else ""
+        advice = ". Raw samples need a WAV header, and MP4 must be a file." if isinstance(media, Pipe) else ""
         raise UserError(f"{media} cannot be read as audio or video ({error.strerror}){advice}") from error
 
 
