@@ -1,4 +1,4 @@
-"""CSV, TSV, JSON Lines and spreadsheets, as people save them."""
+"""CSV, TSV, JSON and spreadsheets, as people save them."""
 
 import csv
 import io
@@ -8,6 +8,7 @@ from codecs import BOM_UTF8, BOM_UTF16_LE
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import timedelta
+from functools import partial
 from itertools import islice
 from pathlib import Path
 
@@ -83,6 +84,19 @@ def read_lines(path: Path) -> list[str]:
     return lines
 
 
+def read_head(path: Path) -> list[str]:
+    """A text file's first lines."""
+    with path.open("rb") as file:
+        head = b"".join(islice(file, HEADER_SEARCH_LINES))
+    head += b"\0" * (head.startswith(BOM_UTF16_LE) and len(head) % 2)  # the other half of its last newline
+    return io.StringIO(decode(head, str(path)), newline=None).readlines()
+
+
+def split_cells(line: str, delimiter: str) -> list[str]:
+    """Spreadsheets quote cells. Common Voice and FLEURS do not, and their lone quotes must not swallow rows."""
+    return [_unquoted(cell) for cell in line.rstrip("\n").split(delimiter)]
+
+
 def check_row_count(rows: int, source: object) -> None:
     if rows > MAX_ROWS:
         raise UserError(f"{source} has more rows than the limit, {MAX_ROWS:,}. Use a part of it.")
@@ -96,15 +110,12 @@ def read_table(path: Path, columns: Columns) -> Iterator[tuple[int, Row]]:
 
 
 def has_columns(path: Path, columns: Columns) -> bool:
-    """Whether a file is a table with these columns. Of a text file, only the first lines are read."""
+    """Whether a file is a table with these columns. Of a file of lines, only the first are read."""
     try:
         if path.suffix.lower() in WORKBOOK_SUFFIXES:
             next(_workbook_rows(path, columns), None)
             return True
-        with path.open("rb") as file:
-            head = b"".join(islice(file, HEADER_SEARCH_LINES))
-        head += b"\0" * (head.startswith(BOM_UTF16_LE) and len(head) % 2)  # the other half of its last newline
-        rows = _text_rows(path, io.StringIO(decode(head, str(path)), newline=None).readlines(), columns)
+        rows = _text_rows(path, read_lines(path) if path.suffix.lower() == ".json" else read_head(path), columns)
         if path.suffix.lower() in JSON_SUFFIXES:  # each line is its own header
             next(rows, None)
     except MissingColumns:
@@ -148,6 +159,8 @@ def cell_text(value: object) -> str:
         value = value.total_seconds()
     if isinstance(value, float) and value.is_integer():
         value = int(value)
+    if isinstance(value, list | dict):
+        value = json.dumps(value, ensure_ascii=False)
     return "" if value is None else str(value).strip()
 
 
@@ -161,19 +174,43 @@ def _unshielded(cell: str) -> str:
 
 def _json_rows(path: Path, lines: list[str], columns: Columns) -> Iterator[tuple[int, Row]]:
     known: dict[tuple[str, ...], list[str] | None] = {}
-    for number, line in enumerate(lines, 1):
-        if not line.strip():
-            continue
-        try:
-            record = json.loads(line, parse_int=str, parse_float=str)
-        except json.JSONDecodeError as error:
-            raise UserError(f"{path}:{number} is not one JSON object on a line ({error.msg}).") from error
-        keys = tuple(record) if isinstance(record, dict) else ()
-        if isinstance(record, list):
-            raise UserError(f"{path}:{number} is a JSON array. Write one object on each line.")
+    for number, value in _json_records(path, lines):
+        record = _unnested(value) if isinstance(value, dict) else {}
+        keys = tuple(record)
         if (names := known.get(keys) or known.setdefault(keys, columns.names(keys))) is None:
             raise columns.missing(f"{path}:{number}")
         yield number, dict(zip(names, map(cell_text, record.values()), strict=True))
+
+
+def _json_records(path: Path, lines: list[str]) -> Iterator[tuple[int, object]]:
+    """Yield an object for each line; or, numbered from 1, those in a file that is one array or one object of them."""
+    parse = partial(json.loads, parse_int=str, parse_float=str)  # 007 and 1.10 stay as they are
+    try:
+        whole = parse("".join(lines))
+    except json.JSONDecodeError as error:
+        if error.msg != "Extra data" and any(map(str.strip, lines)):
+            raise UserError(f"{path}:{error.lineno} is not valid JSON ({error.msg}).") from error
+    else:
+        if isinstance(whole, dict):
+            values = [*whole.values()]
+            is_wrapper = len(values) == 1 and isinstance(values[0], list)
+            whole = values[0] if is_wrapper else values if all(isinstance(one, dict) for one in values) else [whole]
+        yield from enumerate(whole if isinstance(whole, list) else [whole], 1)
+        return
+    for number, line in enumerate(lines, 1):
+        try:
+            yield from [(number, parse(line))] if line.strip() else ()
+        except json.JSONDecodeError as error:
+            raise UserError(f"{path}:{number} is not one JSON object on a line ({error.msg}).") from error
+
+
+def _unnested(record: dict[str, object]) -> dict[str, object]:
+    """An object with a `path`, as Hugging Face writes audio, stands for that path, and its other text for columns."""
+    for key, value in record.items():
+        if isinstance(value, dict) and "path" in value:
+            others = {name: own for name, own in value.items() if name != "path" and isinstance(own, str)}
+            return others | record | {key: value["path"]}
+    return record
 
 
 def _workbook_rows(path: Path, columns: Columns) -> Iterator[tuple[int, Row]]:
@@ -220,10 +257,7 @@ def _named(path: Path, names: list[str], records: Records, columns: Columns) -> 
 
 def _records(path: Path, lines: list[str], start: int, delimiter: str) -> Records:
     if delimiter == "\t":
-        # Spreadsheets quote cells in TSV. Common Voice does not, and its lone quotes must not swallow rows.
-        for number, line in enumerate(lines[start:], start + 1):
-            cells = (cell.rstrip("\n") for cell in line.split("\t"))
-            yield number, [_unquoted(cell) for cell in cells]
+        yield from ((number, split_cells(line, "\t")) for number, line in enumerate(lines[start:], start + 1))
         return
     reader = csv.reader(lines[start:], delimiter=delimiter, skipinitialspace=True, strict=True)
     number = start + 1

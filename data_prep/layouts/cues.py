@@ -2,7 +2,7 @@
 
 import html
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import pairwise
 
@@ -35,7 +35,8 @@ class Cue:
     start: float
     end: float
     lines: list[str] = field(default_factory=list)
-    speakers: tuple[str, ...] = ()
+    speakers: tuple[str, ...] = ()  # their labels, which are often roles and not people
+    columns: Mapping[str, str] = field(default_factory=dict)  # what else its format knows, such as the language
 
 
 Found = Iterator[Cue | Problem | Removal]

@@ -1,5 +1,6 @@
 """Audio or video beside a transcript of the same name."""
 
+import os
 import re
 import unicodedata
 from collections import defaultdict
@@ -11,8 +12,9 @@ from ...core.detection import DETECTABLE
 from ...core.errors import UserError
 from ..clip import SPLIT_NAMES
 from ..problems import Problem
+from .elan import linked_recording
 from .source import SourceRow, SourceRows
-from .transcripts import SUFFIXES, read_transcript
+from .transcripts import SUFFIXES, is_transcript, read_transcript
 from .unused import NOTES
 
 # What programs and people add to a recording's name, for that of its transcript.
@@ -45,7 +47,7 @@ def rows(folder: Path, only: Path | None = None) -> SourceRows:
 
 
 def _pair_rows(folder: Path, audio: Path, transcript: Path, transcripts: list[Path]) -> SourceRows:
-    place = audio.relative_to(folder)
+    place = Path(os.path.relpath(audio, folder))
     split = next((part for part in place.parent.parts if part.lower() in SPLIT_NAMES), "")
     shared = {"audio": place.as_posix(), "language": _language(transcript), "split": split}
     try:
@@ -72,12 +74,22 @@ def _pair_of(file: Path) -> Pair:
 def _pairs(paths: Iterable[Path]) -> list[Pair]:
     order = {suffix: place for place, suffix in enumerate((*MEDIA_SUFFIXES, *SUFFIXES))}
     pairs: defaultdict[Key, Pair] = defaultdict(lambda: ([], []))
+    known = (path for path in paths if path.suffix.lower() in MEDIA_SUFFIXES or is_transcript(path))
     # The recordings come first, so that a transcript can look for its own.
-    for path in sorted((p for p in paths if p.suffix.lower() in order), key=lambda p: (order[p.suffix.lower()], p)):
-        name = unicodedata.normalize("NFC", path.stem).casefold()
-        if is_transcript := path.suffix.lower() in SUFFIXES:
-            bare = Path(name).stem if _language(path) or Path(name).suffix in MEDIA_SUFFIXES else name
-            names = name, bare, TAG.sub("", bare)
-            name = next((one for one in names if pairs.get((path.parent, one), ([], []))[0]), bare)
-        pairs[path.parent, name][is_transcript].append(path)
+    for path in sorted(known, key=lambda one: (order[one.suffix.lower()], one)):
+        key = folder, name = _key(path)
+        if path.suffix.lower() in MEDIA_SUFFIXES:
+            pairs[key][0].append(path)
+            continue
+        bare = Path(name).stem if _language(path) or Path(name).suffix in MEDIA_SUFFIXES else name
+        names = name, bare, TAG.sub("", bare)
+        key = folder, next((one for one in names if pairs.get((folder, one), ([], []))[0]), bare)
+        if not pairs.get(key, ([], []))[0] and path.suffix.lower() == ".eaf" and (linked := linked_recording(path)):
+            recordings, _ = pairs[key := _key(linked := Path(os.path.normpath(linked)))]
+            recordings += [] if recordings else [linked]
+        pairs[key][1].append(path)
     return [pairs[key] for key in sorted(pairs)]
+
+
+def _key(path: Path) -> Key:
+    return path.parent, unicodedata.normalize("NFC", path.stem).casefold()

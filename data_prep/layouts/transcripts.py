@@ -1,5 +1,6 @@
 """A transcript file as rows: one for each timed stretch, or one for all of its text."""
 
+import math
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
@@ -9,19 +10,29 @@ from ...core.text import printed
 from ..clip import LABEL_COLUMN
 from ..problems import Problem, Removal
 from ..speaker_labels import MAX_NAME_WORDS
+from .atco2 import is_atco2, read_atco2
+from .chat import read_chat
 from .cues import Cue, has_cues, has_timed_lines, read_cues, read_timed_lines
+from .elan import read_eaf
 from .textgrid import read_textgrid
 
-SUFFIXES = (".textgrid", ".srt", ".vtt", ".txt", ".lab", ".docx")  # of two with one name, the first is used
+READERS = {".textgrid": read_textgrid, ".eaf": read_eaf, ".cha": read_chat, ".xml": read_atco2}
+# Of two transcripts with one name, the first is used.
+SUFFIXES = tuple(dict.fromkeys([".textgrid", ".srt", ".vtt", ".txt", ".lab", ".docx", *READERS]))
 OVERLAP = 0.3  # seconds by which a cue may run into the next, and both still be clips of their own
+
+
+def is_transcript(path: Path) -> bool:
+    return (suffix := path.suffix.lower()) in SUFFIXES and (suffix != ".xml" or (path.is_file() and is_atco2(path)))
 
 
 def read_transcript(path: Path) -> list[tuple[int, Row] | Problem | Removal]:
     """Rows with their lines, and all of the file's text that is in none. The content tells the format, not the name."""
     suffix = path.suffix.lower()
-    lines = [*map(printed, _docx_lines(path) if suffix == ".docx" else read_lines(path))]
-    if suffix == ".textgrid":
-        found = list(read_textgrid("".join(lines), str(path)))
+    written = _docx_lines(path) if suffix == ".docx" else read_lines(path)
+    lines = written if suffix == ".cha" else [*map(printed, written)]  # CHAT's times stand between control characters
+    if suffix in READERS:
+        found = list(READERS[suffix]("".join(lines), str(path)))
     elif has_timed_lines(lines):
         found = list(read_timed_lines(lines, str(path)))
     elif suffix in (".srt", ".vtt") or has_cues(lines):
@@ -49,10 +60,13 @@ def _overlapping(cues: Sequence[Cue]) -> list[list[Cue]]:
 
 
 def _row(cues: Sequence[Cue]) -> Row:
+    end, people = max(cue.end for cue in cues), filter(None, (cue.columns.get("speaker") for cue in cues))
     return {
+        **cues[0].columns,
+        "speaker": ", ".join(dict.fromkeys(people)),
         "text": "\n".join(line for cue in cues for line in cue.lines),
         "start": f"{cues[0].start:.6f}",
-        "end": f"{max(cue.end for cue in cues):.6f}",
+        "end": f"{end:.6f}" if end < math.inf else "",
         LABEL_COLUMN: ", ".join(dict.fromkeys(speaker for cue in cues for speaker in cue.speakers)),
     }
 
