@@ -13,6 +13,7 @@ from bisect import bisect
 from pathlib import Path
 
 import numpy as np
+import psutil
 from support import held_out, join, wer
 
 from whisper_adapt.convert.runtimes.whisper_cpp import command, fitted_options, run_whisper_cli
@@ -70,15 +71,17 @@ def main():
     recognizer, language, said = Recognizer(args.run), clips[0].language, [" ".join(clip.text for clip in clips)]
     longest = recognizer.manifest.fitted_seconds
     utterances, speaker, texts, delays = utterances_of(audio, longest), Speaker(audio), [], {}
-    origins = [utterance.origin for utterance, _ in utterances]
+    origins, memory = [utterance.origin for utterance, _ in utterances], []
     for segment in recognizer.stream(speaker, language, partials=args.partials):
         if not segment.partial:
             number = bisect(origins, (segment.start + segment.end) / 2) - 1
             delays[number] = 1000 * (speaker.now() - utterances[number][1])
             texts.append(segment.text)
+            memory.append(psutil.Process().memory_info().rss / 2**20)
     busy, (median, most) = 1 - speaker.skipped / speaker.now(), np.quantile([*delays.values()], [0.5, 0.9])
     print(f"{len(audio) / SAMPLE_RATE:.0f} s, {len(delays)} utterances; busy for {busy:.0%} of the time")
     print(f"Delay: median {median:.0f} ms, 90th percentile {most:.0f}, longest {max(delays.values()):.0f}")
+    print("Most MB in each quarter:", *(f"{part.max():.0f}" for part in np.array_split(memory, 4)))
     from_file = recognizer.transcribe(audio, language).text
     print(f"WER: live {wer(said, [' '.join(texts)], language):.1f}, file {wer(said, [from_file], language):.1f}")
 

@@ -5,7 +5,8 @@ from pathlib import Path
 from typing import get_args
 
 from ..convert.exports import write_merged
-from ..convert.runtimes import RUNTIMES, SherpaOnnx
+from ..convert.runtimes import RUNTIMES
+from ..convert.runtimes.sherpa_onnx import SherpaOnnx
 from ..core.errors import UserError
 from ..core.files import atomic
 from ..core.progress import note

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from ..convert.checkpoints import Checkpoint, find_checkpoint, public_name, weights_digest
 from ..convert.exports import write_export
-from ..convert.runtimes import ForeignRuntime
+from ..convert.runtimes.base import ForeignRuntime
 from ..convert.weights import merge
 from ..core.errors import UserError
 from ..core.files import atomic

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from ..convert.checkpoints import Checkpoint
-from ..convert.runtimes import ForeignRuntime
+from ..convert.runtimes.base import ForeignRuntime
 from ..convert.weights import load_tuned
 from ..core.audio import Audio, find_media, read_audio
 from ..core.errors import BadExport, UserError

@@ -18,7 +18,7 @@ def check_format(format: str) -> None:
         raise UserError(f"The format must be one of {', '.join(FORMATS)}.")
 
 
-def needs_word_times(format: str) -> dict[str, bool]:
+def needs_word_times(format: str) -> dict[str, Any]:
     """Return the recognizer's option for it, if so. A cue starts with its first word."""
     return {"word_times": True} if format in SUBTITLES else {}
 

@@ -62,7 +62,8 @@ def width(text: str) -> int:
 
 def _timed_units(segment: Segment) -> Iterator[Word]:
     """Yield the smallest parts of the text between which a line may end. They share their word's time by length."""
-    words = segment.words or (Word(segment.text, segment.start, segment.end),)
+    is_timed = "".join(word.text for word in segment.words).split() == segment.text.split()
+    words = segment.words if is_timed else (Word(segment.text, segment.start, segment.end),)
     for place, word in enumerate(words):
         units = [part for unit in spaced_words(word.text) if unit.strip() for part in _short_parts(unit)]
         if units and place and not word.text[0].isspace():

@@ -61,6 +61,7 @@ def test_librispeech_and_mls(read):
     [
         (['a1|"Bay 2, now|"Bay two, now', "a2|Stop it|"], ""),
         (['"a1|""Bay two, now"', "a2|Stop it"], ""),
+        (['"a1"|"""Bay two, now"|', '"a2"|"Stop it"|'], ""),
         (['a1.wav|ida|"Bay two, now', "a2.wav|ida|Stop it"], "ida"),
         (['a1|"Bay two, now|ida', "a2|Stop it|ida"], "ida"),
     ],

@@ -6,7 +6,8 @@ import re
 from ..problems import Problem
 from .cues import Cue, Found
 
-_BULLET = re.compile(r"[\x15•][^\x15•]*?(\d+)_(\d+)-?[\x15•]")  # milliseconds
+BULLET_MARK = "\x15"  # a control character, on each side of two times in milliseconds
+_BULLET = re.compile(rf"{BULLET_MARK}[^{BULLET_MARK}]*?(\d+)_(\d+)-?{BULLET_MARK}")
 _PRECODE = re.compile(r"\[- (\w+)\]")  # an utterance's own language
 # What Rustling leaves: events and unintelligible words, which become annotations; terminators; and joined words.
 _CODES = {

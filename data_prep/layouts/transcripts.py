@@ -11,7 +11,7 @@ from ..clip import LABEL_COLUMN
 from ..problems import Problem, Removal
 from ..speaker_labels import MAX_NAME_WORDS
 from .atco2 import is_atco2, read_atco2
-from .chat import read_chat
+from .chat import BULLET_MARK, read_chat
 from .cues import Cue, has_cues, has_timed_lines, read_cues, read_timed_lines
 from .elan import read_eaf
 from .textgrid import read_textgrid
@@ -30,7 +30,8 @@ def read_transcript(path: Path) -> list[tuple[int, Row] | Problem | Removal]:
     """Rows with their lines, and all of the file's text that is in none. The content tells the format, not the name."""
     suffix = path.suffix.lower()
     written = _docx_lines(path) if suffix == ".docx" else read_lines(path)
-    lines = written if suffix == ".cha" else [*map(printed, written)]  # CHAT's times stand between control characters
+    kept = BULLET_MARK if suffix == ".cha" else "\n"
+    lines = [kept.join(map(printed, line.split(kept))) for line in written]
     if suffix in READERS:
         found = list(READERS[suffix]("".join(lines), str(path)))
     elif has_timed_lines(lines):

@@ -79,7 +79,7 @@ def make_app(service: Service, name: str, access: Access) -> FastAPI:
                 transcript, seconds = service.transcribe(upload, asked, abandoned)
                 return answer(transcript, seconds, asked, term=bool(service.recognizer.vocabulary))
 
-            leaving = asyncio.create_task(request.receive())  # after the body, only a disconnection can come
+            leaving = asyncio.ensure_future(request.receive())  # after the body, only a disconnection can come
             leaving.add_done_callback(lambda _: abandoned.set())
             try:
                 return await asyncio.wrap_future(workers.submit(work))

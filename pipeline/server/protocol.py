@@ -1,7 +1,7 @@
 """The requests, answers and errors of OpenAI's transcription API."""
 
 import zlib
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from fastapi.responses import JSONResponse, PlainTextResponse, Response
 from pydantic import BaseModel, Field, StringConstraints, ValidationError
@@ -73,7 +73,7 @@ def answer(transcript: Transcript, seconds: float, parameters: Parameters, *, te
     return JSONResponse(record)
 
 
-def _details(number: int, segment: Segment) -> dict[str, object]:
+def _details(number: int, segment: Segment) -> dict[str, Any]:
     """Windows without speech give no segment, so a client has none to filter out by that probability."""
     written = segment.text.encode()
     measured = {"avg_logprob": segment.log_probability, "compression_ratio": len(written) / len(zlib.compress(written))}

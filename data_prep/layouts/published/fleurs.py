@@ -29,4 +29,4 @@ def rows(path: Path, columns: Columns) -> SourceRows:
 
 
 def _is_row(cells: list[str]) -> bool:
-    return len(cells) >= 7 and cells[0].isdigit() and cells[1].endswith(".wav")
+    return len(cells) >= 7 and cells[1].endswith(".wav")

@@ -12,6 +12,7 @@ from urllib.parse import unquote
 from ....core.audio import MEDIA_SUFFIXES, find_media
 from ....core.errors import UserError
 from ....core.tables import JSON_SUFFIXES, TABLE_SUFFIXES, Columns, Row, has_columns, read_lines, read_table
+from ....core.text import printed
 from ...clip import LABEL_COLUMN
 from ...problems import Problem, Removal
 from ..source import SourceRow, SourceRows
@@ -113,6 +114,8 @@ def _flat_rows(path: Path, columns: Columns) -> Iterator[Annotation | Problem]:
         about = {name: row[name] for name in ("speaker", "language", "split") if name in row}
         if not row["text"]:
             yield Annotation(number, row["audio"], [])
+        elif texts[0].startswith('["'):
+            yield Problem(f"{path}:{number}", "bad row", "has a list of texts that is not valid JSON", broken=True)
         elif not places:
             yield Annotation(number, row["audio"], [about | {"text": " ".join(texts)}])
         elif len(spoken) == len(texts):
@@ -124,7 +127,8 @@ def _flat_rows(path: Path, columns: Columns) -> Iterator[Annotation | Problem]:
 
 def _listed[T](cell: str, kind: type[T]) -> list[T]:
     with suppress(ValueError):
-        if isinstance(items := json.loads(cell), list) and all(isinstance(item, kind) for item in items):
+        items = json.loads(printed(cell), strict=False)
+        if isinstance(items, list) and all(isinstance(item, kind) for item in items):
             return items
     return []
 

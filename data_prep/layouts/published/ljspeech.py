@@ -32,12 +32,13 @@ def rows(path: Path, columns: Columns) -> SourceRows:
     for number, cells in table.items():
         speaker = cells.pop(single[0]) if len(single) == 1 and len(cells) == 3 else ""
         if 2 <= len(cells) <= 3:
-            row = {"audio": recording_named(cells[0], path.parent, *PLACES), "text": cells[-1] or cells[1]}
+            row = {"audio": recording_named(cells[0], path.parent, *PLACES), "text": cells[-1]}
             yield SourceRow(path.parent, f"{path}:{number}", row | {"speaker": speaker})
         else:
             yield Problem(f"{path}:{number}", "bad row", "is not ID|text or ID|text|spoken text", broken=True)
 
 
 def _cells(line: str) -> list[str]:
-    """A spreadsheet takes the line for one cell, and may have quoted it."""
-    return [cell.strip() for cell in "".join(split_cells(line, "\n")).split("|")]
+    """A spreadsheet may have quoted the line as one cell, or each of its cells. Otherwise quotes are text."""
+    line = "".join(split_cells(line, "\n")).rstrip("|")
+    return [cell.strip() for cell in (split_cells(line, "|") if line.startswith('"') else line.split("|"))]
