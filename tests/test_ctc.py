@@ -1,7 +1,9 @@
 """The CTC family from a corpus to a served model, with small random networks."""
 
+import io
 import json
 import shutil
+import threading
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -14,6 +16,7 @@ from support import RATE, results, rows, speak, tone, weights
 from transformers import AutoModelForCTC, AutoProcessor, Wav2Vec2Config, Wav2Vec2ForCTC, Wav2Vec2Model
 
 from whisper_adapt.commands.evaluate import evaluate
+from whisper_adapt.commands.export import export
 from whisper_adapt.commands.pretrain import pretrain
 from whisper_adapt.commands.train import train
 from whisper_adapt.convert.checkpoints import find_checkpoint
@@ -21,10 +24,13 @@ from whisper_adapt.convert.ctc.networks import MelNetwork
 from whisper_adapt.convert.ctc.onnx import convert
 from whisper_adapt.convert.ctc.weights import change_alphabet, load_network
 from whisper_adapt.core.alphabet import Alphabet
+from whisper_adapt.core.container import Upload
 from whisper_adapt.core.errors import Collapsed, Interrupted, UserError
 from whisper_adapt.pipeline.formats import render
 from whisper_adapt.pipeline.manifest import CTC_FILES, Manifest
 from whisper_adapt.pipeline.recognizer import Recognizer
+from whisper_adapt.pipeline.server.protocol import Parameters
+from whisper_adapt.pipeline.server.service import Service
 from whisper_adapt.recipes.loader import load_recipe
 from whisper_adapt.train.ctc.batch import CtcBatch
 from whisper_adapt.train.ctc.model import CtcModel
@@ -136,6 +142,17 @@ def test_sherpa_onnx_writes_what_our_recognizer_does(listener):
     recognizer.decode_stream(stream)
     assert stream.result.text.strip() == "ba\u0301 abε ba"
     assert Recognizer(listener).transcribe(audio).text == "bá abε ba"
+
+
+def test_a_ctc_model_is_streamed_and_served_and_is_not_for_whisper_cpp(listener, student):
+    recognizer, audio = Recognizer(listener), whistled("bá abε ba")
+    expected = recognizer.transcribe(audio).text
+    assert " ".join(one.text for one in recognizer.stream([audio], partials=False)) == expected != ""
+    soundfile.write(file := io.BytesIO(), audio, RATE, format="WAV")
+    served, _ = Service(recognizer).transcribe(Upload(file.getvalue()), Parameters(prompt="ba"), threading.Event())
+    assert served.text == expected
+    with pytest.raises(UserError, match="only Whisper"):
+        export(student, format="ggml")
 
 
 def test_sherpa_onnx_loads_an_int8_export_which_names_no_path_of_the_machine_that_made_it(student):
