@@ -2,7 +2,7 @@
 
     python benchmarks/runtimes.py RUN GGML_FOLDER SHERPA_FOLDER [--clips 240] [--rows stock sherpa-onnx]
 
-whisper.cpp runs the command lines that `export` prints. sherpa-onnx decodes greedily, and the others with a beam of 5.
+whisper.cpp runs the command lines that `export` prints. All have a beam of 5, but `greedy` and sherpa-onnx.
 Each WER is followed by its difference from the first row's, with a 95% interval. The times include loading the model.
 """
 
@@ -23,7 +23,7 @@ from whisper_adapt.normalizers import Rules
 from whisper_adapt.pipeline.manifest import Manifest
 from whisper_adapt.pipeline.recognizer import Recognizer
 
-ROWS = "stock", "ours", "whisper.cpp", "audio_ctx", "sherpa-onnx"
+ROWS = "stock", "ours", "greedy", "whisper.cpp", "audio_ctx", "sherpa-onnx"
 
 
 def main():
@@ -40,9 +40,14 @@ def main():
     clips = [clips[index] for index in np.random.default_rng(0).permutation(len(clips))[: args.clips]]
     audios, language = [clip.read() for clip in clips], manifest.whisper_language
     plain = [*command(args.ggml, language), "--threads", str(cores())]
+
+    def ours(beam_size):
+        return [one.text for one in Recognizer(args.run, beam_size).transcribe_all(audios, clips[0].language)]
+
     systems = {
         "stock": lambda: transcribe_stock(args.run / "model", clips, beam_size=5, temperature=0),
-        "ours": lambda: [one.text for one in Recognizer(args.run).transcribe_all(audios, clips[0].language)],
+        "ours": lambda: ours(5),
+        "greedy": lambda: ours(1),
         "whisper.cpp": lambda: run_whisper_cli(plain, audios),
         "audio_ctx": lambda: run_whisper_cli([*plain, *fitted_options(manifest.fitted_seconds)], audios),
         "sherpa-onnx": lambda: SherpaOnnx().transcribe(args.sherpa, audios, language),
