@@ -76,7 +76,7 @@ def rewritten(segment: Segment, text: str) -> Segment:
         elif kind != "delete":
             start = old[first].start if first < len(old) else segment.end
             step = (old[last - 1].end - start) / (stop - begin) if last > first else 0.0
-            sure = min((word.confidence or 0 for word in old[first:last]), default=segment.confidence)
+            sure = min((word.confidence for word in old[first:last] if word.confidence is not None), default=None)
             for place, word in enumerate(new[begin:stop]):
                 words.append(Word(f" {word}", start + place * step, start + (place + 1) * step, sure))
     return replace(segment, text=text, words=tuple(words))

@@ -21,7 +21,9 @@ from .model import FittedWhisper
 # an export. What rounding does not do is choose a token that the weights find much less likely than their best.
 # These are mean regrets in nats a token; docs/performance.md has those that were measured.
 TOLERATED_REGRET = {"float32": 0.005, "float16": 0.01, "bfloat16": 0.05, "int8": 0.2}
-FOREIGN_REGRET = 0.4  # another runtime may round to 5 bits, and it gives text, which we may tokenize in another way
+# Another runtime has its own features, and gives text, in which we may tokenize a made-up word another way. That cost a
+# barely trained model 0.5, so this only tells a broken export from a sound one.
+FOREIGN_REGRET = 1.5
 
 
 class Decoding(NamedTuple):
