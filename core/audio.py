@@ -38,7 +38,7 @@ def audio_seconds(path: Media) -> float:
     return read_index(path).seconds
 
 
-def channel_count(path: Path) -> int:
+def channel_count(path: Media) -> int:
     return read_index(path).channels
 
 

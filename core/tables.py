@@ -22,6 +22,7 @@ TABLE_SUFFIXES = (".csv", ".tsv", ".jsonl", ".ndjson", *WORKBOOK_SUFFIXES)
 JSON_SUFFIXES = (".jsonl", ".ndjson", ".json")
 MAX_ROWS = 1_000_000
 MAX_TEXT_BYTES = 2**31
+OPENING_BYTES = 2**12
 HEADER_SEARCH_LINES = 20  # a title may stand above the header
 # What Cyrillic, Asian, Mac and half-converted files look like when they are read as Windows-1252.
 GARBLED = re.compile(r"[À-ÿ]{5}|[a-z][ŠŸ]|Ã[\xa0-¿]|[^\0-\x7f\xa0-ÿ€‚„…‘’“”•–—™ŒœŠšŽžŸ‹›]")
@@ -90,6 +91,12 @@ def read_head(path: Path) -> list[str]:
         head = b"".join(islice(file, HEADER_SEARCH_LINES))
     head += b"\0" * (head.startswith(BOM_UTF16_LE) and len(head) % 2)  # the other half of its last newline
     return io.StringIO(decode(head, str(path)), newline=None).readlines()
+
+
+def read_opening(path: Path) -> bytes:
+    """A file's first bytes, in which ASCII reads the same whether the text is UTF-8 or UTF-16."""
+    with path.open("rb") as file:
+        return file.read(OPENING_BYTES).replace(b"\0", b"")
 
 
 def split_cells(line: str, delimiter: str) -> list[str]:

@@ -6,11 +6,10 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from ..convert.checkpoints import Checkpoint, find_checkpoint, public_name, weights_digest
 from ..convert.exports import write_export
-from ..convert.runtimes.base import ForeignRuntime
 from ..convert.weights import merge
 from ..core.errors import UserError
 from ..core.files import atomic
@@ -20,7 +19,7 @@ from ..core.tables import read_lines
 from ..data_prep.clip import Clip, stand_ins_of
 from ..data_prep.languages import whisper_language
 from ..data_prep.readers import read_corpus
-from ..eval.report.pages import write_export_card
+from ..eval.report.cards import write_export_card
 from ..eval.validation import ValidationSet
 from ..pipeline.correctors import METHODS
 from ..pipeline.correctors.base import NO_CORRECTION
@@ -29,6 +28,9 @@ from ..pipeline.manifest import CARD_FILE, CTC_FILES, MANIFEST_FILE, STAGE_FILES
 from ..pipeline.vocabulary import Term
 from .export_checks import CHECKED_FULL_WINDOWS, check_export, check_foreign_export, choose_check_clips, choose_decoding
 from .run_folder import RunFolder
+
+if TYPE_CHECKING:  # the runtimes import ONNX, which training does not need at its start
+    from ..convert.runtimes.base import ForeignRuntime
 
 EXPORT_FILES = {*WHISPER_FILES, *CTC_FILES, *STAGE_FILES, "preprocessor_config.json", "vocabulary.json"}
 

@@ -3,12 +3,11 @@
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from ..convert.checkpoints import Checkpoint
-from ..convert.runtimes.base import ForeignRuntime
 from ..convert.weights import load_tuned
 from ..core.audio import Audio, find_media, read_audio
 from ..core.errors import BadExport, UserError
@@ -21,6 +20,9 @@ from ..eval.validation import ValidationSet
 from ..pipeline.manifest import ExportCheck, Manifest, is_ctc_export
 from ..pipeline.options import BEAM_SIZE
 from ..pipeline.scorers.terms import TermList
+
+if TYPE_CHECKING:
+    from ..convert.runtimes.base import ForeignRuntime
 
 CHECKED_SECONDS, CHECKED_CLIPS = 60, 16
 CHECKED_FULL_WINDOWS = 4  # each costs as much as eight short clips

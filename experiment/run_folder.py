@@ -79,7 +79,8 @@ class RunFolder:
 
     def finish(self, results: Results) -> None:
         """Write the report and the model cards, and then results.json."""
-        from ..eval.report.pages import write_model_card, write_report  # matplotlib is slow to import
+        from ..eval.report.cards import write_model_card
+        from ..eval.report.pages import write_report  # matplotlib is slow to import
 
         write_report(self.report, results)
         if "train" in results:

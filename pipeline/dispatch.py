@@ -18,12 +18,16 @@ BATCH_FRAMES = 1500  # the backend's batch size counts windows of this length; l
 READ_AHEAD_BATCHES = 12  # for each replica: how far the reader may run ahead to fill batches
 
 
+def _batch_size(search: WindowSearch) -> int:
+    return 1 if search.options.word_times else search.backend.batch_size
+
+
 def batch_kind(search: WindowSearch, window: Window) -> tuple[Hashable, int]:
     """Return what a window shares with the others of its batch, and how many that may hold.
 
     The model attends to padding, so only windows of one length go together.
     """
-    size = 1 if search.options.word_times else search.backend.batch_size
+    size = _batch_size(search)
     return (window.frames, window.fitted, window.timed), min(size, max(1, size * BATCH_FRAMES // window.frames))
 
 
@@ -56,7 +60,7 @@ def decode_in_order[T](items: Iterable[Window | T], search: WindowSearch) -> Ite
 
     with thread_pool(backend.replicas) as pool:
         sketched = (search.sketch(item) if isinstance(item, Window) else item for item in items)
-        held = 2 * READ_AHEAD_BATCHES * (1 if search.options.word_times else backend.batch_size) * backend.replicas
+        held = 2 * READ_AHEAD_BATCHES * _batch_size(search) * backend.replicas
         yield from in_batches(work, sketched, kind, pool, backend.replicas, held)
 
 

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..core.audio import Audio, AudioStream, Channels, resample, resampled_stream, to_mono
-from ..core.container import Upload, open_container
+from ..core.audio import Audio, AudioStream, Channels, channel_count, resample, resampled_stream, to_mono
+from ..core.container import Upload
 from ..core.errors import UserError
 from ..core.window import SAMPLE_RATE
 
@@ -29,8 +29,7 @@ def quietest(audio: Audio) -> float:
 
 def count_channels(source: Source) -> int:
     if isinstance(source, str | os.PathLike | Upload):
-        with open_container(_media(source)) as container:
-            return container.streams.audio[0].channels
+        return channel_count(_media(source))
     return 1 if callable(source) else len(as_channels(source))
 
 

@@ -100,9 +100,14 @@ def spoken_in(terms: Sequence[Term], language: str) -> list[Term]:
     return [term for term in terms if term.language in ("", language)] or list(terms)
 
 
+def _prompt_tokens(text: str, tokens: Tokens) -> list[int]:
+    """Whatever is spelled like a special token is left out of a prompt."""
+    return [token for token in tokens.encode(text) if token < tokens.special.eot]
+
+
 def prompt_of_text(text: str, tokens: Tokens) -> tuple[int, ...]:
     """Return the prompt's tokens, with as much of the text's end as fits."""
-    prompt = [token for token in tokens.encode(text.strip()) if token < tokens.special.eot][-PROMPT_TOKENS:]
+    prompt = _prompt_tokens(text.strip(), tokens)[-PROMPT_TOKENS:]
     return (tokens.special.sot_prev, *prompt) if prompt else ()
 
 
@@ -111,8 +116,7 @@ def prompt_of(vocabulary: Sequence[Term], tokens: Tokens) -> tuple[int, ...]:
     prompt: list[int] = []
     terms = names(vocabulary)
     for count, term in enumerate(terms):
-        # A term that is spelled like a special token is left out of the prompt.
-        more = [token for token in tokens.encode(term) if token < tokens.special.eot]
+        more = _prompt_tokens(term, tokens)
         more = [*tokens.special.encode(","), *more] if prompt else more
         if len(prompt) + len(more) > PROMPT_TOKENS:
             note(f"Only the first {count} of {len(terms)} vocabulary terms fit in the prompt.")

@@ -110,8 +110,8 @@ def _is_table(path: Path, columns: Columns) -> bool:
         return False
     if path.suffix.lower() not in TABLE_SUFFIXES and not path.name.endswith(("manifest.json", ".jsonl.gz")):
         return False
-    if layout_of(path) or path.suffix == ".gz":
-        return bool(layout_of(path))
+    if (layout := layout_of(path)) or path.suffix == ".gz":
+        return bool(layout)
     if not (found := has_columns(path, columns)) and path.stem.lower() in ("metadata", *SPLIT_NAMES):
         raise columns.missing(str(path))
     return found

@@ -4,11 +4,11 @@ import re
 from pathlib import Path
 
 from ...core.errors import UserError
+from ...core.tables import read_opening
 from ..problems import Removal
 from .cues import Cue, Found
 from .xml_files import parse_xml
 
-HEAD_BYTES = 2**12
 _ENTITY = re.compile(r"\[/?#\w+\]")  # marks a call sign, a command or a value
 _NOT_ENGLISH, _NOT_ENGLISH_END = r"\[NE\b[^\]]*\]", r"\[[/\\]NE\b[^\]]*\]"
 _FOREIGN = re.compile(rf"{_NOT_ENGLISH}((?!{_NOT_ENGLISH_END}).)*({_NOT_ENGLISH_END})?", re.IGNORECASE)
@@ -17,8 +17,7 @@ _PRONOUNCED = re.compile(r"[^\s()]*[^\s_(]\(([^()]*)\)")  # as in "04R(zero four
 
 def is_atco2(path: Path) -> bool:
     """Cameras and recorders also write XML beside their files."""
-    with path.open("rb") as file:
-        return b"<segment>" in file.read(HEAD_BYTES).replace(b"\0", b"")
+    return b"<segment>" in read_opening(path)
 
 
 def read_atco2(text: str, name: str) -> Found:

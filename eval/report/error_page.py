@@ -17,7 +17,7 @@ from ..counts import leading_metric
 from ..faults import count_terms
 from ..schema import CLEAN, Metric
 from ..scoring import Aligned, Scorer, System
-from .pages import TEMPLATES
+from .environment import TEMPLATES
 
 WORST_CLIPS = 30
 CONFUSIONS = 25

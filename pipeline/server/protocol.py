@@ -7,7 +7,7 @@ from fastapi.responses import JSONResponse, PlainTextResponse, Response
 from pydantic import BaseModel, Field, StringConstraints, ValidationError
 from starlette.datastructures import FormData
 
-from ..formats import SUBTITLES, render, segment_record, transcript_record
+from ..formats import SUBTITLES, render, transcript_record
 from ..transcript import Segment, Transcript
 
 LISTS = "languages", "keywords", "timestamp_granularities"  # which clients send as name[]
@@ -63,10 +63,10 @@ def answer(transcript: Transcript, seconds: float, parameters: Parameters, *, te
         return PlainTextResponse(f"{transcript.text}\n")
     if format in SUBTITLES:
         return PlainTextResponse(render(transcript, "", format))
-    record = transcript_record(transcript, term=term) | {"usage": {"type": "duration", "seconds": seconds}}
-    del record["segments"]
+    record = transcript_record(transcript, term=term)
+    records, record["usage"] = record.pop("segments"), {"type": "duration", "seconds": seconds}
     if format == "verbose_json":
-        segments = [segment_record(one, term=term) | _details(n, one) for n, one in enumerate(transcript.segments)]
+        segments = [records[number] | _details(number, one) for number, one in enumerate(transcript.segments)]
         words = [word for segment in segments for word in segment.pop("words", ())]
         record |= {"task": "transcribe", "language": transcript.language or "", "duration": seconds}
         record |= {"segments": segments} | ({"words": words} if parameters.needs_word_times else {})

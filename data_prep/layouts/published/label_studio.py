@@ -11,7 +11,16 @@ from urllib.parse import unquote
 
 from ....core.audio import MEDIA_SUFFIXES, find_media
 from ....core.errors import UserError
-from ....core.tables import JSON_SUFFIXES, TABLE_SUFFIXES, Columns, Row, has_columns, read_lines, read_table
+from ....core.tables import (
+    JSON_SUFFIXES,
+    TABLE_SUFFIXES,
+    Columns,
+    Row,
+    has_columns,
+    read_lines,
+    read_opening,
+    read_table,
+)
 from ....core.text import printed
 from ...clip import LABEL_COLUMN
 from ...problems import Problem, Removal
@@ -19,7 +28,6 @@ from ..source import SourceRow, SourceRows
 
 _FLAT = Columns({name: [name] for name in ("annotation_id", "annotator")}, ["annotation_id", "annotator"])
 _UPLOAD_PREFIX = re.compile(r"^[0-9a-f]{8}-")
-HEAD_BYTES = 2**12
 UNNAMED = ("speech", "segment", "noise")  # the templates' labels, which name no speaker
 
 
@@ -32,7 +40,7 @@ class Annotation(NamedTuple):
 def is_index(path: Path) -> bool:
     if path.suffix.lower() not in (*TABLE_SUFFIXES, *JSON_SUFFIXES):
         return False
-    return _is_full(path) or ((path.suffix.lower() != ".json" or b"annotation_id" in _head(path)) and _is_flat(path))
+    return _is_full(path) or _is_flat(path)
 
 
 def rows(path: Path, columns: Columns) -> SourceRows:
@@ -55,16 +63,13 @@ def rows(path: Path, columns: Columns) -> SourceRows:
         yield from (SourceRow(path.parent, f"{path}:{last.line}", row | {"audio": audio}) for row in last.regions)
 
 
-def _head(path: Path) -> bytes:
-    with path.open("rb") as file:
-        return file.read(HEAD_BYTES).replace(b"\0", b"")
-
-
 def _is_full(path: Path) -> bool:
-    return path.suffix.lower() == ".json" and bool(re.search(rb'"annotations"\s*:\s*\[', _head(path)))
+    return path.suffix.lower() == ".json" and bool(re.search(rb'"annotations"\s*:\s*\[', read_opening(path)))
 
 
 def _is_flat(path: Path) -> bool:
+    if path.suffix.lower() == ".json" and b"annotation_id" not in read_opening(path):
+        return False  # which spares parsing all of it
     with suppress(UserError):
         return has_columns(path, _FLAT)
     return False
