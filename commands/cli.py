@@ -194,6 +194,20 @@ def prepare(settings: Settings = None) -> None:
 
 
 @app.command()
+def draft(
+    model: Model, arguments: Annotated[list[str], typer.Argument(metavar="AUDIO... out=FOLDER [KEY=VALUE]...")]
+) -> None:
+    """Cut and transcribe recordings, for a person to correct and then train on.
+
+    For example: whisper-adapt draft small recordings data.language=de out=round1
+    """
+    from .draft import draft
+    from .terminal import show_drafts
+
+    show_drafts(*draft(model, *arguments))
+
+
+@app.command()
 def synth(settings: Settings = None) -> None:
     """Write a corpus of synthetic speech, from terms, sentences or templates.
 

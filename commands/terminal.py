@@ -2,6 +2,7 @@
 
 import shlex
 import sys
+from collections.abc import Sequence
 from pathlib import Path
 from typing import cast
 
@@ -10,7 +11,9 @@ from rich.console import Console
 from rich.table import Table as RichTable
 from rich.text import Text
 
+from ..data_prep.clip import Clip
 from ..data_prep.corpus import Corpus
+from ..data_prep.problems import Problem, describe_problems
 from ..eval.report.comparison import Comparison
 from ..eval.report.summary import Summary
 from ..eval.report.tables import Table
@@ -33,6 +36,8 @@ def _show_run(run: RunFolder, results: Results) -> None:
     _show(summary := Summary(results), [summary.headline()])
     if results.get("train", {}).get("restyled_clips"):
         print(f"\n{summary.style()}")
+    if steps := summary.advice():
+        print(f"\nTo try first: {steps[0]}")
     print(f"\nReport  {run.report}")
     if run.model.is_dir():
         language = Manifest.read(run.model).whisper_language
@@ -84,8 +89,9 @@ def show_check(report: Record) -> None:
         for example in removed["examples"]:
             print(f"  {example['text']!r}, {example['count']} time(s), first at {_place(example)}")
     print(f"\n{len(report['problems']) or 'No'} problem(s).")
-    for problem in report["problems"]:
-        print(f"{_place(problem)}: {problem['severity']}: {problem['message']}")
+    problems = [Problem(_place(p), p["kind"], f"{p['severity']}: {p['message']}") for p in report["problems"]]
+    for line in describe_problems(problems):
+        print(line)
     if report.get("suspects"):
         print("\nRows that fit their audio least, with the share of characters that differ:")
         for row in report["suspects"][:LISTED_VALUES]:
@@ -98,6 +104,14 @@ def show_prepared(folder: Path, corpus: Corpus) -> None:
         print(f"{corpus.dropped_words / corpus.long_words:.1%} of the words in long recordings could not be aligned.")
     print(f"Corpus    {folder / 'metadata.csv'}\nProblems  {folder / 'problems.csv'} ({len(corpus.problems)})")
     print(f"Removed   {folder / 'removed.csv'} ({len(corpus.removals)})")
+
+
+def show_drafts(folder: Path, clips: Sequence[Clip], offered: int) -> None:
+    minutes = [sum(clip.seconds for clip in part) / 60 for part in (clips, clips[:offered])]
+    print(f"{len(clips)} drafts, {minutes[0]:.1f} min. The page has the {offered} least sure, {minutes[1]:.1f} min.")
+    print(f"Correct  {folder / 'correct.html'}, in a browser, and save corrected.csv")
+    print("Then     whisper-adapt train data.path=corrected.csv")
+    print(f"Or edit  drafts.csv, elan/ or label-studio/, in {folder}")
 
 
 def _place(record: Record) -> str:

@@ -12,10 +12,10 @@ from ..pipeline.vocabulary import read_terms
 def load_recognizer(model: Path | str, vocabulary: Path | None = None, **options: Any) -> Recognizer:
     """The model is a run, an export, a size or a checkpoint. `options` go to the `Recognizer`."""
     terms = read_terms(vocabulary) or None
-    return Recognizer(_export(model), vocabulary=terms, **options)
+    return Recognizer(find_served(model), vocabulary=terms, **options)
 
 
-def _export(model: Path | str) -> Path:
+def find_served(model: Path | str) -> Path:
     if folder := export_in(path := Path(model).expanduser()):
         return folder
     if (path / "adapter_config.json").is_file() or (path / "recipe.yaml").is_file():

@@ -1,5 +1,6 @@
 """Audio and video files as 16 kHz mono samples, decoded by PyAV's own FFmpeg."""
 
+import io
 from collections.abc import Iterable, Iterator
 from itertools import chain
 from pathlib import Path
@@ -25,6 +26,14 @@ OPPOSED = -0.5  # the correlation below which a channel is taken to be wired the
 
 Audio = NDArray[np.float32]
 Channels = NDArray[np.float32]  # (channels, samples)
+
+
+def to_mp3(audio: Audio) -> bytes:
+    """Encode samples for a page to play."""
+    import soundfile  # the light install lacks it
+
+    soundfile.write(file := io.BytesIO(), audio, SAMPLE_RATE, format="MP3")
+    return file.getvalue()
 
 
 def find_media(path: Path) -> list[Path]:

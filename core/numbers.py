@@ -57,6 +57,11 @@ def _items(word: str) -> tuple[Item, ...]:
     return tuple(values)
 
 
+def is_number(word: str) -> bool:
+    """Whether a word holds a digit, or is a number."""
+    return any(map(str.isdecimal, word)) or isinstance(_items(word)[0], int)
+
+
 def is_in_number(word: str) -> bool:
     """Whether the word can be part of a number that a following word changes."""
     return word.isdecimal() or word in _MODIFIERS or word in _LINKS or isinstance(_items(word)[0], int)

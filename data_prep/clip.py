@@ -15,6 +15,8 @@ SPLIT_NAMES = {split: split for split in SPLITS} | {"training": "train", "testin
 SPLIT_NAMES |= dict.fromkeys(("valid", "val", "dev"), "validation")
 MAX_CLIP_SECONDS = WINDOW_SECONDS + 0.1  # codecs pad a 30 s clip a little
 MODEL_LABELLED = {"labelled_by": "model"}  # a column
+CHECKED = "checked"  # a column of drafts: whether a person has checked the row
+UNCHECKED = {CHECKED: "no"}
 LABEL_COLUMN = "speaker_label"  # who speaks, by the labels in the transcript
 
 
@@ -64,7 +66,11 @@ class Clip:
 
     @property
     def is_model_labelled(self) -> bool:
-        return MODEL_LABELLED.items() <= self.columns.items()
+        return is_model_labelled(self.columns)
+
+    @property
+    def is_unchecked(self) -> bool:
+        return UNCHECKED.items() <= self.columns.items()
 
     @property
     def recording_key(self) -> str:
@@ -87,6 +93,10 @@ class Clip:
             timed.append((max(0.0, start - self.start), end - self.start, "".join(words[:count])))
             del words[:count]
         return timed or [(0.0, self.seconds, "".join(words))]
+
+
+def is_model_labelled(row: Mapping[str, str]) -> bool:
+    return MODEL_LABELLED.items() <= row.items()
 
 
 def stand_ins_of(clips: Iterable[Clip]) -> dict[str, str]:

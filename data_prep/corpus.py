@@ -1,5 +1,6 @@
 """A corpus: its checks, its splits and its segments."""
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 
@@ -12,9 +13,10 @@ from .checks.audio import check_audio
 from .checks.text import check_text
 from .clip import Clip
 from .languages import assign_languages
+from .marks import AudioSet, held_out_marks, marks_of
 from .prepared import HASHES
 from .problems import Problem, Removal, Rows
-from .splits import assign_splits, can_split, find_leaks, keep_copies_together
+from .splits import assign_splits, can_split, find_leaks, keep_copies_together, rank
 
 
 @dataclass
@@ -66,6 +68,20 @@ def inspect_corpus(parts: Sequence[Rows], data: Data, count_tokens: Callable[[st
     return corpus
 
 
+def add_drafts(corpus: Corpus, drafts: Sequence[Clip], data: Data, count_tokens: Callable[[str], int]) -> Corpus:
+    """Add unchecked drafts to training. Of two for the same audio the later is used, and none if it is transcribed."""
+    languages = data.language or tuple(sorted({clip.language for clip in corpus.clips}))
+    settings = data.model_copy(update={"weights": (), "language": languages})
+    checked, transcribed = inspect_corpus([Rows([*drafts], [], [])], settings, count_tokens), AudioSet(corpus.clips)
+    clips = [replace(clip, split="train") for clip in distinct_audio(checked.clips) if clip not in transcribed]
+    return replace(corpus, clips=corpus.clips + clips, sizes=[*corpus.sizes, len(clips)]) if clips else corpus
+
+
+def distinct_audio(clips: Sequence[Clip]) -> list[Clip]:
+    """Of clips with the same samples, keep the last."""
+    return [*{clip.sound_hash or audio_digest(clip): clip for clip in clips}.values()]
+
+
 def split_corpus(corpus: Corpus, data: Data) -> list[list[Clip]]:
     """Return each path's clips with their splits. A path with too few recordings to split is left as it is."""
     parts, first, any_real = [], 0, not all(clip.is_synthetic for clip in corpus.clips)
@@ -87,7 +103,7 @@ def assigned_clips(corpus: Corpus, data: Data) -> list[Clip]:
 
 
 def _is_pseudo_labelled(clips: Sequence[Clip]) -> bool:
-    """Whether these are a teacher's labels, which come with their final splits."""
+    """Whether these are a model's labels, which come with their final splits."""
     return all(clip.is_model_labelled and clip.split for clip in clips)
 
 
@@ -118,7 +134,24 @@ def cut_corpus(corpus: Corpus, data: Data, segment: Callable[[Clip], Segmented])
             "each transcript belongs to its recording, and that data.language is right; or align with a larger model, "
             "or with data.aligner."
         )
-    return result
+    return replace(result, clips=_share_of_training(without_held_out_drafts(result.clips), data.share))
+
+
+def without_held_out_drafts(clips: list[Clip]) -> list[Clip]:
+    """Drop the unchecked drafts of the speakers and recordings that training otherwise lacks."""
+    if not any(clip.is_unchecked for clip in clips):
+        return clips
+    barred = held_out_marks(clip for clip in clips if not clip.is_unchecked)
+    return [clip for clip in clips if not clip.is_unchecked or marks_of(clip).isdisjoint(barred)]
+
+
+def _share_of_training(clips: list[Clip], share: float) -> list[Clip]:
+    """Keep a share of the training clips, among which are those of every smaller share."""
+    if share == 1:
+        return clips
+    rows = sorted((row for row, clip in enumerate(clips) if clip.split == "train"), key=lambda row: rank(clips[row]))
+    dropped = set(rows[math.ceil(share * len(rows)) :])
+    return [clip for row, clip in enumerate(clips) if row not in dropped]
 
 
 def audio_digest(clip: Clip) -> str:

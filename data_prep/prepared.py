@@ -1,8 +1,11 @@
 """The table that `prepare` writes, and a run keeps as its splits. It is a corpus like any other."""
 
+import shutil
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
+from ..core.cache import cache_root
 from ..core.files import file_digest
 from ..core.tables import write_table
 from ..core.text import one_line
@@ -23,6 +26,20 @@ def describe(clip: Clip) -> dict[str, object]:
 
 def hashes_of(clip: Clip) -> dict[str, str]:
     return {CONTENT: file_digest(clip.audio), RECORDING_HASH: clip.recording_hash, SOUND_HASH: clip.sound_hash}
+
+
+def with_own_audio(clips: Sequence[Clip], folder: Path) -> list[Clip]:
+    """Copy to a folder the audio that lies in the cache, which may be emptied, and return the clips that use it."""
+    kept = []
+    for clip in clips:
+        if clip.audio.is_relative_to(cache_root()):
+            copy = folder / f"{clip.audio.parent.name}-{clip.audio.name}"
+            if not copy.exists():
+                folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+                shutil.copyfile(clip.audio, copy)
+            clip = replace(clip, audio=copy)
+        kept.append(clip)
+    return kept
 
 
 def write_corpus(path: Path, clips: Sequence[Clip], *, hashed: bool = False) -> None:

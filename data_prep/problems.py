@@ -1,7 +1,7 @@
 """What can be wrong with a corpus, and what was taken out of its transcripts."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
@@ -11,6 +11,7 @@ from ..core.tables import write_table
 from .clip import Clip
 
 EXAMPLES, EXAMPLE_LENGTH = 5, 80
+REPEATED, PLACES = 3, 10  # the repeats from which a kind of problem is said once, and how many places it then names
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,12 +48,29 @@ class Rows(NamedTuple):
 
 def note_problems(problems: Sequence[Problem]) -> None:
     """Tell the user of each kind once, with a count."""
+    for first, *others in _by_kind(problems):
+        more = f" ({len(others)} more like it)" if others else ""
+        note(f"{'Skipped' if first.broken else 'Warning'}: {first}{more}")
+
+
+def describe_problems(problems: Sequence[Problem]) -> list[str]:
+    """Return a line for each problem. A kind that repeats gets one line, which says where else it is."""
+    lines: list[str] = []
+    for first, *others in _by_kind(problems):
+        if len(others) < REPEATED:
+            lines += map(str, [first, *others])
+            continue
+        file = f"{place_of(first.origin)['file']}:"
+        places = ", ".join(one.origin.removeprefix(file) for one in others[:PLACES])
+        lines.append(f"{first} ({len(others)} more like it, at {places}{', ...' * (len(others) > PLACES)})")
+    return lines
+
+
+def _by_kind(problems: Sequence[Problem]) -> Iterable[list[Problem]]:
     kinds = defaultdict(list)
     for problem in problems:
         kinds[problem.broken, problem.kind].append(problem)
-    for first, *others in kinds.values():
-        more = f" ({len(others)} more like it)" if others else ""
-        note(f"{'Skipped' if first.broken else 'Warning'}: {first}{more}")
+    return kinds.values()
 
 
 def summarize_removals(removals: Sequence[Removal]) -> list[dict[str, object]]:

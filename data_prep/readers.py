@@ -19,6 +19,7 @@ from .layouts import read_sources
 from .layouts.source import HEADERS, SourceRow, corpus_columns
 from .layouts.unused import find_unused
 from .problems import Problem, Removal, Rows, place_of
+from .unchecked import with_verdict
 
 END_TOLERANCE = 0.5  # seconds that a rounded end time may pass the end of its file
 MIN_SECONDS = 0.05
@@ -91,7 +92,7 @@ def _locate(folder: Path, name: str, split: str) -> Path:
 
 
 def _clip(source: SourceRow, audio: Path, seconds: Callable[[Path], float], shared: Callable[..., Row]) -> Clip:
-    row = source.row
+    row = with_verdict(source.row)
     if not row["audio"]:
         raise _Broken("missing audio", "names no audio file")
     if re.search("[\ud800-\udfff]", str(audio)):

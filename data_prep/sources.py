@@ -16,7 +16,8 @@ from .problems import Problem, Rows, place_of
 from .readers import MIN_SECONDS, read_corpus
 from .speakers import unify_speakers
 
-UNLABELLED_KEYS = ("pretrain.audio", "train.replay", "distill.audio")  # their text is not used, so they need have none
+# Their text is not used, so they need have none.
+UNLABELLED_KEYS = ("pretrain.audio", "train.replay", "distill.audio", "draft.audio")
 
 
 class Sources:
@@ -32,7 +33,19 @@ class Sources:
         self._spellings: dict[str, str] = {}
 
     def read(self, key: str, path: str) -> Rows:
-        """Return the rows at one of the paths that a recipe's key names."""
+        """Return the rows at one of the paths that a recipe's key names. Where text is used, no draft is among them."""
+        rows = self._all(key, path)
+        if key in UNLABELLED_KEYS or not (drafts := self.unchecked(key, path)):
+            return rows
+        message = f"{len(drafts)} row(s) have checked=no, so they are only trained on, and only if the model was sure"
+        problem = Problem(drafts[0].origin, "unchecked", message)
+        return Rows([clip for clip in rows.clips if not clip.is_unchecked], [*rows.problems, problem], rows.removals)
+
+    def unchecked(self, key: str, path: str) -> list[Clip]:
+        """Return the drafts at a path that nobody has checked."""
+        return [clip for clip in self._all(key, path).clips if clip.is_unchecked]
+
+    def _all(self, key: str, path: str) -> Rows:
         if (key, path) not in self._rows:
             # One corpus may name the speaker of a recording that another holds under no name.
             everywhere = self._withdrawal.names and self._strict

@@ -14,6 +14,7 @@ class Entry:
     model: str
     setting: str  # tells it from the model's other runs
     lr: float | None
+    share: float  # of the training clips
     others: str  # the part of `setting` that is not the rate
     status: str  # finished, or why not
     validation: Candidate | None
@@ -25,7 +26,7 @@ class Entry:
         return f"{self.model}, {self.setting}"
 
     def record(self) -> Record:
-        described = {key: getattr(self, key) for key in ("name", "model", "setting", "lr", "others", "status")}
+        described = {key: getattr(self, key) for key in ("name", "model", "setting", "lr", "share", "others", "status")}
         validated = self.validation
         return described | {"validation": validated and validated.rate, "ordinary": validated and validated.ordinary}
 

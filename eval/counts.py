@@ -11,7 +11,7 @@ from typing import Self
 import numpy as np
 import regex
 from numpy.typing import NDArray
-from rapidfuzz.distance import Levenshtein
+from rapidfuzz.distance import Editops, Levenshtein
 
 from ..core.text import UNSPACED
 from ..normalizers import Rules, get_normalizer
@@ -58,14 +58,18 @@ def normalize_all(texts: Sequence[str], languages: Sequence[str], name: str, rul
     return [" ".join(normalizer(language)(text).split()) for text, language in zip(texts, languages, strict=True)]
 
 
+def edits_between(reference: Sequence[str], hypothesis: Sequence[str]) -> Editops:
+    # Given a hint, it searches a band that widens as needed, and not every pair of places in two long texts.
+    hint = len(reference) // 50 if len(reference) > BANDED_LENGTH else None
+    return Levenshtein.editops(reference, hypothesis, score_hint=hint)
+
+
 def count_edits(references: Sequence[str], hypotheses: Sequence[str], metric: Metric) -> Counts:
     """Counts of words or characters, for text that is already normalized."""
     split: Callable[[str], Sequence[str]] = str.split if metric == "wer" else str
     rows = []
     for reference, hypothesis in zip(map(split, references), map(split, hypotheses), strict=True):
-        # Given a hint, it searches a band that widens as needed, and not every pair of places in two long texts.
-        hint = len(reference) // 50 if len(reference) > BANDED_LENGTH else None
-        kinds = [edit[0] for edit in Levenshtein.editops(reference, hypothesis, score_hint=hint).as_list()]
+        kinds = [edit[0] for edit in edits_between(reference, hypothesis).as_list()]
         rows.append((kinds.count("replace"), kinds.count("delete"), kinds.count("insert"), len(reference)))
     return Counts(np.array(rows, np.int64).reshape(-1, 4))
 

@@ -26,7 +26,7 @@ from ..pipeline.options import DecodingOptions
 from ..pipeline.recognizer import ANY, Recognizer
 from ..pipeline.scorers.base import Steering
 from ..pipeline.spellings import SpottedTerms
-from ..pipeline.transcript import Segment, Transcript
+from ..pipeline.transcript import Segment, Transcript, Word
 from ..pipeline.vocabulary import Term
 
 VERSION = 13  # of mixing and decoding; part of the cache key
@@ -127,10 +127,12 @@ class CorpusDecoder:
 
 
 def _restored(stored: dict[str, Any]) -> Transcript:
-    lists = ({name: tuple(map(tuple, one[name])) for name in ("alternatives", "spotted")} for one in stored["segments"])
-    unscored: dict[str, Any] = {"words": (), "slots": {}}
-    segments = (Segment(**one | own | unscored) for one, own in zip(stored["segments"], lists, strict=True))
-    return Transcript(stored["text"], stored["language"], tuple(segments))
+    def segment(one: dict[str, Any]) -> Segment:
+        fields: dict[str, Any] = {name: tuple(map(tuple, one[name])) for name in ("alternatives", "spotted")}
+        fields |= {"words": tuple(Word(*word) for word in one["words"]), "slots": {}}
+        return Segment(**one | fields)
+
+    return Transcript(stored["text"], stored["language"], tuple(map(segment, stored["segments"])))
 
 
 def _joined(parts: Sequence[Clip], transcripts: Sequence[Transcript]) -> Transcript:

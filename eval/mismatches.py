@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ..data_prep.clip import Clip
 from ..data_prep.problems import Problem, place_of
@@ -21,13 +22,7 @@ ABOVE_MEDIAN = 0.3  # the distance must also pass the corpus's median by this, a
 def rank_mismatches(clips: Sequence[Clip], model: Path, rules: Rules) -> tuple[list[Record], list[Problem]]:
     """Return the rows that are furthest from a model's hypotheses, and a problem for each that is too far."""
     hypotheses = scored_texts(clips, CorpusDecoder.load("given", model, 1, cached=True).decode(clips))
-    scorer, distances = Scorer(clips, rules), []
-    for normalizer in ("multilingual", "aviation"):  # under the second, "25" and "twenty five" agree
-        aligned = scorer.align(hypotheses, normalizer, ["cer"])
-        longer = np.maximum(aligned.counts["cer"].lengths, [max(1, len(text)) for text in aligned.hypotheses])
-        distances.append(aligned.counts["cer"].errors / longer)
-    distance = np.min(distances, axis=0)
-    limit = max(MIN_DISTANCE, float(np.median(distance)) + ABOVE_MEDIAN)
+    distance, limit = mismatch_distances(Scorer(clips, rules), hypotheses)
     ranked: list[Record] = []
     problems = []
     for row in np.argsort(-distance, kind="stable").tolist():
@@ -37,3 +32,14 @@ def rank_mismatches(clips: Sequence[Clip], model: Path, rules: Rules) -> tuple[l
         if len(ranked) < RANKED and distance[row] > 0:
             ranked.append({**place_of(problem.origin), "distance": float(distance[row]), "message": message})
     return ranked, problems
+
+
+def mismatch_distances(scorer: Scorer, hypotheses: Sequence[str]) -> tuple[NDArray[np.float64], float]:
+    """Return the share of each row's characters that differ, and the share from which a row is too far."""
+    distances = []
+    for normalizer in ("multilingual", "aviation"):  # under the second, "25" and "twenty five" agree
+        aligned = scorer.align(hypotheses, normalizer, ["cer"])
+        longer = np.maximum(aligned.counts["cer"].lengths, [max(1, len(text)) for text in aligned.hypotheses])
+        distances.append(aligned.counts["cer"].errors / longer)
+    distance = np.min(distances, axis=0)
+    return distance, max(MIN_DISTANCE, float(np.median(distance)) + ABOVE_MEDIAN)

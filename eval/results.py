@@ -106,7 +106,7 @@ def _pairs(systems: Sequence[System]) -> Iterator[tuple[System, System]]:
 
 
 def contrast(scorer: Scorer, hypotheses: Mapping[str, Sequence[str]], normalizer: str) -> Contrast:
-    """Return the error rates of one or two systems, and for two, the second's minus the first's."""
+    """Return the error rates of some systems, and for several, the last one's minus that of the one before."""
     metric, groups = leading_metric([clip.text for clip in scorer.clips]), scorer.groups(range(len(scorer.clips)))
     counts = {name: scorer.align(texts, normalizer, [metric]).counts[metric] for name, texts in hypotheses.items()}
     systems: dict[str, Record] = {}
@@ -114,8 +114,8 @@ def contrast(scorer: Scorer, hypotheses: Mapping[str, Sequence[str]], normalizer
         median, iqr = spread(own, [clip.recording for clip in scorer.clips]) or (None, None)
         bounds = interval(own.errors, own.lengths, groups)
         systems[name] = {"rate": own.rate, "interval": bounds, "median": median, "iqr": iqr}
-    first, *others = counts.values()
-    paired = compare(first, others[0], groups) if others else Difference()
+    *others, last = counts.values()
+    paired = compare(others[-1], last, groups) if others else Difference()
     return {**paired, "clips": len(scorer.clips), "normalizer": normalizer, "metric": metric, "systems": systems}
 
 

@@ -7,6 +7,7 @@ from ..pipeline.manifest import ExportCheck
 FORMAT = 1
 BASE: Final = "base"  # the roles of the two models that a run scores
 TUNED: Final = "tuned"
+PREVIOUS: Final = "previous"  # the tuned model of the round before
 CLEAN = "clean"  # the condition without added noise
 
 Metric = Literal["wer", "cer"]
@@ -23,7 +24,7 @@ class Difference(TypedDict, total=False):
 
 
 class Contrast(Difference):
-    """The error rates of one or two systems on the same clips; for two, also their difference."""
+    """The error rates of systems on the same clips; for several, also the difference between the last two."""
 
     clips: int
     normalizer: str
@@ -89,6 +90,7 @@ class Results(TypedDict, total=False):
     decoding: Record
     export: ExportCheck | None
     shared_speakers: int
+    causes: list[Record]
     retain: list[Record]
     stock: list[Record]
     served: dict[str, str]
@@ -97,6 +99,8 @@ class Results(TypedDict, total=False):
     train: TrainingSummary
     validation: ValidationSummary
     distill: Record
+    lineage: list[Record]
+    rounds: list[Record]
     crossval: Record
     # From comparing runs:
     runs: list[Record]

@@ -93,8 +93,8 @@ def read_entries(compared: Sequence[ComparedRun]) -> tuple[Scorer, list[Entry]]:
         validation = results.get("validation", {})
         candidate = _candidate(one, results) if validation else None
         setting = ", ".join(filter(None, [rate, others])) or TUNED
-        fingerprint = validation.get("yardstick")
-        entries.append(Entry(model, setting, recipe.train.lr, others, one.status, candidate, fingerprint, hypotheses))
+        described = model, setting, recipe.train.lr, recipe.data.share, others
+        entries.append(Entry(*described, one.status, candidate, validation.get("yardstick"), hypotheses))
     assert scorer
     return scorer, entries
 
@@ -106,6 +106,6 @@ def _candidate(compared: ComparedRun, results: Results) -> Candidate:
         rate=validation["rate"],
         ordinary=curve[validation["best_epoch"] - 1] if curve else None,
         counts=compared.run.read_validation_counts(),
-        family=(recipe.model, recipe.train.method, recipe.ctc),
+        family=(recipe.model, recipe.train.method, recipe.ctc, recipe.data.share),
         intensity=results["train"].get("summed_lr", 0.0),
     )

@@ -11,13 +11,15 @@ from ..core.progress import note
 from ..core.tokens import Tokens
 from ..data_prep.align.aligner import Aligner
 from ..data_prep.clip import Clip
-from ..data_prep.corpus import Corpus, assigned_clips, cut_corpus, inspect_corpus
+from ..data_prep.corpus import Corpus, add_drafts, assigned_clips, cut_corpus, inspect_corpus
+from ..data_prep.earlier_splits import EarlierSplits
 from ..data_prep.languages import AUTO
-from ..data_prep.problems import note_problems
+from ..data_prep.problems import describe_problems, note_problems
 from ..data_prep.sources import Sources
 from ..data_prep.synth.corpus import synthesize_corpus
 from ..data_prep.synth.script import write_script
 from ..data_prep.synth.word_pool import tokenizer_words
+from ..data_prep.unchecked import Certainty, sure_drafts
 from ..normalizers import ALL_LANGUAGES
 from ..pipeline.manifest import Manifest, export_in
 from ..recipes.schema import Recipe
@@ -94,8 +96,7 @@ class CorpusLoader:
     def inspect(self) -> Corpus:
         """Read and check the transcribed corpus, and return it with all its problems."""
         parts = [self.sources.read("data.path", path) for path in self.recipe.data.path or [str(self.synthesize())]]
-        count_tokens = (lambda _: 0) if self.is_ctc else self.model.count_tokens
-        return self._with_stand_ins(inspect_corpus(parts, self.recipe.data, count_tokens))
+        return self._with_stand_ins(inspect_corpus(parts, self.recipe.data, self._count_tokens))
 
     def held_out(self) -> list[Clip]:
         """Return the validation and test clips of `data.path`, if that is given."""
@@ -107,11 +108,21 @@ class CorpusLoader:
         corpus = self.inspect()
         if not self.recipe.data.skip_broken or not corpus.clips:
             advice = "Fix them, or give data.skip_broken=true. `whisper-adapt check` lists them all."
-            problems = [str(problem) for problem in corpus.broken]
-            refuse(f"{len(problems)} problem(s) stop this corpus from being used. {advice}", problems)
+            problems = describe_problems(corpus.broken)
+            refuse(f"{len(corpus.broken)} problem(s) stop this corpus from being used. {advice}", problems)
+        if not corpus.clips and any(problem.kind == "unchecked" for problem in corpus.problems):
+            raise UserError("Every row has checked=no. Correct some drafts first: only those can validate and score.")
         if not corpus.clips:
             raise UserError("The corpus has no row that can be used.")
         note_problems(corpus.problems)
+        return corpus
+
+    def with_drafts(self) -> Corpus:
+        """Like `usable`, and with the unchecked drafts that pass the filters for pseudo-labels."""
+        corpus, data, settings = self.usable(), self.recipe.data, self.recipe.distill
+        drafts = [clip for path in data.path for clip in self.sources.unchecked("data.path", path)]
+        if sure := sure_drafts(drafts, Certainty(settings.confidence, settings.agreement)):
+            return self._with_stand_ins(add_drafts(corpus, sure, data, self._count_tokens))
         return corpus
 
     def cut(self, corpus: Corpus) -> Corpus:
@@ -125,14 +136,14 @@ class CorpusLoader:
         return cut
 
     def load(self) -> Corpus:
-        """Return what training uses: the transcribed corpus, and any teacher's pseudo-labels."""
+        """Return what training uses: the transcribed corpus, its drafts, and any teacher's pseudo-labels."""
         if self.loaded is None and self.recipe.distill.teacher:
-            own = self.usable() if self.recipe.data.path else Corpus()
+            own = self.with_drafts() if self.recipe.data.path else Corpus()
             self.distillation = label_with_teacher(self.recipe, own, self.sources)
             labelled = self.distillation.clips
             joined = replace(own, clips=own.clips + labelled, sizes=[*own.sizes, len(labelled)])
             self.loaded = self._with_stand_ins(joined)
-        self.loaded = self.loaded or self.usable()
+        self.loaded = self.loaded or self.with_drafts()
         return self.loaded
 
     @cached_property
@@ -140,9 +151,15 @@ class CorpusLoader:
         """The model that `auto` trains on this corpus. The runs of a sweep share it, so that they can be compared."""
         return choose_model(self.recipe, assigned_clips(self.load(), self.recipe.data))
 
-    def load_and_cut(self) -> Corpus:
-        self._cut = self._cut or self.cut(self.load())
+    def load_and_cut(self, previous: RunFolder | None = None) -> Corpus:
+        """The clips of a `previous` round stay in their splits."""
+        if self._cut is None:
+            earlier = EarlierSplits(previous.read_splits()) if previous else None
+            self._cut = self.cut(earlier.keep(self.load(), self.recipe.data) if earlier else self.load())
         return self._cut
+
+    def _count_tokens(self, text: str) -> int:
+        return 0 if self.is_ctc else self.model.count_tokens(text)
 
     def _with_stand_ins(self, corpus: Corpus) -> Corpus:
         model = self.model

@@ -8,11 +8,11 @@ from pathlib import Path
 from ..convert.checkpoints import public_name
 from ..convert.exports import find_export
 from ..core.errors import UserError
-from ..core.languages import language_code
 from ..core.progress import note
 from ..data_prep.capitals import lower_capitals
-from ..data_prep.clip import SPLITS, Clip, stand_ins_of
-from ..data_prep.corpus import Corpus, assigned_clips, audio_digest
+from ..data_prep.clip import SPLITS, Clip
+from ..data_prep.corpus import Corpus, assigned_clips, distinct_audio
+from ..data_prep.marks import AudioSet
 from ..data_prep.sources import Sources
 from ..data_prep.splits import assign_splits
 from ..eval.decoding import CorpusDecoder
@@ -22,9 +22,9 @@ from ..eval.results import contrast
 from ..eval.schema import Results
 from ..eval.scoring import Scorer
 from ..eval.untranscribed import scored_texts
-from ..pipeline.manifest import Manifest, weights_file
+from ..pipeline.manifest import weights_file
 from ..recipes.schema import Recipe
-from .pseudo_labels import pseudo_label, read_unlabelled
+from .pseudo_labels import pseudo_label, read_unlabelled, with_languages
 from .run_folder import RunFolder
 
 
@@ -39,18 +39,12 @@ def label_with_teacher(recipe: Recipe, corpus: Corpus, sources: Sources) -> Dist
     """Pseudo-label `distill.audio`. All labels train, except for the splits that the corpus itself lacks."""
     settings, transcribed = recipe.distill, assigned_clips(corpus, recipe.data)
     assert settings.teacher
-    held_out, known = [clip for clip in transcribed if clip.split != "train"], {clip.sound_hash for clip in transcribed}
+    held_out, known = [clip for clip in transcribed if clip.split != "train"], AudioSet(transcribed)
     audio = read_unlabelled("distill.audio", recipe, sources, held_out)
-    audio = list({key: clip for clip in audio if (key := clip.sound_hash or audio_digest(clip)) not in known}.values())
-    if not audio:
+    if not (audio := [clip for clip in distinct_audio(audio) if clip not in known]):
         raise UserError("distill.audio: all of it is transcribed in data.path. Give other recordings.")
     teacher = find_export(settings.teacher, recipe.export.quantization)
-    languages = [*map(language_code, recipe.data.language)] or sorted({clip.language for clip in transcribed})
-    languages = languages or Manifest.read(teacher).languages
-    tokens = stand_ins_of(transcribed)
-    # The recognizer chooses among several languages.
-    audio = [replace(clip, language=clip.language or ",".join(languages)) for clip in audio]
-    audio = [replace(clip, stand_in=tokens.get(clip.language, "")) for clip in audio]
+    audio = with_languages(audio, recipe, teacher, transcribed)
 
     note(f"Labelling {sum(clip.seconds for clip in audio) / 3600:.2f} hours with {public_name(settings.teacher)}.")
     clips, dropped = pseudo_label(audio, teacher, settings.confidence, settings.agreement)

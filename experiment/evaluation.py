@@ -11,6 +11,7 @@ from ..data_prep.augment.noise import Noise
 from ..data_prep.clip import Clip
 from ..data_prep.synth.ordinary import ordinary_speech
 from ..eval.breakdowns import check_columns
+from ..eval.causes import find_causes
 from ..eval.decoding import DEFAULT_SNRS, CorpusDecoder
 from ..eval.faults import share
 from ..eval.leakage import LeakageFilter
@@ -69,7 +70,7 @@ class Evaluation:
         write_errors(folder.private / "errors.html", scorer, systems, settings.normalizer, self.terms)
 
         results = build_results(scorer, systems, settings.normalizer, settings.by, self.terms, said=said)
-        language = Counter(scorer.languages).most_common(1)[0][0]
+        language, metric = Counter(scorer.languages).most_common(1)[0][0], results["headline"]["metric"]
         for decoder, faults in zip(decoders, select(results["faults"], condition=CLEAN), strict=True):
             has_text = [any(map(str.isalnum, transcript.text)) for transcript in decoder.decode_noise(language)]
             faults["text_on_noise"] = share(sum(has_text), len(has_text))
@@ -78,6 +79,7 @@ class Evaluation:
             "export": Manifest.read(models[TUNED]).check if TUNED in models else None,
             "family": "ctc" if is_ctc_export(decoders[-1].recognizer.folder) else "whisper",
             "shared_speakers": leakage.shared_speakers(clips),
+            "causes": find_causes(scorer, clean[decoders[-1].name], settings.normalizer, metric, leakage.trained),
             "retain": list(self._forgetting(decoders, leakage)),
             "stock": [self._beside_stock(scorer, role, models[role], clean[role]) for role in models if settings.stock],
         }

@@ -18,7 +18,10 @@ from ..train.correctors.selection import find_denoiser
 from .run_folder import COMMAND, RunFolder
 
 # These change neither the model nor its scores, so a stopped run may go on with others.
-INCIDENTAL = ("out", "train.checkpoint_seconds", "train.gradient_checkpointing", "train.trackers", "sweep.stop_ratio")
+INCIDENTAL = (
+    *("out", "train.checkpoint_seconds", "train.gradient_checkpointing", "train.trackers", "sweep.stop_ratio"),
+    *("draft.audio", "draft.minutes"),
+)
 # Settings that take effect only once the corpus is read, labelled and cut. The first model aligns for all.
 AFTER_LOADING = (
     "model",

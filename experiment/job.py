@@ -9,7 +9,7 @@ from ..convert.exports import find_export
 from ..core.errors import UserError
 from ..data_prep.clip import Clip
 from ..data_prep.consent import Withdrawal
-from ..data_prep.corpus import Corpus, assigned_clips
+from ..data_prep.corpus import Corpus, assigned_clips, without_held_out_drafts
 from ..data_prep.folds import assign_folds
 from ..recipes.schema import Lora, Recipe
 from ..train.correctors.selection import CorrectorSelection
@@ -39,6 +39,7 @@ class Job:
     correctors: CorrectorSelection
     identity: dict[str, object]
     device_checked: bool
+    previous: RunFolder | None  # the round before: the run that it goes on from, or whose corpus has grown
 
     @property
     def earlier(self) -> RunFolder | None:
@@ -56,12 +57,13 @@ class Job:
 
     def split_and_cut(self) -> Corpus:
         """Return the corpus in segments, which is slow for long recordings. A fold's run is tested on its fold."""
-        corpus, fold = self.loader.load_and_cut(), self.recipe.crossval.fold
+        corpus, fold = self.loader.load_and_cut(self.previous), self.recipe.crossval.fold
         if not fold:
             return corpus
         whole, folds = fold_recordings(self.recipe, self.corpus)
         kept = [clip for clip in corpus.clips if clip.split != "test" and folds.get(clip.recording_key) != fold]
-        return replace(corpus, clips=kept + [replace(c, split="test") for c in whole if folds[c.recording_key] == fold])
+        tested = [replace(clip, split="test") for clip in whole if folds[clip.recording_key] == fold]
+        return replace(corpus, clips=without_held_out_drafts(kept + tested))
 
 
 def plan_job(recipe: Recipe, loader: CorpusLoader | None = None) -> Job:
@@ -91,12 +93,14 @@ def plan_job(recipe: Recipe, loader: CorpusLoader | None = None) -> Job:
     replay = read_unlabelled("train.replay", recipe, loader.sources, held_out)
     identity = identify("train", recipe, {"data.path": corpus.clips, "train.replay": replay, "eval.retain": retained})
     is_checked = recipe.model == tried
-    return Job(recipe, base, start, loader, corpus, replay, evaluation, correctors, identity, device_checked=is_checked)
+    previous = RunFolder(recipe.train.start_from) if recipe.train.start_from else None
+    return Job(recipe, base, start, loader, corpus, replay, evaluation, correctors, identity, is_checked, previous)
 
 
 def fold_recordings(recipe: Recipe, corpus: Corpus) -> tuple[list[Clip], dict[str, int]]:
     """Return the training split, uncut, and the fold of each of its recordings."""
     whole = [clip for clip in assigned_clips(corpus, recipe.data) if clip.split in ("train", "")]
+    whole = [clip for clip in whole if not clip.is_unchecked]  # a fold is scored on
     return whole, assign_folds(whole, recipe.crossval, recipe.data.seed)
 
 

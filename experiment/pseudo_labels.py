@@ -3,38 +3,55 @@
 import math
 import unicodedata
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from rapidfuzz.distance import Levenshtein
 
 from ..core.errors import UserError, refuse
-from ..core.files import file_digest
+from ..core.languages import language_code
 from ..core.text import spaced_words
 from ..core.window import FRAMING_TOKENS, PRINTABLE_TOKENS
 from ..data_prep.checks.audio import check_audio
-from ..data_prep.clip import LABEL_COLUMN, MODEL_LABELLED, Clip, SentenceTime
+from ..data_prep.clip import LABEL_COLUMN, MODEL_LABELLED, Clip, SentenceTime, stand_ins_of
 from ..data_prep.languages import whisper_language
+from ..data_prep.marks import marks_of
 from ..data_prep.problems import note_problems
 from ..data_prep.sources import Sources
+from ..data_prep.unchecked import Certainty
 from ..eval.decoding import CorpusDecoder
-from ..pipeline.manifest import is_ctc_export
+from ..pipeline.manifest import Manifest, is_ctc_export
 from ..pipeline.matching import words_of
 from ..pipeline.options import BEAM_SIZE
 from ..pipeline.transcript import Segment, Transcript
 from ..recipes.schema import Recipe
 
 
+@dataclass(frozen=True)
+class PseudoLabel:
+    clip: Clip  # with the hypothesis as its text
+    segments: Sequence[Segment]
+    certainty: Certainty  # of its least sure segment
+    fault: str  # silence, loops or length, if it has one
+
+
 def pseudo_label(
     clips: Sequence[Clip], model: Path, confidence: float = 0.0, agreement: float = 0.0
 ) -> tuple[list[Clip], Counter[str]]:
-    """Return the clips with the model's hypotheses as their text, and how many were dropped for each reason.
+    """Return the clips with the model's hypotheses as their text, and how many were dropped for each reason."""
+    kept, dropped = [], Counter[str]()
+    for label in label_clips(clips, CorpusDecoder.load("labelling", model, BEAM_SIZE, cached=True)):
+        if reason := label.fault or label.certainty.shortfall(Certainty(confidence, agreement)):
+            dropped[reason] += 1
+        else:
+            kept.append(label.clip)
+    return kept, dropped
 
-    A long recording gives a clip for each segment. A clip that names no language gets the one that the model detects.
-    """
-    decoder = CorpusDecoder.load("labelling", model, BEAM_SIZE, cached=True)
-    is_ctc, kept, dropped = is_ctc_export(model), [], Counter[str]()
+
+def label_clips(clips: Sequence[Clip], decoder: CorpusDecoder) -> Iterator[PseudoLabel]:
+    """A long recording gives a label for each segment. A clip that names no language gets the one that is detected."""
+    is_ctc = is_ctc_export(decoder.recognizer.folder)
     for whole, transcript in zip(clips, decoder.decode(clips), strict=True):
         for clip, segments in _clips(whole, transcript):
             tokens = 0 if is_ctc else len(decoder.recognizer.whisper.tokens.encode(clip.text))
@@ -42,14 +59,18 @@ def pseudo_label(
                 "silence": not segments,
                 "loops": any(one.looped or one.end <= one.start for one in segments),
                 "length": clip.is_long or tokens > PRINTABLE_TOKENS - FRAMING_TOKENS,
-                "confidence": any(math.exp(one.log_probability) < confidence for one in segments),
-                "agreement": any(beam_agreement(one) < agreement for one in segments),
             }
-            if reason := next(filter(faults.get, faults), None):
-                dropped[reason] += 1
-            else:
-                kept.append(clip)
-    return kept, dropped
+            confidence = min((math.exp(one.log_probability) for one in segments), default=0)
+            certainty = Certainty(confidence, min(map(beam_agreement, segments), default=0))
+            yield PseudoLabel(clip, segments, certainty, next(filter(faults.get, faults), ""))
+
+
+def with_languages(audio: Sequence[Clip], recipe: Recipe, model: Path, transcribed: Sequence[Clip] = ()) -> list[Clip]:
+    """Give the clips that name no language the recipe's, or the corpus's, or the model's, to choose among."""
+    languages = [*map(language_code, recipe.data.language)] or sorted({clip.language for clip in transcribed})
+    candidates, tokens = ",".join(languages or Manifest.read(model).languages), stand_ins_of(transcribed)
+    audio = [replace(clip, language=clip.language or candidates) for clip in audio]
+    return [replace(clip, stand_in=tokens.get(clip.language, "")) for clip in audio]
 
 
 def beam_agreement(segment: Segment) -> float:
@@ -67,34 +88,31 @@ def _clips(clip: Clip, transcript: Transcript) -> Iterator[tuple[Clip, Sequence[
         times = [SentenceTime(clip.start + s.start, clip.start + s.end, len(spaced_words(s.text))) for s in segments]
         part = clip.part(times[0].start, times[0].end) if clip.is_long else clip
         text = unicodedata.normalize("NFC", " ".join(segment.text for segment in segments))
-        language = segments[0].language if segments else ""
+        language = segments[0].language if segments else clip.language.partition(",")[0]
         columns = {**clip.columns, **MODEL_LABELLED}
         yield replace(part, text=text, language=language, sentences=(*times,), columns=columns), segments
 
 
-def read_unlabelled(key: str, recipe: Recipe, sources: Sources, held_out: Sequence[Clip]) -> list[Clip]:
+def read_unlabelled(
+    key: str, recipe: Recipe, sources: Sources, held_out: Sequence[Clip] = (), keep: Callable[[Clip], bool] = bool
+) -> list[Clip]:
     """Read the audio that a recipe's key names, without text, and without held-out recordings and speakers."""
-    barred = {mark for clip in held_out for mark in _marks(clip)}
+    barred = {mark for clip in held_out for mark in marks_of(clip)}
     usable = []
     for path in (path for name, path in recipe.corpora() if name == key):
         rows = sources.read(key, path)
-        clips, problems = check_audio([_untranscribed(c, key, recipe) for c in rows.clips if c.split != "test"])
+        wanted = (clip for clip in rows.clips if clip.split != "test" and keep(clip))
+        clips, problems = check_audio([_untranscribed(clip, key, recipe) for clip in wanted])
         problems = [*rows.problems, *problems]
         if not recipe.data.skip_broken:
             heading = f"{key}: some audio cannot be read. Remove it, or give data.skip_broken=true."
             refuse(heading, [str(problem) for problem in problems if problem.kind == "unreadable audio"])
         note_problems(problems)
         broken = {problem.origin for problem in problems if problem.broken}
-        if not (clips := [clip for clip in clips if clip.origin not in broken and barred.isdisjoint(_marks(clip))]):
-            raise UserError(f"{key}: {path} has no audio, apart from what is excluded or held out for scoring.")
+        if not (clips := [clip for clip in clips if clip.origin not in broken and barred.isdisjoint(marks_of(clip))]):
+            raise UserError(f"{key}: {path} has no audio, apart from what is transcribed, excluded or held out.")
         usable += clips
     return usable
-
-
-def _marks(clip: Clip) -> set[str]:
-    """Return the keys that a clip shares with any other clip of its speaker or its recording, under any name."""
-    speaker = clip.speaker and f"speaker {clip.speaker}"
-    return {file_digest(clip.audio), clip.recording_hash, clip.sound_hash, speaker} - {""}
 
 
 def _untranscribed(clip: Clip, key: str, recipe: Recipe) -> Clip:

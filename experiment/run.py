@@ -24,6 +24,7 @@ from .export import export_weights, find_weights
 from .job import Job, plan_job, resolve_start
 from .replay import choose_replay, ordinary_validation
 from .resuming import follow_files, migrate_identity, stored_clips
+from .rounds import compare_with_previous, find_previous
 from .run_folder import RunFolder
 
 if TYPE_CHECKING:
@@ -34,7 +35,8 @@ def run_recipe(recipe: Recipe) -> Path:
     """Plan and finish a recipe's run, and return its folder."""
     job = plan_job(resolve_start(recipe))
     run = RunFolder.choose(job.recipe, recipe.name, job.identity)
-    run_job(job, run)
+    previous = job.previous or find_previous(run, job, any_model=recipe.model == "auto")
+    run_job(replace(job, previous=previous), run)
     return run.path
 
 
@@ -123,7 +125,7 @@ def validate_exports(job: Job, corpus: Corpus, run: RunFolder, models: Models) -
 
 
 def score_models(job: Job, corpus: Corpus, run: RunFolder, models: Models) -> Scored:
-    """Score the tuned model beside the base model, and beside its teacher if it has one."""
+    """Score the tuned model beside the base model, and beside any teacher or previous round."""
     split, clips = job.recipe.eval.split, _clips_to_score(job, corpus)
     scored = job.evaluation.score(clips, models, run, LeakageFilter(run.read_splits(), split))
     scored.results |= {"data": corpus.summary(), "split": split}
@@ -132,6 +134,8 @@ def score_models(job: Job, corpus: Corpus, run: RunFolder, models: Models) -> Sc
     if job.loader.distillation and not job.recipe.crossval.fold:
         student = run.model, scored.scorer, scored.clean[TUNED]
         scored.results |= compare_with_teacher(job.recipe, job.loader.distillation, *student)
+    if job.previous and not job.recipe.crossval.fold:
+        scored.results |= compare_with_previous(job.recipe, job.previous, scored)
     return scored
 
 

@@ -49,7 +49,8 @@ Quantization = Literal["int8", "float16", "bfloat16", "float32"]
 Layer = Literal["q_proj", "k_proj", "v_proj", "out_proj", "fc1", "fc2"]
 
 
-CORPORA = ("data.path", "train.replay", "eval.retain", "distill.audio", "pretrain.audio")  # the keys for speech
+# The keys that name speech.
+CORPORA = ("data.path", "train.replay", "eval.retain", "distill.audio", "pretrain.audio", "draft.audio")
 MODELS = ("model", "data.aligner", "distill.teacher", "eval.baseline")  # the keys that name a recognizer
 SYNTHETIC = "synthetic"  # in train.replay, it stands for the ordinary speech that we synthesize
 
@@ -71,6 +72,7 @@ class Data(Section):
     annotations: Literal["drop", "keep"] = "drop"
     exclude_speakers: List[str] = ()
     skip_broken: bool = False
+    share: Annotated[float, Field(gt=0, le=1)] = 1
     stratify: str | None = None
     seed: Annotated[int, Field(ge=0)] = 0
     validation: Annotated[float, Field(gt=0, lt=0.5)] = 0.1
@@ -276,6 +278,11 @@ class Distill(Section):
         return self
 
 
+class Draft(Section):
+    audio: Paths = ()
+    minutes: Annotated[float, Field(gt=0, le=300)] = 60
+
+
 class DenoiserSettings(Section):
     enabled: bool = False
     model: Path | None = None
@@ -338,6 +345,7 @@ class Recipe(Section):
     denoiser: DenoiserSettings = DenoiserSettings()
     pretrain: Pretrain = Pretrain()
     distill: Distill = Distill()
+    draft: Draft = Draft()
     eval: Eval = Eval()
     normalize: Normalize = Normalize()
     sweep: Sweep = Sweep()

@@ -1,6 +1,7 @@
 """ELAN's annotation files. Most of their tiers describe the speech, as translations and glosses do."""
 
 import re
+from collections import defaultdict
 from contextlib import suppress
 from pathlib import Path
 from urllib.parse import unquote
@@ -8,7 +9,9 @@ from urllib.parse import unquote
 from lxml.etree import _Element
 
 from ...core.errors import UserError
-from ...core.tables import read_lines
+from ...core.tables import Row, read_lines
+from ..clip import CHECKED
+from ..unchecked import DRAFT, Certainty, with_verdict
 from .cues import Cue, Found
 from .tiers import Tier, have_same_times, spoken_cues
 from .xml_files import parse_xml
@@ -20,6 +23,8 @@ _OTHER = re.compile(
 )
 _SPOKEN = re.compile(r"txt?|text|transcri\w*|ortho?\w*|utterances?")
 _IDENTIFIER = re.compile(r"\S*\d")
+# The columns of drafts stand in dependent tiers of this type.
+COLUMN_TYPE, COLUMN_TIERS = "column", (CHECKED, DRAFT, *Certainty._fields, "language", "channel", "recording")
 
 
 def read_eaf(text: str, name: str) -> Found:
@@ -29,13 +34,14 @@ def read_eaf(text: str, name: str) -> Found:
     elements = {str(tier.get("TIER_ID")): tier for tier in document.iterfind("TIER")}
     types = {one.get("LINGUISTIC_TYPE_ID"): one for one in document.iterfind("LINGUISTIC_TYPE")}
     times, tiers = _times(document), dict[str, Tier]()
+    cells = _pop_cells(elements)
 
     def depth(tier: str) -> int:
         return len(_ancestors(tier, elements))
 
     for tier in sorted(elements, key=depth):
         element, above = elements[tier], _ancestors(tier, elements)
-        cues = _cues(element, times)
+        cues = _cues(element, times, cells)
         is_analysis = any(tiers[one].may_be_speech for one in above if one in tiers)
         is_analysis |= any(_is_symbolic(types.get(elements[one].get("LINGUISTIC_TYPE_REF"))) for one in (tier, *above))
         has_words = not all(_IDENTIFIER.fullmatch(cue.lines[0]) for cue in cues)
@@ -51,12 +57,23 @@ def linked_recording(path: Path) -> Path | None:
     """Return the recording that the file names, where it says that is, or else beside it."""
     with suppress(UserError, OSError, ValueError):
         for medium in _media(parse_xml("".join(read_lines(path)))):
-            urls = (unquote(medium.get(key, "")) for key in ("RELATIVE_MEDIA_URL", "MEDIA_URL"))
+            given = (medium.get(key, "") for key in ("RELATIVE_MEDIA_URL", "MEDIA_URL"))
+            urls = (form for url in given for form in (url, unquote(url)))
             places = [Path(url.removeprefix("file:").replace("\\", "/")) for url in urls if url]
             for place in (*places, *(Path(one.name) for one in places)):
                 if (path.parent / place).is_file():
                     return path.parent / place
     return None
+
+
+def _pop_cells(elements: dict[str, _Element]) -> dict[str, Row]:
+    """Take out the tiers that hold the columns of drafts, and return their cells for each annotation."""
+    cells: defaultdict[str, Row] = defaultdict(dict)
+    for name, tier in [*elements.items()]:
+        if (column := name.partition("@")[0]) in COLUMN_TIERS and tier.get("LINGUISTIC_TYPE_REF") == COLUMN_TYPE:
+            for one in elements.pop(name).iter("REF_ANNOTATION"):
+                cells[one.get("ANNOTATION_REF", "")][column] = one.findtext("ANNOTATION_VALUE", "").strip()
+    return {annotation: {CHECKED: "", **row} for annotation, row in cells.items()}
 
 
 def _media(document: _Element) -> list[_Element]:
@@ -101,7 +118,7 @@ def _times(document: _Element) -> dict[str, tuple[float, float]]:
     return times
 
 
-def _cues(tier: _Element, times: dict[str, tuple[float, float]]) -> list[Cue]:
+def _cues(tier: _Element, times: dict[str, tuple[float, float]], cells: dict[str, Row]) -> list[Cue]:
     """An annotation without times gets none to last, so that it is reported if it is speech."""
     speaker = tier.get("PARTICIPANT", "").strip() or tier.get("TIER_ID", "").partition("@")[2]
     # A letter or a number tells the speakers of one file apart, and a name those of the corpus.
@@ -110,5 +127,6 @@ def _cues(tier: _Element, times: dict[str, tuple[float, float]]) -> list[Cue]:
     for one in tier.iterfind("ANNOTATION/*"):
         if said := one.findtext("ANNOTATION_VALUE", "").strip():
             start, end = times.get(one.get("ANNOTATION_ID", ""), (0.0, 0.0))
-            cues.append(Cue(one.sourceline or 0, start, end, [said], speakers, about))
+            row = with_verdict({**cells.get(one.get("ANNOTATION_ID", ""), {}), "text": said})
+            cues.append(Cue(one.sourceline or 0, start, end, [said], speakers, about | row))
     return cues

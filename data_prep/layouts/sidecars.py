@@ -53,7 +53,9 @@ def _pair_rows(folder: Path, audio: Path, transcript: Path, transcripts: list[Pa
     try:
         if len(languages := {_language(other) for other in transcripts} - {""}) > 1:
             raise UserError(f"there are transcripts in {', '.join(sorted(languages))}; keep the one that is spoken")
-        for found in read_transcript(transcript):
+        if not (held := read_transcript(transcript)):
+            yield Problem(str(audio), "no transcript", f"has no text in {transcript.name} yet, so it is not used")
+        for found in held:
             yield (
                 SourceRow(folder, f"{transcript}:{found[0]}", shared | found[1]) if isinstance(found, tuple) else found
             )

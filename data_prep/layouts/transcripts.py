@@ -7,7 +7,7 @@ from pathlib import Path
 from ...core.errors import UserError
 from ...core.tables import Row, read_lines
 from ...core.text import printed
-from ..clip import LABEL_COLUMN
+from ..clip import LABEL_COLUMN, is_model_labelled
 from ..problems import Problem, Removal
 from ..speaker_labels import MAX_NAME_WORDS
 from .atco2 import is_atco2, read_atco2
@@ -40,7 +40,7 @@ def read_transcript(path: Path) -> list[tuple[int, Row] | Problem | Removal]:
         found = list(read_cues(lines, str(path)))
     else:
         return [(1, {"text": "".join(lines)})]
-    if all(isinstance(one, Removal) for one in found):
+    if all(isinstance(one, Removal) for one in found) and (found or suffix != ".eaf"):  # an empty one awaits its text
         found.append(Problem(str(path), "unreadable transcript", "holds no timed text", broken=True))
     cues = [one for one in found if isinstance(one, Cue)]
     rows = [(group[0].line, _row(group)) for group in _overlapping(cues)]
@@ -63,7 +63,7 @@ def _overlapping(cues: Sequence[Cue]) -> list[list[Cue]]:
 def _row(cues: Sequence[Cue]) -> Row:
     end, people = max(cue.end for cue in cues), filter(None, (cue.columns.get("speaker") for cue in cues))
     return {
-        **cues[0].columns,
+        **next((cue.columns for cue in cues if is_model_labelled(cue.columns)), cues[0].columns),
         "speaker": ", ".join(dict.fromkeys(people)),
         "text": "\n".join(line for cue in cues for line in cue.lines),
         "start": f"{cues[0].start:.6f}",

@@ -1,7 +1,9 @@
 """The report's charts, as SVG data URIs."""
 
-import base64
 import io
+import re
+from collections.abc import Callable
+from operator import itemgetter
 
 import numpy as np
 from matplotlib import rc_context
@@ -11,11 +13,13 @@ from matplotlib.ticker import MaxNLocator
 
 from ..comparison import pretrained
 from ..results import select
-from ..schema import BASE, TUNED
+from ..schema import BASE, TUNED, Record
 from .comparison import Comparison
+from .environment import data_uri
 from .summary import Summary
 
 COLOURS = {BASE: "#7a8594", TUNED: "#1263c7"}
+_SHARE = re.compile(r"data\.share [\d.e-]+(, )?")  # in a run's label
 
 
 def _axes(x: str, y: str) -> Axes:
@@ -32,7 +36,7 @@ def _uri(axes: Axes) -> str:
     assert isinstance(figure, Figure)
     with rc_context({"svg.hashsalt": "whisper-adapt"}):
         figure.savefig(svg, format="svg", metadata={"Date": None, "Creator": None})
-    return "data:image/svg+xml;base64," + base64.b64encode(svg.getvalue()).decode()
+    return data_uri("image/svg+xml", svg.getvalue())
 
 
 def loss_chart(losses: list[float]) -> str:
@@ -74,23 +78,35 @@ def noise_chart(summary: Summary) -> str:
 
 def rate_chart(summary: Comparison) -> str | None:
     """A line for the runs that differ in their learning rate alone; None if no two rates were tried."""
-    runs = [run for run in select(summary.results["runs"], status="finished") if run["lr"]]
-    runs.sort(key=lambda run: run["lr"])
-    if len({run["lr"] for run in runs}) < 2:
+    return _sweep_chart(summary, "lr", "Learning rate", lambda run: run["others"])
+
+
+def learning_curve(summary: Comparison) -> str | None:
+    """The same for the share of the training clips."""
+    return _sweep_chart(summary, "share", "Share of the training clips", lambda run: _SHARE.sub("", run["setting"]))
+
+
+def _sweep_chart(summary: Comparison, key: str, title: str, others: Callable[[Record], str]) -> str | None:
+    runs = sorted(
+        (run for run in select(summary.results["runs"], status="finished") if run.get(key)), key=itemgetter(key)
+    )
+    if len(values := sorted({run[key] for run in runs})) < 2:
         return None
-    axes, metric = _axes("Learning rate", f"{summary.metric.upper()} %"), summary.metric
-    lines = sorted({(run["model"], run["others"]) for run in runs})
-    for number, (model, others) in enumerate(lines):
-        own = select(runs, model=model, others=others)
+    axes, metric = _axes(title, f"{summary.metric.upper()} %"), summary.metric
+    lines = sorted({(run["model"], others(run)) for run in runs})
+    for number, (model, setting) in enumerate(lines):
+        own = [run for run in runs if (run["model"], others(run)) == (model, setting)]
         scores = [summary.score(run["name"]) for run in own]
         # A little apart, so that intervals do not hide each other.
-        rates = np.array([run["lr"] for run in own]) * 1.04 ** (number - (len(lines) - 1) / 2)
-        label = ", ".join(filter(None, [model, others])).replace("$", r"\$")
-        (line,) = axes.plot(rates, [100 * score[metric] for score in scores], "o-", label=label)
+        places = np.array([run[key] for run in own]) * 1.04 ** (number - (len(lines) - 1) / 2)
+        label = ", ".join(filter(None, [model, setting.strip(", ")])).replace("$", r"\$")
+        (line,) = axes.plot(places, [100 * score[metric] for score in scores], "o-", label=label)
         if all(bounds := [score[f"{metric}_interval"] for score in scores]):
-            axes.vlines(rates, *100 * np.array(bounds).T, color=line.get_color(), alpha=0.5)
+            axes.vlines(places, *100 * np.array(bounds).T, color=line.get_color(), alpha=0.5)
         if pretrained(model) in summary.distinct("model"):
             axes.axhline(100 * summary.score(pretrained(model))[metric], color=line.get_color(), linestyle="--", lw=1)
     axes.set_xscale("log")
+    axes.set_xticks(values, [f"{value:g}" for value in values])
+    axes.minorticks_off()
     axes.legend(frameon=False, fontsize="small")
     return _uri(axes)

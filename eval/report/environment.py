@@ -1,5 +1,6 @@
 """The templates of reports and model cards."""
 
+import base64
 import re
 from pathlib import Path
 
@@ -14,3 +15,7 @@ TEMPLATES = Environment(
     keep_trailing_newline=True,
 )
 TEMPLATES.filters["markdown"] = lambda text: re.sub(r"([\\`*\[\]<>|&]|\b_|_\b)", r"\\\1", text)
+
+
+def data_uri(kind: str, content: bytes) -> str:
+    return f"data:{kind};base64,{base64.b64encode(content).decode()}"

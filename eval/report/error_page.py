@@ -1,23 +1,19 @@
 """errors.html, the private page that quotes and plays the worst clips."""
 
-import base64
-import io
 from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
 import jiwer
-import soundfile
 
+from ...core.audio import to_mp3
 from ...core.files import write_text
-from ...core.window import SAMPLE_RATE
-from ...data_prep.clip import Clip
 from ...pipeline.vocabulary import Term
 from ..counts import leading_metric
 from ..faults import count_terms
 from ..schema import CLEAN, Metric
 from ..scoring import Aligned, Scorer, System
-from .environment import TEMPLATES
+from .environment import TEMPLATES, data_uri
 
 WORST_CLIPS = 30
 CONFUSIONS = 25
@@ -27,7 +23,7 @@ DiffSpan = tuple[bool, str, str]  # whether a stretch is right; its reference; i
 
 
 def write_errors(path: Path, scorer: Scorer, systems: Sequence[System], normalizer: str, terms: Sequence[Term]) -> None:
-    """The last model's commonest confusions, missed terms and worst clips, on clean audio."""
+    """The last model's repeated confusions, missed terms and worst clips, on clean audio."""
     metric = leading_metric([clip.text for clip in scorer.clips])
     clean = [system for system in systems if system.condition == CLEAN and system.is_alone]
     aligned = {system.model: scorer.align(system.hypotheses, normalizer, [metric]) for system in clean}
@@ -40,13 +36,21 @@ def write_errors(path: Path, scorer: Scorer, systems: Sequence[System], normaliz
     for row in wrong[:WORST_CLIPS]:
         clip, differences = scorer.clips[row], {name: _differences(one, row, metric) for name, one in aligned.items()}
         counts = {"errors": errors[row], "length": lengths[row]}
-        worst.append({"clip": clip, "audio": _playable(clip), "differences": differences, **counts})
+        audio = data_uri("audio/mpeg", to_mp3(clip.read(PLAYED_SECONDS)))
+        worst.append(
+            {
+                "clip": clip,
+                "audio": audio,
+                "differences": differences,
+                **counts,
+            }
+        )
     said, found = count_terms(scorer, last, normalizer, terms)
     page = TEMPLATES.get_template("errors.html").render(
         model=model,
         normalizer=normalizer,
         unit="words" if metric == "wer" else "characters",
-        confusions=confusions.most_common(CONFUSIONS),
+        confusions=[(pair, times) for pair, times in confusions.most_common(CONFUSIONS) if times > 1],
         missed=[(term, missed, said[term]) for term, missed in (said - found).most_common()],
         worst=worst,
     )
@@ -64,9 +68,3 @@ def _differences(aligned: Aligned, row: int, metric: Metric) -> list[DiffSpan]:
         stretches[-1][1].extend(output.references[0][edit.ref_start_idx : edit.ref_end_idx])
         stretches[-1][2].extend(output.hypotheses[0][edit.hyp_start_idx : edit.hyp_end_idx])
     return [(right, space.join(said), space.join(written)) for right, said, written in stretches]
-
-
-def _playable(clip: Clip) -> str:
-    audio, file = clip.read(PLAYED_SECONDS), io.BytesIO()
-    soundfile.write(file, audio, SAMPLE_RATE, format="MP3")
-    return "data:audio/mpeg;base64," + base64.b64encode(file.getvalue()).decode()

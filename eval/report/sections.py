@@ -5,18 +5,29 @@ from collections.abc import Iterator, Sequence
 
 from ...data_prep.languages import WHISPER_LANGUAGES
 from ..results import select
-from ..schema import BASE, CLEAN, TUNED, Record, Results
+from ..schema import BASE, CLEAN, PREVIOUS, TUNED, Record, Results
 from ..scoring import name_in
 from .stage_tables import command_tables, stage_overview
 from .tables import Table, change, percent, with_interval
 
 HARM = 0.03  # a rise in the error rate on ordinary speech that is named, even if it is not significant
+ROUND_CLIPS = {"same": "That round's clips", "all": "All clips"}
+ROUND_VERDICTS = {
+    "better": "It is better than",
+    "worse": "It is worse than",
+    "unclear": "It is unclear whether it beats",
+}
 
 
 def optional_tables(results: Results) -> list[tuple[str, Table]]:
     """Return each table with its title."""
     kinds = command_tables, stage_overview, tone_tables, meaning_tables, teacher_tables
     found = [table for tables in kinds for table in tables(results)]
+    if records := results.get("rounds"):
+        labels = [ROUND_CLIPS[record["on"]] for record in records]
+        found.insert(
+            0, ("Beside the previous round, from which the change is counted", _contrasts("On", labels, records))
+        )
     if records := results.get("retain"):
         labels = [f"{record['corpus']} ({_kind_of_speech(record)})" for record in records]
         records = [_without_synthetic_gain(record) for record in records]
@@ -32,6 +43,15 @@ def optional_tables(results: Results) -> list[tuple[str, Table]]:
         test = _contrasts("Fold", labels, [fold["held_out"] for fold in folds])
         found.append(("Each fold's model beside the merged one, on clips that no fold trained on", test))
     return found
+
+
+def round_verdict(results: Results) -> list[str]:
+    """Return a sentence on the previous round, if there was one, by the most clips that both can be scored on."""
+    return [
+        f"{ROUND_VERDICTS[record['verdict']]} the previous round, whose {record['metric'].upper()} is "
+        f"{percent(record['systems'][PREVIOUS]['rate'])}%."
+        for record in results.get("rounds", [])[-1:]
+    ]
 
 
 def losses(results: Results) -> list[str]:

@@ -6,7 +6,8 @@ from typing import Literal
 
 from ..results import select
 from ..schema import BASE, CLEAN, TUNED, Record, Results
-from .sections import losses, optional_tables, section_warnings, style_note
+from .advice import advice, cause_table
+from .sections import losses, optional_tables, round_verdict, section_warnings, style_note
 from .tables import Table, change, percent, with_interval
 
 FAULTS = {
@@ -70,13 +71,20 @@ class Summary:
         first, second = (ROLES.get(model, f"the system {model}") for model in (models[0], models[-1]))
         finding = VERDICTS[comparison["verdict"]].format(first=first, second=second)
         own = f"{finding[0].upper()}{finding[1:]}{kind}: {name} goes from {before}% to {after}%."
-        return " ".join([own, *self.losses()])
+        return " ".join([own, *round_verdict(self.results), *self.losses()])
 
     def losses(self) -> list[str]:
         return losses(self.results)
 
     def style(self) -> str:
         return style_note(self.results)
+
+    def advice(self) -> list[str]:
+        model = self.distinct("model")[-1]
+        return advice(self.results, model, self.score(model)[self.metric])
+
+    def causes(self) -> Table | None:
+        return cause_table(self.results)
 
     def basis(self) -> str:
         """What was scored, and how."""
@@ -156,6 +164,10 @@ class Summary:
     def normalizers(self) -> Table:
         """The cockpit paper's table: normalizers down, systems across."""
         return self._across("Normalizer", [(name, name, CLEAN) for name in self.distinct("normalizer")])
+
+    def under_headline(self) -> Table:
+        """The one row of that table which applies."""
+        return self._across("Normalizer", [(self.normalizer, self.normalizer, CLEAN)])
 
     def conditions(self) -> Table:
         return self._across("Condition", [(name, "", name) for name in self.distinct("condition")])

@@ -29,6 +29,8 @@ from ..source import SourceRow, SourceRows
 _FLAT = Columns({name: [name] for name in ("annotation_id", "annotator")}, ["annotation_id", "annotator"])
 _UPLOAD_PREFIX = re.compile(r"^[0-9a-f]{8}-")
 UNNAMED = ("speech", "segment", "noise")  # the templates' labels, which name no speaker
+# The fields of a draft's task, by the column of its row.
+SOURCE = {f"drafted_{column}": column for column in ("file_name", "start", "end", "channel", "recording")}
 
 
 class Annotation(NamedTuple):
@@ -60,7 +62,7 @@ def rows(path: Path, columns: Columns) -> SourceRows:
         if not last.regions:
             yield Problem(f"{path}:{last.line}", "not annotated", "has no transcription yet, so it is not used")
         audio = _local_path(url, recordings)
-        yield from (SourceRow(path.parent, f"{path}:{last.line}", row | {"audio": audio}) for row in last.regions)
+        yield from (SourceRow(path.parent, f"{path}:{last.line}", {"audio": audio} | row) for row in last.regions)
 
 
 def _is_full(path: Path) -> bool:
@@ -83,12 +85,19 @@ def _tasks(path: Path, columns: Columns) -> Iterator[Annotation]:
             names = Columns(columns.headers, ()).names([*data]) or ()
             about = dict(zip(names, map(str, data.values()), strict=True))
             url = about.get("audio") or [one for one in about.values() if one.lower().endswith(MEDIA_SUFFIXES)][0]  # noqa: RUF015
-            about = {name: about[name] for name in ("speaker", "language", "split") if name in about}
+            about = _about(about)
             done = [one for one in task["annotations"] if not one.get("was_cancelled")] or [{"result": []}]
             for one in sorted(done, key=lambda one: (bool(one.get("ground_truth")), one.get("updated_at") or "")):
                 yield Annotation(number, url, [about | region for region in _regions(one["result"], path, columns)])
     except (AttributeError, LookupError, TypeError, ValueError) as error:
         raise UserError(f"{path} is not Label Studio's JSON export of an audio project ({error!r}).") from None
+
+
+def _about(fields: Row) -> Row:
+    """Return the cells that a task gives all its regions. One of `draft` names its stretch of the original."""
+    about: Row = {name: fields[name] for name in ("speaker", "language", "split") if name in fields}
+    source = {column: fields[name] for name, column in SOURCE.items() if fields.get(name)}
+    return about | {"audio": source.pop("file_name"), **source} if "file_name" in source else about
 
 
 def _regions(results: Sequence[Mapping[str, Any]], path: Path, columns: Columns) -> Iterator[Row]:
@@ -116,7 +125,7 @@ def _flat_rows(path: Path, columns: Columns) -> Iterator[Annotation | Problem]:
         texts, cells = _listed(row["text"], str) or [row["text"]], (_listed(cell, dict) for cell in row.values())
         places = next((own for own in cells if own and {"start", "end"} <= set(own[0])), [])
         spoken = places if len(places) == len(texts) else [p for p in places if p.get("labels") != ["Noise"]]
-        about = {name: row[name] for name in ("speaker", "language", "split") if name in row}
+        about = _about(row)
         if not row["text"]:
             yield Annotation(number, row["audio"], [])
         elif texts[0].startswith('["'):

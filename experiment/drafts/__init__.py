@@ -1,0 +1,1 @@
+"""Drafts of transcripts, and the files that people correct them in."""

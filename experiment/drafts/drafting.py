@@ -1,0 +1,50 @@
+"""Cutting and transcribing the speech that still lacks a transcript."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from ...core.errors import UserError
+from ...core.hardware import cores
+from ...core.progress import note, parallel_map
+from ...core.tables import Row
+from ...data_prep.align.utterances import cut_utterances
+from ...data_prep.clip import Clip, is_model_labelled
+from ...data_prep.corpus import distinct_audio
+from ...data_prep.marks import AudioSet, held_out_marks, marks_of
+from ...data_prep.sources import Sources
+from ...eval.decoding import CorpusDecoder
+from ...pipeline.manifest import Manifest, is_ctc_export
+from ...recipes.schema import Recipe
+from ..pseudo_labels import PseudoLabel, label_clips, read_unlabelled, with_languages
+from ..stand_ins import give_stand_ins
+
+
+def make_drafts(recipe: Recipe, sources: Sources, model: Path, splits: Sequence[Row]) -> list[PseudoLabel]:
+    """Return the drafts, the least confident first and those without text last. `splits` are of the model's run."""
+    recordings = read_unlabelled("draft.audio", recipe, sources, keep=lambda clip: clip.is_unchecked or not clip.text)
+    clips = with_languages(_new_utterances(distinct_audio(recordings), splits), recipe, model)
+    if not is_ctc_export(model) and all(clip.language and "," not in clip.language for clip in clips):
+        clips = give_stand_ins(clips, recipe.data.stand_in, lambda: Manifest.read(model).stand_ins, lambda: model)
+    decoder = CorpusDecoder.load("drafts", model, recipe.eval.beam_size, cached=True).with_options(word_times=True)
+    labels = [_as_draft(label) for label in label_clips(clips, decoder)]
+    return sorted(labels, key=lambda label: (not label.clip.text, label.certainty.confidence))
+
+
+def _new_utterances(recordings: Sequence[Clip], splits: Sequence[Row]) -> list[Clip]:
+    """Leave out what earlier rounds transcribed, and the speakers and recordings that they hold out."""
+    transcribed = [row for row in splits if not is_model_labelled(row)]
+    barred, known = held_out_marks(transcribed), AudioSet(transcribed)
+    free = [recording for recording in recordings if marks_of(recording).isdisjoint(barred)]
+    clips = [clip for part in parallel_map("Cutting recordings", cut_utterances, free, cores()) for clip in part]
+    new = [clip for clip in clips if clip not in known]
+    if (held := len(recordings) - len(free)) or len(new) < len(clips):
+        note(f"Left out: {len(clips) - len(new)} clip(s) that the run has transcripts of, and {held} held-out file(s).")
+    if not new:
+        raise UserError("These recordings hold no speech that is left to draft.")
+    return new
+
+
+def _as_draft(label: PseudoLabel) -> PseudoLabel:
+    """A faulty draft gets no confidence, so that it is corrected first, and otherwise never trained on."""
+    return replace(label, certainty=label.certainty._replace(confidence=0)) if label.fault else label
