@@ -87,6 +87,17 @@ def test_fleurs_in_several_languages(read):
     assert read(files, "text", "language", "split") == (expected, [])
 
 
+@pytest.mark.parametrize("mark", ",;\t")
+def test_tables_without_a_header_as_a_spreadsheet_saves_them(read, tmp_path, mark):
+    text = '"Say ""go"", now; ok"'
+    assert read({"metadata.csv": mark.join(["a1", text, text]), "wavs/a1.wav": None}, "text")[0] == [
+        ('Say "go", now; ok',)
+    ]
+    (tmp_path / "metadata.csv").unlink()
+    files = {"dev.csv": mark.join(["1", "9.wav", text, "say", "s a y |", "1", "MALE"]), "audio/dev/9.wav": None}
+    assert read(files, "text", "split")[0] == [('Say "go", now; ok', "validation")]
+
+
 def test_stm(read):
     lines = [";; a comment", "t 1 inter_segment_gap 0 1 <o,,unknown> ignore_time_segment_in_scoring"]
     lines += [

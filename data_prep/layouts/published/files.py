@@ -1,10 +1,12 @@
 """What the layouts share: a look at a file's start, and recordings that are named without their suffix."""
 
+import csv
+from collections.abc import Callable
 from pathlib import Path
 
 from ....core.audio import MEDIA_SUFFIXES
 from ....core.errors import UserError
-from ....core.tables import read_head
+from ....core.tables import read_head, split_cells
 
 
 def first_lines(path: Path) -> list[str]:
@@ -13,6 +15,17 @@ def first_lines(path: Path) -> list[str]:
         return read_head(path)
     except UserError:
         return []
+
+
+def delimiter_of(path: Path, delimiters: str, is_row: Callable[[list[str]], bool]) -> str:
+    """Return the delimiter with which a table without a header starts in a good row; nothing if there is none."""
+    first = next(filter(str.strip, first_lines(path)), "")
+    return next((delimiter for delimiter in delimiters if is_row(cells_of(first, delimiter))), "")
+
+
+def cells_of(line: str, delimiter: str) -> list[str]:
+    """Commas and semicolons come from spreadsheets, which quote as CSV does."""
+    return next(csv.reader([line], delimiter=delimiter), []) if delimiter in ",;" else split_cells(line, delimiter)
 
 
 def recording_named(name: str, folder: Path, *places: str) -> str:

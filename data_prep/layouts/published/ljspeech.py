@@ -6,7 +6,7 @@ from pathlib import Path
 from ....core.tables import Columns, read_lines, split_cells
 from ...problems import Problem
 from ..source import SourceRow, SourceRows
-from .files import first_lines, recording_named
+from .files import cells_of, delimiter_of, first_lines, recording_named
 
 PLACES = "wavs", "wav", "."
 _IDENTIFIER = re.compile(r"(?=.*\d)\S{1,60}")
@@ -15,7 +15,7 @@ _IDENTIFIER = re.compile(r"(?=.*\d)\S{1,60}")
 def is_index(path: Path) -> bool:
     if not (path.suffix.lower() == ".csv" or (path.suffix.lower() == ".txt" and (path.parent / "wavs").is_dir())):
         return False
-    table = [_cells(line) for line in first_lines(path) if line.strip()]
+    table = [*_table(path, first_lines(path)).values()]
     if not table or not _IDENTIFIER.fullmatch(table[0][0]):  # then it is a header
         return False
     names = [cells[0] for cells in table if len(cells) > 1 and _IDENTIFIER.fullmatch(cells[0])]
@@ -24,7 +24,7 @@ def is_index(path: Path) -> bool:
 
 def rows(path: Path, columns: Columns) -> SourceRows:
     """The last column of text is used, as it spells numbers out. Beside it, one of single words names the speakers."""
-    table = {number: _cells(line) for number, line in enumerate(read_lines(path), 1) if line.strip(",;\n\t |")}
+    table = _table(path, read_lines(path))
     full = [cells for cells in table.values() if len(cells) == 3]
     single = [place for place in (1, 2) if all(len(cells[place].split()) == 1 for cells in full)]
     if len(single) == 2:  # as in a script without spaces
@@ -36,6 +36,18 @@ def rows(path: Path, columns: Columns) -> SourceRows:
             yield SourceRow(path.parent, f"{path}:{number}", row | {"speaker": speaker})
         else:
             yield Problem(f"{path}:{number}", "bad row", "is not ID|text or ID|text|spoken text", broken=True)
+
+
+def _table(path: Path, lines: list[str]) -> dict[int, list[str]]:
+    """Return each line's cells. Beside `wavs`, a table that a spreadsheet has saved with another delimiter counts."""
+    is_resaved = (path.parent / "wavs").is_dir() and not any("|" in line for line in lines)
+    other = is_resaved and delimiter_of(path, "\t;,", lambda cells: len(cells) > 1 and _is_bare_name(cells[0]))
+    filled = ((number, line) for number, line in enumerate(lines, 1) if line.strip(",;\n\t |"))
+    return {n: [cell.strip() for cell in cells_of(line, other)] if other else _cells(line) for n, line in filled}
+
+
+def _is_bare_name(cell: str) -> bool:
+    return bool(_IDENTIFIER.fullmatch(cell)) and not re.search(r"[.,;]", cell)
 
 
 def _cells(line: str) -> list[str]:
