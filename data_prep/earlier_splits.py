@@ -11,10 +11,13 @@ from .marks import AudioSet, held_out_marks, marks_of
 
 
 class EarlierSplits:
-    """The transcribed clips of a run, from the rows of its splits."""
+    """The transcribed clips of a run, from the rows of its splits.
 
-    def __init__(self, rows: Sequence[Row]) -> None:
-        self._rows = [row for row in rows if not is_model_labelled(row)]
+    If its weights are `continued`, the clips that it trained on under a model's labels count too.
+    """
+
+    def __init__(self, rows: Sequence[Row], *, continued: bool = False) -> None:
+        self._rows = [row for row in rows if not is_model_labelled(row) or (continued and row["split"] == "train")]
         self._audio = {split: AudioSet([row for row in self._rows if row["split"] == split]) for split in SPLITS}
 
     def split_of(self, clip: Clip) -> str:

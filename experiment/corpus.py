@@ -154,7 +154,8 @@ class CorpusLoader:
     def load_and_cut(self, previous: RunFolder | None = None) -> Corpus:
         """The clips of a `previous` round stay in their splits."""
         if self._cut is None:
-            earlier = EarlierSplits(previous.read_splits()) if previous else None
+            continued = bool(self.recipe.train.start_from)
+            earlier = EarlierSplits(previous.read_splits(), continued=continued) if previous else None
             self._cut = self.cut(earlier.keep(self.load(), self.recipe.data) if earlier else self.load())
         return self._cut
 

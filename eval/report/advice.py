@@ -20,8 +20,8 @@ REMEDIES = {
     "references": "Listen to them in private/errors.html. `whisper-adapt check` with model= lists such rows.",
 }
 MORE = (
-    "Try more transcribed speech or a larger model. `whisper-adapt sweep` with data.share=0.25,0.5,1 shows what more "
-    "would gain, and `whisper-adapt draft` helps to make it."
+    "Transcribe more speech, or take a larger model. `whisper-adapt sweep` with data.share=0.25,0.5,1 shows what more "
+    "speech would gain, and `whisper-adapt draft` helps to transcribe it."
 )
 
 

@@ -25,9 +25,7 @@ def optional_tables(results: Results) -> list[tuple[str, Table]]:
     found = [table for tables in kinds for table in tables(results)]
     if records := results.get("rounds"):
         labels = [ROUND_CLIPS[record["on"]] for record in records]
-        found.insert(
-            0, ("Beside the previous round, from which the change is counted", _contrasts("On", labels, records))
-        )
+        found.insert(0, ("The change since the previous round", _contrasts("On", labels, records)))
     if records := results.get("retain"):
         labels = [f"{record['corpus']} ({_kind_of_speech(record)})" for record in records]
         records = [_without_synthetic_gain(record) for record in records]
@@ -47,11 +45,12 @@ def optional_tables(results: Results) -> list[tuple[str, Table]]:
 
 def round_verdict(results: Results) -> list[str]:
     """Return a sentence on the previous round, if there was one, by the most clips that both can be scored on."""
-    return [
-        f"{ROUND_VERDICTS[record['verdict']]} the previous round, whose {record['metric'].upper()} is "
-        f"{percent(record['systems'][PREVIOUS]['rate'])}%."
-        for record in results.get("rounds", [])[-1:]
-    ]
+    if not (records := results.get("rounds")):
+        return []
+    record = records[-1]
+    before, after = (percent(record["systems"][role]["rate"]) for role in (PREVIOUS, TUNED))
+    rates = f"on {record['clips']} clips, {record['metric'].upper()} goes from {before}% to {after}%"
+    return [f"{ROUND_VERDICTS[record['verdict']]} the previous round: {rates}."]
 
 
 def losses(results: Results) -> list[str]:
