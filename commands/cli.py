@@ -194,9 +194,7 @@ def prepare(settings: Settings = None) -> None:
 
 
 @app.command()
-def draft(
-    model: Model, arguments: Annotated[list[str], typer.Argument(metavar="AUDIO... out=FOLDER [KEY=VALUE]...")]
-) -> None:
+def draft(model: Model, arguments: Annotated[list[str], typer.Argument(metavar="AUDIO|KEY=VALUE")]) -> None:
     """Cut and transcribe recordings, for a person to correct and then train on.
 
     For example: whisper-adapt draft small recordings data.language=de out=round1

@@ -27,3 +27,10 @@ def language_code(name: str) -> str:
     if plain not in TO_LANGUAGE_CODE:
         raise UserError(f"{name!r} is not a known language.{suggest(plain, TO_LANGUAGE_CODE)} Give one code, like de.")
     return TO_LANGUAGE_CODE[plain]
+
+
+def script_of(code: str) -> str | None:
+    """Return the script that a language is likeliest to be written in, such as Latn."""
+    from langcodes import Language  # the light install lacks it
+
+    return Language.get(code).maximize().script

@@ -2,6 +2,7 @@
 
 import sys
 import time
+from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
@@ -10,6 +11,7 @@ from datetime import timedelta
 from .hardware import launched_by_accelerate
 
 LINE_SECONDS = 10  # between lines, where a bar cannot be redrawn
+RECENT_LINES = 12  # over which the pace is taken, as a stage may start with its quick items
 BAR_WIDTH = 20
 
 
@@ -39,14 +41,15 @@ def progress(title: str, total: int, done: int = 0, *, quiet: bool = False) -> I
             yield lambda detail: bar.update(task, advance=1, description=detail)
         return
 
-    first, started = done, time.monotonic()
-    shown = started
+    lines = deque([(time.monotonic(), done)], maxlen=RECENT_LINES)  # when each was printed, and what was done
 
     def advance(detail: str) -> None:
-        nonlocal done, shown
+        nonlocal done
         done, now = done + 1, time.monotonic()
-        if now - shown >= LINE_SECONDS or done == total:
-            shown, left = now, timedelta(seconds=round((now - started) / (done - first) * (total - done)))
+        if now - lines[-1][0] >= LINE_SECONDS or done == total:
+            started, first = lines[0]
+            lines.append((now, done))
+            left = timedelta(seconds=round((now - started) / (done - first) * (total - done)))
             filled = "#" * (BAR_WIDTH * done // total)
             note(f"{title} [{filled:-<{BAR_WIDTH}}] {done}/{total}  {left} left  {detail}".rstrip())
 

@@ -2,11 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import chain, starmap
 
 from ..core.tables import Row
 from ..recipes.schema import Data
 from .clip import SPLITS, Clip, is_model_labelled
-from .corpus import Corpus, assigned_clips
+from .corpus import Corpus, split_corpus
 from .marks import AudioSet, held_out_marks, marks_of
 
 
@@ -35,18 +36,24 @@ class EarlierSplits:
         Splits that the user gave stand. So does a corpus that shares no audio with the run, or that is split within
         one or two long recordings.
         """
-        clips = assigned_clips(corpus, data)
-        if not all(clip.split for clip in clips) or not any(map(self.split_of, clips)):
+        parts = split_corpus(corpus, data)
+        clips = [clip for part in parts for clip in part]
+        if any(clip.is_long and not clip.split for clip in clips) or not any(map(self.split_of, clips)):
             return corpus
-        held_out, trained = held_out_marks(self._rows), {mark for row in self._rows for mark in marks_of(row)}
+        groups = {mark: "train" for row in self._rows for mark in marks_of(row)} | held_out_marks(self._rows)
         ours = {"train"} | set(SPLITS).difference(clip.split for clip in corpus.clips)  # the splits that we cut
 
-        def kept(given: Clip, clip: Clip) -> Clip:
-            marks = sorted(marks_of(clip) & trained)
-            earlier = self.split_of(clip) or next(
-                (held_out[m] for m in marks if m in held_out), "train" if marks else ""
-            )
-            is_free = not clip.is_model_labelled and (not given.split or {given.split, earlier} <= ours)
-            return replace(clip, split=earlier) if earlier and is_free else clip
+        def kept(clip: Clip, given: str) -> Clip:
+            of_groups = {groups[mark] for mark in marks_of(clip) if mark in groups}
+            earlier = self.split_of(clip) or next((split for split in SPLITS[::-1] if split in of_groups), "")
+            return replace(clip, split=earlier) if earlier and (not given or {given, earlier} <= ours) else clip
 
-        return replace(corpus, clips=[*map(kept, corpus.clips, clips, strict=True)], sizes=[len(clips)])
+        # The transcribed paths become one, so that none has splits cut from it again. The others keep theirs.
+        given_splits, joined, apart = iter([clip.split for clip in corpus.clips]), list[Clip](), []
+        for part in parts:
+            pairs = [(clip, next(given_splits)) for clip in part]
+            if all(clip.is_model_labelled or clip.is_synthetic for clip in part):
+                apart.append(part)
+            else:
+                joined += starmap(kept, pairs)
+        return replace(corpus, clips=[*chain(joined, *apart)], sizes=[*map(len, (joined, *apart))])

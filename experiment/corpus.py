@@ -120,7 +120,11 @@ class CorpusLoader:
     def with_drafts(self) -> Corpus:
         """Like `usable`, and with the unchecked drafts that pass the filters for pseudo-labels."""
         corpus, data, settings = self.usable(), self.recipe.data, self.recipe.distill
-        drafts = [clip for path in data.path for clip in self.sources.unchecked("data.path", path)]
+        drafts = [
+            replace(clip, weight=clip.weight * weight)
+            for path, weight in zip(data.path, data.weights or [1.0] * len(data.path), strict=True)
+            for clip in self.sources.unchecked("data.path", path)
+        ]
         if sure := sure_drafts(drafts, Certainty(settings.confidence, settings.agreement)):
             return self._with_stand_ins(add_drafts(corpus, sure, data, self._count_tokens))
         return corpus

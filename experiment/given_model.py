@@ -35,7 +35,7 @@ def inherit_recipe(settings: Sequence[str]) -> tuple[Recipe, RunFolder | None, b
     # The run's languages and columns describe the corpus that it was given.
     other = ["data.language=", "eval.by="] if "data.path" in keys else []
     own = [f"data.path={run.splits}", "data.speaker_labels=[]"] if not other and run.splits.is_file() else []
-    reset = ["data.columns=", "data.weights=", "data.stratify="] if own or other else []
+    reset = ["data.columns=", "data.weights=", "data.stratify=", "data.share=1"] if own or other else []
     recipe = load_recipe([f"recipe={run.recipe}", *other, *own, *reset, *settings])
     return recipe, run, "data.exclude_speakers" not in keys
 

@@ -7,16 +7,13 @@ from pathlib import Path
 from ..convert.checkpoints import WAV2VEC2, find_checkpoint, public_name
 from ..core.errors import UserError
 from ..core.files import write_json
-from ..core.hardware import cores
-from ..core.progress import note, parallel_map
-from ..data_prep.align.recognition import pieces
+from ..core.progress import note
+from ..data_prep.align.utterances import LONGEST, cut_utterances
 from ..data_prep.clip import Clip
 from ..data_prep.corpus import Corpus
 from ..data_prep.splits import rank
 from ..eval.schema import FORMAT, Results
 from ..eval.validation import ValidationSet
-from ..pipeline.excerpts import MARGIN
-from ..pipeline.vad import find_speech
 from ..recipes.schema import Recipe
 from ..train.processes import with_other_processes
 from ..train.task import Task
@@ -27,9 +24,7 @@ from .job import refuse_withdrawn, resolve_start
 from .pseudo_labels import read_unlabelled
 from .run_folder import RunFolder
 
-PIECE_SECONDS = 15  # at most, as in the paper
 MIN_SECONDS = 1.0  # a shorter piece has too few frames to tell apart
-JOINED_PAUSE = 1.0  # seconds between two utterances, up to which they share a piece
 
 
 def run_pretraining(recipe: Recipe) -> Path:
@@ -67,21 +62,9 @@ def run_pretraining(recipe: Recipe) -> Path:
 
 def _cut_and_split(audio: Sequence[Clip], recipe: Recipe) -> Corpus:
     """Nothing is chosen on the validation pieces but an epoch, so they may share a recording with the others."""
-    short = [clip for clip in audio if clip.seconds <= PIECE_SECONDS]
-    long = [piece for clip in audio if clip.seconds > PIECE_SECONDS for piece in pieces(clip)]
-    cut = [piece for found in parallel_map("Finding speech", _spoken_pieces, long, cores()) for piece in found]
-    if len(clips := [clip for clip in (*short, *cut) if clip.seconds >= MIN_SECONDS]) < 2:
+    clips = [clip for clip in cut_utterances(audio, LONGEST, only_speech=True) if clip.seconds >= MIN_SECONDS]
+    if len(clips) < 2:
         raise UserError(f"pretrain.audio holds too little speech: fewer than two pieces of {MIN_SECONDS:g} s.")
     count = min(max(1, round(recipe.data.validation * len(clips))), recipe.train.validation_clips)
     ranked = enumerate(sorted(clips, key=rank))
     return Corpus([replace(clip, split="validation" if place < count else "train") for place, clip in ranked])
-
-
-def _spoken_pieces(clip: Clip) -> list[Clip]:
-    """Cut a stretch of a recording at its pauses, and leave out music and silence."""
-    spans: list[tuple[float, float]] = []
-    for start, end in find_speech(clip.read(), PIECE_SECONDS - 2 * MARGIN):
-        if spans and start - spans[-1][1] <= JOINED_PAUSE and end - spans[-1][0] <= PIECE_SECONDS - 2 * MARGIN:
-            start, _ = spans.pop()
-        spans.append((start, end))
-    return [clip.part(clip.start + max(a - MARGIN, 0), min(clip.start + b + MARGIN, clip.end)) for a, b in spans]

@@ -6,6 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from ..core.errors import UserError
+from ..core.languages import script_of
 from ..core.progress import note
 from ..core.tokens import Tokens
 from ..core.window import WINDOW_SECONDS
@@ -18,9 +19,17 @@ DETECTED_CLIPS = 16
 
 
 def give_stand_ins(
-    clips: list[Clip], named: Mapping[str, str], earlier: Callable[[], Mapping[str, str]], model: Callable[[], Path]
+    clips: list[Clip],
+    named: Mapping[str, str],
+    earlier: Callable[[], Mapping[str, str]],
+    model: Callable[[], Path],
+    *,
+    same_script: bool = False,
 ) -> list[Clip]:
-    """Give each such clip its stand-in. No two languages share one, and those of `earlier` training are kept."""
+    """Give each such clip its stand-in. No two languages share one, and those of `earlier` training are kept.
+
+    A model that is not to be tuned writes the stand-in's script, so it needs one with the `same_script`.
+    """
     languages = {clip.language for clip in clips}
     if not (lacking := sorted(languages.difference(WHISPER_LANGUAGES))):
         return clips
@@ -30,7 +39,9 @@ def give_stand_ins(
     for language in sorted(tokens, key=lambda language: tokens[language] == AUTO):
         if (token := tokens[language]) == AUTO:
             own = [clip for clip in clips if clip.language == language]
-            token = tokens[language] = _most_detected(own, [c for c in WHISPER_LANGUAGES if c not in owners], model())
+            free = [code for code in WHISPER_LANGUAGES if code not in owners]
+            alike = [code for code in free if same_script and script_of(code) == script_of(language)]
+            token = tokens[language] = _most_detected(own, alike or free, model())
             note(f"Whisper lacks the language {language}. The token of {token}, which it detects most, stands in.")
         if (owner := owners.setdefault(token, language)) != language:
             raise UserError(

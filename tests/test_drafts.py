@@ -2,6 +2,7 @@
 
 import json
 import math
+import re
 import shutil
 import subprocess
 import sys
@@ -16,6 +17,7 @@ from support import RATE, rows, speak, write_tone
 
 from whisper_adapt.commands.draft import draft
 from whisper_adapt.core.errors import UserError
+from whisper_adapt.core.languages import script_of
 from whisper_adapt.core.tables import write_table
 from whisper_adapt.data_prep.align.utterances import LONGEST, cut_utterances
 from whisper_adapt.data_prep.clip import Clip
@@ -168,14 +170,20 @@ def test_what_the_run_has_transcripts_of_is_not_drafted_again(run, corpus, tmp_p
     assert [clip.audio for clip in draft(run, tmp_path / "audio", f"out={tmp_path / 'round'}")[1]] == [new]
 
 
+@pytest.mark.parametrize(("language", "script"), [("mdw", "Latn"), ("ky", "Cyrl")])
+def test_drafts_in_a_language_that_whisper_lacks_are_in_its_script(run, tmp_path, heard, capsys, language, script):
+    draft(run, write_tone(tmp_path / "new.wav", 1, 3000), f"data.language={language}", f"out={tmp_path / 'round'}")
+    assert script_of(re.search(r"The token of (\w+)", capsys.readouterr().err)[1]) == script
+
+
 def test_a_long_recording_is_cut_in_its_pauses(tmp_path):
     sentence, pause = speak("espeak:m1", "Check the left pump and the main valve."), np.zeros(2 * RATE, np.float32)
     soundfile.write(tmp_path / "a.wav", audio := np.concatenate([pause, sentence] * 5 + [sentence] * 9), RATE)
-    clips = cut_utterances(Clip(tmp_path / "a.wav", "", end=len(audio) / RATE))
+    clips = cut_utterances([Clip(tmp_path / "a.wav", "", end=len(audio) / RATE)], 30)
     assert [clip.start for clip in clips[:5]] == pytest.approx(
         [2 + n * (2 + len(sentence) / RATE) for n in range(5)], abs=0.5
     )
-    assert all(a.end <= b.start for a, b in pairwise(clips)) and max(clip.seconds for clip in clips) < LONGEST + 0.5
+    assert all(a.end <= b.start for a, b in pairwise(clips)) and max(clip.seconds for clip in clips) < LONGEST + 0.01
     assert sum((clip.read() ** 2).sum() for clip in clips) > 0.999 * (audio**2).sum()
 
 

@@ -5,6 +5,7 @@ import shutil
 import pytest
 from support import QUICK, load_corpus, results, rows, said, write_tone
 
+from whisper_adapt.commands.sweep import sweep
 from whisper_adapt.commands.train import train
 from whisper_adapt.core.tables import write_table
 from whisper_adapt.data_prep.problems import Problem, describe_problems
@@ -56,6 +57,13 @@ def test_shares_of_the_training_clips_are_nested_and_move_no_other(settings):
     )
     assert small < large < whole and [len(small), len(large)] == [2 + 4, 4 + 4]
     assert {split for _, split in whole - small} == {"train"}
+
+
+def test_a_sweep_over_shares_draws_a_learning_curve(settings, tmp_path, heard):
+    folder = sweep(*settings, "data.share=0.5,1", f"out={tmp_path / 'curve'}")
+    assert sorted(results(run)["train"]["clips"] for run in (folder / "runs").iterdir()) == [4, 8]
+    report = (folder / "report.html").read_text("utf-8")
+    assert "against the share of the training clips" in report and "against the learning rate" not in report
 
 
 FINE = [("open the valve now", "open the valve now")] * 8

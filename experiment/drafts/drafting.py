@@ -5,11 +5,10 @@ from dataclasses import replace
 from pathlib import Path
 
 from ...core.errors import UserError
-from ...core.hardware import cores
-from ...core.progress import note, parallel_map
+from ...core.progress import note
 from ...core.tables import Row
 from ...data_prep.align.utterances import cut_utterances
-from ...data_prep.clip import Clip, is_model_labelled
+from ...data_prep.clip import MAX_CLIP_SECONDS, Clip, is_model_labelled
 from ...data_prep.corpus import distinct_audio
 from ...data_prep.marks import AudioSet, held_out_marks, marks_of
 from ...data_prep.sources import Sources
@@ -24,10 +23,11 @@ def make_drafts(recipe: Recipe, sources: Sources, model: Path, splits: Sequence[
     """Return the drafts, the least confident first and those without text last. `splits` are of the model's run."""
     recordings = read_unlabelled("draft.audio", recipe, sources, keep=lambda clip: clip.is_unchecked or not clip.text)
     clips = with_languages(_new_utterances(distinct_audio(recordings), splits), recipe, model)
-    if not is_ctc_export(model) and all(clip.language and "," not in clip.language for clip in clips):
-        clips = give_stand_ins(clips, recipe.data.stand_in, lambda: Manifest.read(model).stand_ins, lambda: model)
+    if not is_ctc_export(model) and all(map(_given_language, clips)):
+        earlier = Manifest.read(model).stand_ins
+        clips = give_stand_ins(clips, recipe.data.stand_in, lambda: earlier, lambda: model, same_script=True)
     decoder = CorpusDecoder.load("drafts", model, recipe.eval.beam_size, cached=True).with_options(word_times=True)
-    labels = [_as_draft(label) for label in label_clips(clips, decoder)]
+    labels = map(_as_draft, label_clips(clips, decoder), clips, strict=True)
     return sorted(labels, key=lambda label: (not label.clip.text, label.certainty.confidence))
 
 
@@ -36,7 +36,7 @@ def _new_utterances(recordings: Sequence[Clip], splits: Sequence[Row]) -> list[C
     transcribed = [row for row in splits if not is_model_labelled(row)]
     barred, known = held_out_marks(transcribed), AudioSet(transcribed)
     free = [recording for recording in recordings if marks_of(recording).isdisjoint(barred)]
-    clips = [clip for part in parallel_map("Cutting recordings", cut_utterances, free, cores()) for clip in part]
+    clips = cut_utterances(free, MAX_CLIP_SECONDS)
     new = [clip for clip in clips if clip not in known]
     if (held := len(recordings) - len(free)) or len(new) < len(clips):
         note(f"Left out: {len(clips) - len(new)} clip(s) that the run has transcripts of, and {held} held-out file(s).")
@@ -45,6 +45,15 @@ def _new_utterances(recordings: Sequence[Clip], splits: Sequence[Row]) -> list[C
     return new
 
 
-def _as_draft(label: PseudoLabel) -> PseudoLabel:
-    """A faulty draft gets no confidence, so that it is corrected first, and otherwise never trained on."""
-    return replace(label, certainty=label.certainty._replace(confidence=0)) if label.fault else label
+def _given_language(clip: Clip) -> str:
+    """Return the clip's language, unless the model is left to detect it."""
+    return "" if "," in clip.language else clip.language
+
+
+def _as_draft(label: PseudoLabel, clip: Clip) -> PseudoLabel:
+    """A faulty draft gets no confidence, so that it is corrected first, and otherwise never trained on.
+
+    A detected language is not kept, as the corrected text shows it better than a few seconds of audio do.
+    """
+    certainty = label.certainty._replace(confidence=0) if label.fault else label.certainty
+    return replace(label, clip=replace(label.clip, language=_given_language(clip)), certainty=certainty)

@@ -16,7 +16,7 @@ from ...core.files import digest, write_text
 from ...core.hardware import cores
 from ...core.progress import parallel_map
 from ...core.tables import Row, write_table
-from ...data_prep.clip import UNCHECKED, Clip
+from ...data_prep.clip import LABEL_COLUMN, UNCHECKED, Clip
 from ...data_prep.layouts.elan import COLUMN_TIERS
 from ...data_prep.layouts.published.label_studio import SOURCE
 from ...data_prep.prepared import describe, with_own_audio
@@ -35,7 +35,7 @@ def write_drafts(folder: Path, drafts: Sequence[PseudoLabel], minutes: float) ->
     offered = drafts[: sum(start < 60 * minutes for start in starts)]
     sounds = parallel_map("Encoding audio", lambda draft: to_mp3(draft.clip.read()), offered, cores())
     rows = [*map(_row, with_own_audio([draft.clip for draft in drafts], folder / "audio"), drafts, strict=True)]
-    header = [*max(rows, key=len)]
+    header = dict.fromkeys(name for row in rows for name in row)
     rows = [{name: row.get(name, "") for name in header} for row in rows]
     write_text(folder / ".gitignore", "# Transcripts and audio.\n*\n")
     write_table(folder / "drafts.csv", rows)
@@ -49,6 +49,7 @@ def _row(clip: Clip, draft: PseudoLabel) -> Row:
     """It names no recording where that is only a file, so that splits go by the file's content."""
     place = {name: str(cell) for name, cell in describe(clip).items()}
     place |= {"recording": ""} if clip.named_by_file else {}
+    place |= {name: cell for name, cell in clip.columns.items() if name == LABEL_COLUMN}  # so that they can withdraw
     figures = {name: f"{figure:.3f}" for name, figure in draft.certainty._asdict().items()}
     return {**place, "text": clip.text, **UNCHECKED, DRAFT: clip.text, **figures}
 
