@@ -19,6 +19,9 @@ _CJK_LINE_BREAK = regex.compile(rf"(?<={_CJK})[ \t]*\n\s*(?={_CJK})")
 _UNPRINTED = re.compile(r"\x1b\[[\d;]*m|[\x00-\x08\x0e-\x1b\xad\ue000\ufeff]")  # colour codes, controls and the like
 _ODD_SPACE = re.compile("[\xa0\u2000-\u200a\u202f]")
 
+# Abbreviations whose full stop seldom ends a sentence, without it.
+ABBREVIATION = r"Mrs?|Ms|Dr|Prof|St|Sr|Sra|Hr|Fr|Nr|bzw|ca|vs|e\.g|i\.e|z\.B"
+
 QUICK_SPEECH, IMPOSSIBLE_SPEECH = 20, 35  # characters a second
 
 _DOTLESS_I = str.maketrans({"I": "ı", "İ": "i"})

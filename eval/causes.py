@@ -39,7 +39,8 @@ def find_causes(
     records = []
     for cause, (size, wrong) in parts.items():
         excess = (wrong - size * (errors - wrong) / (tokens - size)) / errors if size < tokens else 0.0
-        records.append({"cause": cause, "tokens": size / tokens, "errors": wrong / errors, "excess": max(0.0, excess)})
+        shares = {"tokens": size / tokens, "errors": wrong / errors, "excess": max(0.0, excess)}
+        records.append({"cause": cause, "count": wrong, **shares})
     return sorted((record for record in records if record["errors"]), key=lambda record: -record["excess"])
 
 

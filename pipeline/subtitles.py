@@ -11,7 +11,7 @@ import regex
 from faster_whisper.utils import format_timestamp
 from rich.cells import cell_len
 
-from ..core.text import one_line, spaced_words
+from ..core.text import ABBREVIATION, one_line, spaced_words
 from .transcript import Segment, Word, channel_label
 
 LINE_WIDTH, MAX_SECONDS = 42, 7.0  # of a cue, which has at most two lines
@@ -29,7 +29,7 @@ VTT_HEADER = "WEBVTT\n\n"
 _CLOSING = r"[\p{Pe}\p{Pf}\"']*$"
 _SENTENCE_END = regex.compile(rf"\p{{Sentence_Terminal}}{_CLOSING}")
 _CLAUSE_END = regex.compile(rf"[\p{{Terminal_Punctuation}}…—–]{_CLOSING}")
-_ABBREVIATION = regex.compile(r" (?:\p{Lu}|Mrs?|Ms|Dr|Prof|St|Sr|Sra|Hr|Fr|Nr|No|\p{L}(?:\.\p{L})+)\.")
+_ABBREVIATION = regex.compile(rf" (?:{ABBREVIATION}|No|\p{{Lu}}|\p{{L}}(?:\.\p{{L}})+)\.")  # initials too
 # SubRip has no escapes, so a word joiner breaks what players would take for a tag or for a cue's times.
 _SUBRIP_MARKUP = re.compile(r"(?<=<)|(?<=\{)(?=\\)|(?<=-)(?= ?>)|(?<=\d:\d\d:\d\d)(?=[.,]\d)")
 

@@ -78,7 +78,7 @@ FINE = [("open the valve now", "open the valve now")] * 8
     ],
 )
 def test_the_main_cause_is_named_first(wrong, cause, remedy):
-    references, hypotheses = zip(*FINE, *wrong, strict=True)
+    references, hypotheses = zip(*5 * [*FINE, *wrong], strict=True)
     trained = [{"text": "Open the valve now, 25.", "language": "en"}]
     causes = find_causes(Scorer([*map(said, references)], Rules()), hypotheses, "multilingual", "wer", trained)
     assert (causes[0]["cause"], causes[0]["errors"]) == (cause, 1)
@@ -90,7 +90,7 @@ def test_one_speaker_of_five_may_hold_the_errors():
     clips = [said("open the valve now", speaker=f"p{number}") for number in range(5)]
     hypotheses = ["open the valve now"] * 4 + ["open a valve"]
     (found,) = find_causes(Scorer(clips, Rules()), hypotheses, "multilingual", "wer", ())
-    assert found == {"cause": "speakers", "tokens": 0.2, "errors": 1, "excess": 1}
+    assert found == {"cause": "speakers", "count": 2, "tokens": 0.2, "errors": 1, "excess": 1}
 
 
 def test_a_repeated_problem_is_said_once_with_its_places():

@@ -8,7 +8,7 @@ from itertools import accumulate, groupby, pairwise
 import numpy as np
 import regex
 
-from ...core.text import spaced_words
+from ...core.text import ABBREVIATION, spaced_words
 from ...core.window import FRAMING_TOKENS, PRINTABLE_TOKENS, WINDOW_SECONDS
 from ..clip import Clip, SentenceTime
 from ..problems import Problem
@@ -20,7 +20,7 @@ MAX_PAUSE = 6.0  # seconds of silence that end a segment
 MIN_UNTRANSCRIBED = 2.0  # seconds of speech without text that are worth listing
 # Not after an abbreviation such as "Dr.", nor after a German ordinal.
 _SENTENCE_END = regex.compile(
-    r"(?<=[.!?…؟।።][\"'“”‘’«»)]*)(?<!\b(?:Mrs?|Ms|Dr|Prof|St|Nr|bzw|ca|vs|e\.g|i\.e|z\.B|\d\d?)\.)\s+|(?<=[。！？][”’」』）]*)"
+    rf"(?<=[.!?…؟।።][\"'“”‘’«»)]*)(?<!\b(?:{ABBREVIATION}|\d\d?)\.)\s+|(?<=[。！？][”’」』）]*)"
 )
 WORDS_A_SENTENCE = 50  # with fewer marks than this gives, a text counts as unpunctuated
 

@@ -4,6 +4,7 @@ from ..schema import TUNED, Results
 from .tables import Table, percent
 
 WORTH_NAMING = 0.15  # the share of all errors that a cause must have in excess
+MIN_ERRORS = 10  # fewer may fall on any part by chance
 POOR = 0.5  # the error rate from which no single cause explains much
 
 CAUSES = {
@@ -37,7 +38,7 @@ def cause_table(results: Results) -> Table | None:
 
 def advice(results: Results, model: str, rate: float) -> list[str]:
     """Return the steps for the last model, which has this error rate, with the likeliest to help first."""
-    if not results.get("causes"):
+    if "causes" not in results or not rate:
         return []
     if results["synthetic"] or results["corpus"]["model_labelled"]:
         return ["Score real transcripts before you change anything. `whisper-adapt draft` helps to make them."]
@@ -45,7 +46,7 @@ def advice(results: Results, model: str, rate: float) -> list[str]:
         f"{100 * one['errors']:.0f}% of the errors are in {CAUSES[one['cause']].format(unit=_unit(results))}. "
         + REMEDIES[one["cause"]]
         for one in results["causes"]
-        if one["excess"] >= WORTH_NAMING
+        if one["excess"] >= WORTH_NAMING and one["count"] >= MIN_ERRORS
     ]
     general = MORE if model == TUNED else "Tune the model on such speech, with `whisper-adapt train`."
     return [general, *steps] if rate >= POOR else [*steps, general]
