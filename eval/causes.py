@@ -29,7 +29,7 @@ def find_causes(
     if not (errors := counts.errors.sum()) or not (tokens := counts.lengths.sum()):
         return []
     parts = {"numbers": _of_tokens(aligned, split, is_number, or_written=True)}
-    if trained:
+    if trained := [row for row in trained if row["text"]]:  # what was pretrained on has none
         texts = normalize_all([r["text"] for r in trained], [r["language"] for r in trained], normalizer, scorer.rules)
         known = {token for text in texts for token in split(text)}
         parts["unseen"] = _of_tokens(aligned, split, lambda token: token not in known)

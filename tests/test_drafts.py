@@ -13,7 +13,7 @@ import pytest
 import soundfile
 from hypothesis import given, strategies
 from lxml import etree
-from support import RATE, rows, speak, write_tone
+from support import RATE, rows, speak, wer, write_tone
 
 from whisper_adapt.commands.draft import draft
 from whisper_adapt.core.errors import UserError
@@ -187,12 +187,15 @@ def test_a_long_recording_is_cut_in_its_pauses(tmp_path):
     assert sum((clip.read() ** 2).sum() for clip in clips) > 0.999 * (audio**2).sum()
 
 
-def test_the_command_drafts_with_a_real_model(launched, tmp_path):
-    sentence = speak("espeak:m1", "Gear down.")
+def test_the_command_drafts_with_a_real_model(launched, spoken, tmp_path):
+    said = max((clip.text for clip in spoken if clip.language == "en"), key=len)
+    sentence = speak("espeak:m1", said)
     soundfile.write(tmp_path / "new.wav", sentence, RATE)
     command = [sys.executable, "-c", "from whisper_adapt.commands.cli import main; main()", "draft", launched[0]]
-    done = subprocess.run([*command, "new.wav", "out=round"], cwd=tmp_path, capture_output=True, text=True)
+    done = subprocess.run(
+        [*command, "new.wav", "data.language=en", "out=round"], cwd=tmp_path, capture_output=True, text=True
+    )
     assert done.returncode == 0 and "correct.html" in done.stdout, done.stderr
     (row,) = rows(tmp_path / "round/drafts.csv")
-    assert "down" in row["text"].lower() and 0 < float(row["confidence"]) < 1
+    assert wer([said], [row["text"]]) < 0.6 and 0 < float(row["confidence"]) < 1
     assert '"doubtful"' in (tmp_path / "round/correct.html").read_text("utf-8")

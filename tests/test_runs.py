@@ -57,7 +57,7 @@ def test_pages_are_self_contained_and_keep_transcripts_as_text(run):
     parser = HTMLParser()
     parser.handle_starttag = lambda tag, attributes: tags.append((tag, dict(attributes)))
     parser.feed((run / "report.html").read_text("utf-8") + (errors := (run / "private/errors.html").read_text("utf-8")))
-    assert {"img", "audio", "del"} <= {tag for tag, _ in tags} and "script" not in {tag for tag, _ in tags}
+    assert {"img", "audio", "mark"} <= {tag for tag, _ in tags} and "script" not in {tag for tag, _ in tags}
     assert all(link.startswith("data:") for _, found in tags for key, link in found.items() if key in ("src", "href"))
     assert "&lt;script&gt;" in errors
 

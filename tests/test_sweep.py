@@ -64,6 +64,7 @@ def test_the_winner_is_chosen_on_validation_and_its_lead_is_tested():
                 "tiny",
                 f"lr {lr}",
                 lr,
+                1,
                 "",
                 "finished",
                 Candidate(validation),

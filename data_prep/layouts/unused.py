@@ -14,7 +14,7 @@ NOTES = re.compile(r"(readme|licen[sc]e|notes?|copying|credits?|changelog|citati
 HELPERS = re.compile(
     r"[.~].*|.*\.(md|png|jpe?g|gif|svg|py|sh|ya?ml|log|lock|arrow)|thumbs\.db|desktop\.ini|(problems|removed)\.csv"
     r"|(state|dataset_info|dataset_dict)\.json|wav\.scp|segments|(utt|spk|reco)2\w+|(feats|cmvn)\.scp|frame_shift"
-    r"|(clip_durations|reported|(un)?validated_sentences)\.tsv",
+    r"|(clip_durations|reported|(un)?validated_sentences)\.tsv|.*recordings.*\.jsonl\.gz",
     re.IGNORECASE,
 )
 OTHER_FOLDERS = {"recipe.yaml", "pyvenv.cfg", "CACHEDIR.TAG"}  # what marks a run, a virtual environment and a cache
