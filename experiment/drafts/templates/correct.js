@@ -1,5 +1,6 @@
 // `rows` are those of drafts.csv. The first of them are offered here, and have an entry in `clips`.
 const { key, header, rows, clips } = JSON.parse(document.getElementById("drafts").textContent);
+const REWIND = 1; // seconds that are played again after a pause
 const player = document.getElementById("player");
 const articles = [];
 const corrections = new Map(); // the text of each checked clip, by its number
@@ -71,7 +72,7 @@ function onKey(event, number) {
       move(number + 1);
     }
   } else if (event.key === "Escape") {
-    event.shiftKey || player.ended ? play(number) : player.paused ? play(number, player.currentTime) : player.pause();
+    player.paused ? play(number, player.ended ? 0 : Math.max(0, player.currentTime - REWIND)) : player.pause();
   } else if (event.altKey && ["ArrowDown", "ArrowUp"].includes(event.key)) {
     move(number + (event.key === "ArrowDown" ? 1 : -1));
   } else {
