@@ -31,6 +31,6 @@ def language_code(name: str) -> str:
 
 def script_of(code: str) -> str | None:
     """Return the script that a language is likeliest to be written in, such as Latn."""
-    from langcodes import Language  # the light install lacks it
+    from langcodes import Language
 
     return Language.get(code).maximize().script

@@ -72,8 +72,8 @@ def add_drafts(corpus: Corpus, drafts: Sequence[Clip], data: Data, count_tokens:
     """Add unchecked drafts to training. Of two for the same audio the later is used, and none if it is transcribed."""
     languages = data.language or tuple(sorted({clip.language for clip in corpus.clips}))
     settings = data.model_copy(update={"weights": (), "language": languages})
-    checked, transcribed = inspect_corpus([Rows([*drafts], [], [])], settings, count_tokens), AudioSet(corpus.clips)
-    clips = [replace(clip, split="train") for clip in distinct_audio(checked.clips) if clip not in transcribed]
+    usable, transcribed = inspect_corpus([Rows([*drafts], [], [])], settings, count_tokens), AudioSet(corpus.clips)
+    clips = [replace(clip, split="train") for clip in distinct_audio(usable.clips) if clip not in transcribed]
     return replace(corpus, clips=corpus.clips + clips, sizes=[*corpus.sizes, len(clips)]) if clips else corpus
 
 

@@ -39,12 +39,17 @@ class Job:
     correctors: CorrectorSelection
     identity: dict[str, object]
     device_checked: bool
-    previous: RunFolder | None  # the round before: the run that it goes on from, or whose corpus has grown
+    grown_from: RunFolder | None = None  # a run of this recipe, on a corpus that has since grown
 
     @property
     def earlier(self) -> RunFolder | None:
         """The run that this one goes on from."""
         return RunFolder(path) if (path := self.recipe.train.start_from) else None
+
+    @property
+    def previous(self) -> RunFolder | None:
+        """The round before this one."""
+        return self.earlier or self.grown_from
 
     @property
     def is_ctc(self) -> bool:
@@ -93,8 +98,7 @@ def plan_job(recipe: Recipe, loader: CorpusLoader | None = None) -> Job:
     replay = read_unlabelled("train.replay", recipe, loader.sources, held_out)
     identity = identify("train", recipe, {"data.path": corpus.clips, "train.replay": replay, "eval.retain": retained})
     is_checked = recipe.model == tried
-    previous = RunFolder(recipe.train.start_from) if recipe.train.start_from else None
-    return Job(recipe, base, start, loader, corpus, replay, evaluation, correctors, identity, is_checked, previous)
+    return Job(recipe, base, start, loader, corpus, replay, evaluation, correctors, identity, device_checked=is_checked)
 
 
 def fold_recordings(recipe: Recipe, corpus: Corpus) -> tuple[list[Clip], dict[str, int]]:

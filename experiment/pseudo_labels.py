@@ -88,7 +88,7 @@ def _clips(clip: Clip, transcript: Transcript) -> Iterator[tuple[Clip, Sequence[
         times = [SentenceTime(clip.start + s.start, clip.start + s.end, len(spaced_words(s.text))) for s in segments]
         part = clip.part(times[0].start, times[0].end) if clip.is_long else clip
         text = unicodedata.normalize("NFC", " ".join(segment.text for segment in segments))
-        language = segments[0].language if segments else clip.language.partition(",")[0]
+        language = segments[0].language if segments else ""
         columns = {**clip.columns, **MODEL_LABELLED}
         yield replace(part, text=text, language=language, sentences=(*times,), columns=columns), segments
 

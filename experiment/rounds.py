@@ -30,10 +30,10 @@ def find_previous(run: RunFolder, job: Job, *, any_model: bool) -> RunFolder | N
     for other in sorted(others, key=lambda one: -one.results.stat().st_mtime):
         with suppress(UserError, OSError):  # a neighbour that cannot be read is no reason to stop
             held = other.read_identity()
-            if all(held.get(key) == value for key, value in identity.items() if key not in free):
-                earlier = EarlierSplits(other.read_splits(inherited=False))
-                if held["data.path"] != identity["data.path"] and earlier.share_within(clips) >= KEPT_SHARE:
-                    return other
+            changed = {key for key, value in identity.items() if held.get(key) != value}
+            is_regrown = "data.path" in changed and changed.issubset(free)
+            if is_regrown and EarlierSplits(other.read_splits(inherited=False)).share_within(clips) >= KEPT_SHARE:
+                return other
     return None
 
 

@@ -35,8 +35,9 @@ def run_recipe(recipe: Recipe) -> Path:
     """Plan and finish a recipe's run, and return its folder."""
     job = plan_job(resolve_start(recipe))
     run = RunFolder.choose(job.recipe, recipe.name, job.identity)
-    previous = job.previous or find_previous(run, job, any_model=recipe.model == "auto")
-    run_job(replace(job, previous=previous), run)
+    if not job.earlier:
+        job = replace(job, grown_from=find_previous(run, job, any_model=recipe.model == "auto"))
+    run_job(job, run)
     return run.path
 
 

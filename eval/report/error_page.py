@@ -37,14 +37,7 @@ def write_errors(path: Path, scorer: Scorer, systems: Sequence[System], normaliz
         clip, differences = scorer.clips[row], {name: _differences(one, row, metric) for name, one in aligned.items()}
         counts = {"errors": errors[row], "length": lengths[row]}
         audio = data_uri("audio/mpeg", to_mp3(clip.read(PLAYED_SECONDS)))
-        worst.append(
-            {
-                "clip": clip,
-                "audio": audio,
-                "differences": differences,
-                **counts,
-            }
-        )
+        worst.append({"clip": clip, "audio": audio, "differences": differences, **counts})
     said, found = count_terms(scorer, last, normalizer, terms)
     page = TEMPLATES.get_template("errors.html").render(
         model=model,

@@ -71,18 +71,15 @@ def _write_elan(folder: Path, rows: Sequence[Row]) -> None:
     for number, row in enumerate(sorted(rows, key=lambda row: float(row["start"])), 1):
         recordings[Path(row["file_name"])][row["speaker"], row.get("channel", "")].append((number, row))
     names, filled = set[str](), {name for row in rows for name, cell in row.items() if cell}
+    columns = [name for name in COLUMN_TIERS if name == DRAFT or name in filled]
     template, date = _TEMPLATES.get_template("drafts.eaf"), datetime.now(UTC).isoformat(timespec="seconds")
     for audio, tiers in recordings.items():
         name = f"{audio.stem}-{digest(str(audio))[:6]}" if audio.stem.casefold() in names else audio.stem
         names.add(name.casefold())
         # Across Windows' drives there is no relative path.
         relative = Path(os.path.relpath(audio, folder)) if audio.drive == folder.drive else Path(audio.name)
-        url, kind = (
-            f"file:///{audio.as_posix().lstrip('/')}",
-            mimetypes.guess_file_type(audio)[0],
-        )  # ELAN escapes nothing
-        media = {"url": url, "relative": relative.as_posix(), "type": kind}
-        columns = [name for name in COLUMN_TIERS if name == DRAFT or name in filled]
+        url = f"file:///{audio.as_posix().lstrip('/')}"  # ELAN's URLs are not escaped
+        media = {"url": url, "relative": relative.as_posix(), "type": mimetypes.guess_file_type(audio)[0]}
         document = template.render(media=media, tiers=tiers, columns=columns, date=date)
         write_text(folder / f"{name}.eaf", document)
 

@@ -17,10 +17,10 @@ def first_lines(path: Path) -> list[str]:
         return []
 
 
-def delimiter_of(path: Path, delimiters: str, is_row: Callable[[list[str]], bool]) -> str:
+def delimiter_of(path: Path, is_row: Callable[[list[str]], bool]) -> str:
     """Return the delimiter with which a table without a header starts in a good row; nothing if there is none."""
     first = next(filter(str.strip, first_lines(path)), "")
-    return next((delimiter for delimiter in delimiters if is_row(cells_of(first, delimiter))), "")
+    return next((delimiter for delimiter in "\t;," if is_row(cells_of(first, delimiter))), "")
 
 
 def cells_of(line: str, delimiter: str) -> list[str]:

@@ -41,7 +41,7 @@ def rows(path: Path, columns: Columns) -> SourceRows:
 def _table(path: Path, lines: list[str]) -> dict[int, list[str]]:
     """Return each line's cells. Beside `wavs`, a table that a spreadsheet has saved with another delimiter counts."""
     is_resaved = (path.parent / "wavs").is_dir() and not any("|" in line for line in lines)
-    other = is_resaved and delimiter_of(path, "\t;,", lambda cells: len(cells) > 1 and _is_bare_name(cells[0]))
+    other = is_resaved and delimiter_of(path, lambda cells: len(cells) > 1 and _is_bare_name(cells[0]))
     filled = ((number, line) for number, line in enumerate(lines, 1) if line.strip(",;\n\t |"))
     return {n: [cell.strip() for cell in cells_of(line, other)] if other else _cells(line) for n, line in filled}
 
